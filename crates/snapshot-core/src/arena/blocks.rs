@@ -1,0 +1,265 @@
+//! Growable runs of values of any type, found by generational ID.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::allocator::{Allocator, Class, UNIT};
+use super::region::elements;
+use super::{Kinds, Marks, Slot, SlotRecord, Slots};
+use crate::schema::{AnySlice, AnySliceMut, Id, Invalid, Kind, Snapshot};
+
+/// Spare memory below this is never worth compacting.
+const MIN_WASTE: usize = 64 << 10;
+
+/// Where a block's values are.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Extent {
+    pub(crate) offset: u32,
+    len: u32,
+}
+
+/// Each live slot has a range of the allocator to itself, of the class in the slot's index and
+/// aligned for the slot's type. The range starts with `len` valid values.
+///
+/// Lending a block's values also marks its slot, so the slots alone tell which blocks changed.
+#[derive(Default)]
+pub(crate) struct Blocks {
+    slots: Slots<Extent>,
+    kinds: Kinds,
+    allocator: Allocator,
+    /// The bytes of all live values.
+    used: usize,
+}
+
+/// A live block, looked up.
+#[derive(Clone, Copy)]
+struct Block {
+    slot: usize,
+    kind: &'static Kind,
+    class: Class,
+    extent: Extent,
+}
+
+impl Block {
+    #[inline]
+    fn bytes(self, range: Range<usize>) -> Range<usize> {
+        let start = self.extent.offset as usize * UNIT;
+        start + range.start * self.kind.size()..start + range.end * self.kind.size()
+    }
+}
+
+impl Blocks {
+    /// Blocks whose live slots are reserved, with room for `bytes` of values.
+    pub(crate) fn reserved(records: &[SlotRecord], first_free: Option<u32>, bytes: usize) -> Self {
+        let mut blocks = Self { slots: Slots::reserved(records, first_free), ..Self::default() };
+        blocks.allocator.region.reserve(bytes);
+        blocks
+    }
+
+    #[inline]
+    pub(crate) fn slots(&self) -> &Slots<Extent> {
+        &self.slots
+    }
+
+    #[inline]
+    fn block(&self, slot: usize, (word, extent): (Slot, Extent)) -> Option<Block> {
+        let kind = self.kinds.all().get(word.kind())?;
+        Some(Block { slot, kind, class: Class(word.index()), extent })
+    }
+
+    #[inline]
+    fn find(&self, id: Id) -> Option<Block> {
+        self.block(id.slot as usize, self.slots.get(id)?)
+    }
+
+    #[inline]
+    fn find_at(&self, slot: usize) -> Option<Block> {
+        self.block(slot, *self.slots.table.get(slot)?)
+    }
+
+    #[inline]
+    fn values(&self, Block { kind, extent, .. }: Block) -> AnySlice<'_> {
+        // SAFETY: the type's invariant. No `Block` is kept across a change to it.
+        unsafe { AnySlice::new(self.allocator.address(extent.offset), extent.len as usize, kind) }
+    }
+
+    #[inline]
+    pub(crate) fn get(&self, id: Id) -> Option<AnySlice<'_>> {
+        Some(self.values(self.find(id)?))
+    }
+
+    #[inline]
+    pub(crate) fn at(&self, slot: usize) -> Option<AnySlice<'_>> {
+        Some(self.values(self.find_at(slot)?))
+    }
+
+    /// Panics unless the block and the range exist.
+    #[inline]
+    pub(crate) fn lend(&mut self, id: Id, range: Range<usize>) -> AnySliceMut<'_> {
+        let block = self.find(id).expect("the caller has looked the block up");
+        assert!(range.start <= range.end && range.end <= block.extent.len as usize);
+        self.slots.table.get_mut(block.slot);
+        self.allocator.region.mark(block.bytes(range.clone()));
+        // SAFETY: the values are marked, and `self` is borrowed mutably.
+        unsafe { AnySliceMut::new(self.values(block).range(range)) }
+    }
+
+    #[inline]
+    pub(crate) fn reserve_slot(&mut self) -> Id {
+        self.slots.reserve()
+    }
+
+    pub(crate) fn remove_reserved(&mut self) {
+        self.slots.remove_reserved();
+    }
+
+    /// A new block of no values.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn create<T: Snapshot>(&mut self) -> Id {
+        let kind = self.kinds.number_of::<T>();
+        let id = self.slots.reserve();
+        self.slots.fill(id.slot, false, kind, 0, Extent::default());
+        id
+    }
+
+    /// The number by which `fill` knows a type.
+    pub(crate) fn number(&mut self, kind: &'static Kind) -> usize {
+        self.kinds.number(kind)
+    }
+
+    /// Fills a reserved slot with `len` values from their packed form.
+    #[inline]
+    pub(crate) fn fill(&mut self, slot: u32, number: usize, packed: &[u8], len: u32) -> Result<(), Invalid> {
+        let kind = self.kinds.all()[number];
+        let bytes = kind.size().checked_mul(len as usize).expect("a block fits in memory");
+        let class = Class::holding(bytes);
+        let offset = self.allocator.allocate(class, kind.align());
+        self.allocator.region.mark(offset as usize * UNIT..offset as usize * UNIT + bytes);
+        // SAFETY: the range is new, aligned, and large enough. If this fails, no slot refers to it.
+        unsafe { (kind.functions().unpack)(packed, self.allocator.address(offset), len as usize)? };
+        self.slots.fill(slot, false, number, class.0, Extent { offset, len });
+        self.used += bytes;
+        Ok(())
+    }
+
+    /// Appends bitwise copies of `values`. Panics unless the block exists and holds `T`.
+    #[inline]
+    pub(crate) fn extend<T: Snapshot>(&mut self, id: Id, values: &[T]) {
+        let mut block = self.find(id).filter(|it| it.kind.is::<T>()).expect("the block holds `T`");
+        let old = block.extent.len as usize;
+        let len = old.checked_add(values.len()).and_then(|len| u32::try_from(len).ok());
+        let len = len.expect("the size limit keeps a length within 32 bits");
+        if (len as usize).saturating_mul(size_of::<T>()) > block.class.bytes() {
+            block = self.grow(block, (len as usize).max(old.saturating_add(old / 2 + 1)));
+        }
+        let bytes = block.bytes(old..len as usize);
+        self.allocator.region.mark(bytes.clone());
+        // SAFETY: the block's range has room, and `values` cannot lie in it while `self` is
+        // borrowed mutably. `Snapshot` promises that bitwise copies are valid.
+        unsafe {
+            let end = self.allocator.region.start().add(bytes.start).cast::<T>();
+            std::ptr::copy_nonoverlapping(values.as_ptr(), end, values.len());
+        }
+        self.slots.table.get_mut(block.slot).1.len = len;
+        self.used += bytes.len();
+    }
+
+    fn grow(&mut self, old: Block, capacity: usize) -> Block {
+        let bytes = capacity.checked_mul(old.kind.size()).filter(|&it| it < isize::MAX as usize);
+        let mut new = Block { class: Class::holding(bytes.expect("a block fits in memory")), ..old };
+        if !self.allocator.extend(old.extent.offset, old.class, new.class) {
+            new.extent.offset = self.allocator.allocate(new.class, old.kind.align());
+            let bytes = new.bytes(0..old.extent.len as usize);
+            self.allocator.region.mark(bytes.clone());
+            let [from, to] = [old, new].map(|block| self.allocator.address(block.extent.offset));
+            // SAFETY: the new range is separate and larger, and the slot lets go of the old one.
+            unsafe {
+                std::ptr::copy_nonoverlapping(from, to, bytes.len());
+                self.allocator.release(old.extent.offset, old.class, old.kind.align());
+            }
+        }
+        self.store(new);
+        new
+    }
+
+    fn store(&mut self, block: Block) {
+        let (word, extent) = self.slots.table.get_mut(block.slot);
+        word.set_index(block.class.0);
+        *extent = block.extent;
+    }
+
+    #[inline]
+    pub(crate) fn truncate(&mut self, id: Id, len: usize) {
+        if let Some(block) = self.find(id).filter(|block| len < block.extent.len as usize) {
+            self.used -= (block.extent.len as usize - len) * block.kind.size();
+            self.slots.table.get_mut(block.slot).1.len = len as u32;
+        }
+    }
+
+    #[inline]
+    pub(crate) fn remove(&mut self, id: Id) {
+        if let Some(Block { kind, class, extent, .. }) = self.find(id) {
+            self.used -= extent.len as usize * kind.size();
+            self.slots.remove(id.slot);
+            // SAFETY: it was the slot's range, and the slot is gone.
+            unsafe { self.allocator.release(extent.offset, class, kind.align()) };
+        }
+    }
+
+    /// Moves the values together once free ranges and spare capacity are most of the memory.
+    pub(crate) fn compact_if_wasteful(&mut self) {
+        let needed = self.used + size_of_val(&*self.slots.table);
+        if self.allocator.region.len() / 3 <= needed + MIN_WASTE {
+            return;
+        }
+        let mut compacted = Allocator::default();
+        let mut moved = Vec::new();
+        for old in (0..self.slots.table.len()).filter_map(|slot| self.find_at(slot)) {
+            let len = old.extent.len as usize;
+            let mut new = Block { class: Class::holding(len * old.kind.size()), ..old };
+            new.extent.offset = compacted.allocate(new.class, old.kind.align());
+            compacted.region.mark(new.bytes(0..len));
+            let (from, to) =
+                (self.allocator.address(old.extent.offset), compacted.address(new.extent.offset));
+            // SAFETY: both ranges hold that many bytes, in different regions.
+            unsafe { std::ptr::copy_nonoverlapping(from, to, len * old.kind.size()) };
+            moved.push(new);
+        }
+        self.allocator = compacted;
+        moved.into_iter().for_each(|block| self.store(block));
+    }
+
+    pub(crate) fn copy_from(&mut self, source: &Self) {
+        // A panic between these steps would leave slots that describe other memory, so nothing
+        // is in `self` while they run.
+        let mut this = std::mem::take(self);
+        this.kinds.follow(&source.kinds);
+        this.allocator.copy_from(&source.allocator);
+        this.slots.copy_from(&source.slots);
+        *self = Self { used: source.used, ..this };
+    }
+
+    /// Lends what changed since `hashed` was last called, for `marked`.
+    pub(crate) fn unhashed<R>(&self, read: impl FnOnce(&Marks) -> R) -> R {
+        self.allocator.region.unhashed(read)
+    }
+
+    /// Calls `visit` with the values of the block in `slot` that lie in `marks`.
+    pub(crate) fn marked(&self, slot: usize, marks: &Marks, mut visit: impl FnMut(Range<usize>)) {
+        if let Some(block) = self.find_at(slot) {
+            let all = block.bytes(0..block.extent.len as usize);
+            marks.runs(all, |bytes| visit(elements(bytes, block.kind.size())));
+        }
+    }
+
+    pub(crate) fn hashed(&mut self) {
+        self.slots.table.hashed();
+        self.allocator.region.hashed();
+    }
+
+    #[cfg(test)]
+    pub(crate) fn memory_len(&self) -> usize {
+        self.allocator.region.len()
+    }
+}

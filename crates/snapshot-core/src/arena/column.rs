@@ -1,0 +1,128 @@
+//! A tracked vector of one of the game's types.
+#![allow(unsafe_code)]
+
+use std::ops::Range;
+
+use super::region::{Region, elements};
+use crate::schema::{AnySlice, AnySliceMut, Invalid, Kind, Snapshot};
+
+/// The region starts with `len` valid values of `kind`.
+pub(crate) struct Column {
+    region: Region,
+    len: usize,
+    kind: &'static Kind,
+}
+
+impl Column {
+    pub(crate) fn new(kind: &'static Kind) -> Self {
+        Self { region: Region::default(), len: 0, kind }
+    }
+
+    #[inline]
+    pub(crate) fn values(&self) -> AnySlice<'_> {
+        // SAFETY: the type's invariant. The region is aligned for every kind.
+        unsafe { AnySlice::new(self.region.start(), self.len, self.kind) }
+    }
+
+    #[inline]
+    fn mark(&mut self, range: Range<usize>) {
+        self.region.mark(range.start * self.kind.size()..range.end * self.kind.size());
+    }
+
+    #[inline]
+    pub(crate) fn lend(&mut self, range: Range<usize>) -> AnySliceMut<'_> {
+        assert!(range.start <= range.end && range.end <= self.len);
+        self.mark(range.clone());
+        // SAFETY: the values are marked, and `self` is borrowed mutably.
+        unsafe { AnySliceMut::new(self.values().range(range)) }
+    }
+
+    #[inline]
+    pub(crate) fn lend_one(&mut self, index: usize) -> AnySliceMut<'_> {
+        self.lend(index..index + 1)
+    }
+
+    /// Lends two values, if they are two.
+    #[inline]
+    pub(crate) fn lend_pair(&mut self, a: usize, b: usize) -> Option<[AnySliceMut<'_>; 2]> {
+        if a == b || a.max(b) >= self.len {
+            return None;
+        }
+        self.mark(a..a + 1);
+        self.mark(b..b + 1);
+        // SAFETY: the values are marked and do not overlap, and `self` is borrowed mutably.
+        Some([a, b].map(|index| unsafe { AnySliceMut::new(self.values().at(index)) }))
+    }
+
+    /// Makes room for `count` more values, and returns where the first goes.
+    #[inline]
+    fn open(&mut self, count: usize) -> *mut u8 {
+        let len = self.len.checked_add(count);
+        let bytes = len.and_then(|len| len.checked_mul(self.kind.size()));
+        self.region.resize(bytes.expect("a world fits in the address space"));
+        self.mark(self.len..self.len + count);
+        self.region.start().wrapping_add(self.len * self.kind.size())
+    }
+
+    #[inline]
+    pub(crate) fn push<T: Snapshot>(&mut self, value: T) {
+        assert!(self.kind.is::<T>());
+        // SAFETY: `open` made room for one `T`.
+        unsafe { self.open(1).cast::<T>().write(value) };
+        self.len += 1;
+    }
+
+    pub(crate) fn reserve(&mut self, len: usize) {
+        self.region.reserve(len.saturating_mul(self.kind.size()));
+    }
+
+    /// Appends `count` values from their packed form, or none.
+    pub(crate) fn extend_packed(&mut self, bytes: &[u8], count: usize) -> Result<(), Invalid> {
+        // SAFETY: `open` made room for `count` values of `kind`.
+        let result = unsafe { (self.kind.functions().unpack)(bytes, self.open(count), count) };
+        match result {
+            Ok(()) => self.len += count,
+            Err(_) => self.truncate(self.len),
+        }
+        result
+    }
+
+    /// Moves the last value to `index`.
+    pub(crate) fn swap_remove(&mut self, index: usize) {
+        assert!(index < self.len);
+        let (start, size, last) = (self.region.start(), self.kind.size(), self.len - 1);
+        self.mark(index..index + 1);
+        // SAFETY: both values exist, and the target is marked.
+        unsafe { std::ptr::copy(start.add(last * size), start.add(index * size), size) };
+        self.truncate(last);
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.len = self.len.min(len);
+        self.region.resize(self.len * self.kind.size());
+    }
+
+    pub(crate) fn copy_from(&mut self, source: &Self) {
+        assert!(self.kind == source.kind);
+        self.region.copy_from(&source.region);
+        self.len = source.len;
+    }
+
+    /// The values that both columns have and that may differ.
+    pub(crate) fn differing(&self, other: &Self) -> impl Iterator<Item = Range<usize>> {
+        let (size, len) = (self.kind.size(), self.len.min(other.len));
+        let ranges = self.region.differing(&other.region).into_iter();
+        ranges.map(move |bytes| elements(bytes, size)).map(move |it| it.start..it.end.min(len))
+    }
+
+    /// Calls `visit` with the values that may have changed since `hashed` was last called.
+    pub(crate) fn unhashed(&self, mut visit: impl FnMut(Range<usize>)) {
+        let size = self.kind.size();
+        let all = 0..self.len * size;
+        self.region.unhashed(|marks| marks.runs(all, |run| visit(elements(run, size))));
+    }
+
+    pub(crate) fn hashed(&mut self) {
+        self.region.hashed();
+    }
+}

@@ -1,0 +1,118 @@
+//! One growable allocation of bytes that may be uninitialised.
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::ptr;
+
+use crate::limits::MAX_ALIGN;
+
+/// Ordinary memory while it is small, and an anonymous mapping after that. A world has a few of
+/// these per type and a server has thousands of worlds, so a page each would be too much.
+pub(super) struct Memory {
+    /// Aligned to `MAX_ALIGN`, also while `capacity` is zero.
+    start: *mut u8,
+    capacity: usize,
+    mapping: Option<mapping::Mapping>,
+}
+
+// SAFETY: the allocation is owned, and its bytes are `Snapshot` values, which are `Send + Sync`.
+unsafe impl Send for Memory {}
+// SAFETY: as above, and nothing is written through `&self`.
+unsafe impl Sync for Memory {}
+
+impl Default for Memory {
+    fn default() -> Self {
+        Self { start: ptr::without_provenance_mut(MAX_ALIGN), capacity: 0, mapping: None }
+    }
+}
+
+impl Memory {
+    #[inline]
+    pub(super) fn start(&self) -> *mut u8 {
+        self.start
+    }
+
+    #[inline]
+    pub(super) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    /// Grows to `capacity`, keeping the first `keep` bytes. Failing to allocate ends the process,
+    /// as it does for `Vec`.
+    pub(super) fn grow(&mut self, capacity: usize, keep: usize) {
+        assert!(keep <= self.capacity && self.capacity < capacity);
+        let layout = layout(capacity);
+        if let Some(mapping) = &mut self.mapping
+            && let Some(start) = mapping::grow(mapping, capacity)
+        {
+            (self.start, self.capacity) = (start, capacity);
+            return;
+        }
+        let (start, mapping) = match mapping::new(capacity) {
+            Some((start, mapping)) => (start, Some(mapping)),
+            // SAFETY: the size is above the old capacity, so it is not zero.
+            None => (unsafe { alloc::alloc(layout) }, None),
+        };
+        if start.is_null() {
+            alloc::handle_alloc_error(layout);
+        }
+        // SAFETY: these are two allocations of at least `keep` bytes each.
+        unsafe { ptr::copy_nonoverlapping(self.start, start, keep) };
+        *self = Self { start, capacity, mapping };
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        if self.capacity > 0 && self.mapping.is_none() {
+            // SAFETY: `grow` allocated `start` with this layout.
+            unsafe { alloc::dealloc(self.start, layout(self.capacity)) };
+        }
+    }
+}
+
+fn layout(capacity: usize) -> Layout {
+    Layout::from_size_align(capacity, MAX_ALIGN).expect("a world fits in the address space")
+}
+
+#[cfg(any(unix, windows))]
+mod mapping {
+    pub(super) type Mapping = memmap2::MmapMut;
+
+    /// Below this, the system calls and page faults of a mapping cost more than it saves.
+    const MIN_MAPPED: usize = 2 << 20;
+
+    pub(super) fn new(capacity: usize) -> Option<(*mut u8, Mapping)> {
+        let mut mapping = (capacity >= MIN_MAPPED).then(|| Mapping::map_anon(capacity))?.ok()?;
+        // Huge pages spare random access its TLB misses. It is only advice, so it may fail.
+        #[cfg(target_os = "linux")]
+        let _ = mapping.advise(memmap2::Advice::HugePage);
+        Some((mapping.as_mut_ptr(), mapping))
+    }
+
+    /// Grows without copying, where the system can.
+    #[cfg(target_os = "linux")]
+    pub(super) fn grow(mapping: &mut Mapping, capacity: usize) -> Option<*mut u8> {
+        // SAFETY: the mapping is anonymous, so there is no file whose end it could pass.
+        unsafe { mapping.remap(capacity, memmap2::RemapOptions::new().may_move(true)) }.ok()?;
+        Some(mapping.as_mut_ptr())
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    pub(super) fn grow(_: &mut Mapping, _: usize) -> Option<*mut u8> {
+        None
+    }
+}
+
+#[cfg(not(any(unix, windows)))]
+mod mapping {
+    pub(super) enum Mapping {}
+
+    pub(super) fn new(_: usize) -> Option<(*mut u8, Mapping)> {
+        None
+    }
+
+    pub(super) fn grow(mapping: &mut Mapping, _: usize) -> Option<*mut u8> {
+        match *mapping {}
+    }
+}

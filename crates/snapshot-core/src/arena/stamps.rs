@@ -1,0 +1,270 @@
+//! Which chunks of a region were written, and which differ from another region's.
+//!
+//! A write only sets a bit. Before two regions are compared, each is *sealed*: its written chunks
+//! get a stamp that the process never issues again. Stamps travel with copies, so two chunks at
+//! one position with one stamp hold the same live bytes, whichever worlds and images they are in.
+//! For that, bytes must be marked both when they are written and when they are cut off the end.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// The unit of tracking. Larger chunks make scattered writes copy and hash mostly unchanged bytes.
+pub(super) const CHUNK: usize = 128;
+/// A page has as many chunks as a word has bits.
+const PAGE: usize = 64 * CHUNK;
+/// A page with this many written chunks is stamped as a whole.
+const MOSTLY: u32 = 48;
+
+/// A set of chunks.
+#[derive(Default)]
+pub(crate) struct Marks(Vec<u64>);
+
+impl Marks {
+    #[inline]
+    fn insert(&mut self, bytes: Range<usize>) {
+        if bytes.is_empty() {
+            return;
+        }
+        let (first, last) = (bytes.start / CHUNK, (bytes.end - 1) / CHUNK);
+        if first == last {
+            self.0[first / 64] |= 1 << (first % 64);
+        } else {
+            self.insert_chunks(first, last);
+        }
+    }
+
+    fn insert_chunks(&mut self, first: usize, last: usize) {
+        for (page, word) in (first / 64..).zip(&mut self.0[first / 64..=last / 64]) {
+            *word |= mask(page, first, last);
+        }
+    }
+
+    /// Calls `visit` with the runs of marked chunks within `bytes`, counted from its start.
+    pub(crate) fn runs(&self, bytes: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
+        if bytes.is_empty() {
+            return;
+        }
+        let (first, last) = (bytes.start / CHUNK, (bytes.end - 1) / CHUNK);
+        let mut runs = Runs::new(bytes.end, |run: Range<usize>| {
+            visit(run.start.max(bytes.start) - bytes.start..run.end - bytes.start);
+        });
+        for (page, word) in (first / 64..).zip(&self.0[first / 64..=last / 64]) {
+            if *word != 0 {
+                runs.add(page, word & mask(page, first, last));
+            }
+        }
+        runs.finish();
+    }
+}
+
+/// The bits of `page` that stand for the chunks `first..=last`.
+#[inline]
+fn mask(page: usize, first: usize, last: usize) -> u64 {
+    let low = first.saturating_sub(page * 64);
+    let high = (last - page * 64).min(63);
+    u64::MAX << low & u64::MAX >> (63 - high)
+}
+
+/// Joins neighbouring chunks into byte ranges that end by `len`.
+struct Runs<F> {
+    open: Range<usize>,
+    len: usize,
+    visit: F,
+}
+
+impl<F: FnMut(Range<usize>)> Runs<F> {
+    fn new(len: usize, visit: F) -> Self {
+        Self { open: 0..0, len, visit }
+    }
+
+    #[inline]
+    fn add(&mut self, page: usize, mut chunks: u64) {
+        while chunks != 0 {
+            let first = chunks.trailing_zeros();
+            let count = (chunks >> first).trailing_ones();
+            chunks &= u64::MAX.unbounded_shl(first + count);
+            let start = page * PAGE + first as usize * CHUNK;
+            if start != self.open.end {
+                self.finish();
+                self.open.start = start;
+            }
+            self.open.end = start + count as usize * CHUNK;
+        }
+    }
+
+    #[inline]
+    fn finish(&mut self) {
+        let run = self.open.start..self.open.end.min(self.len);
+        if !run.is_empty() {
+            (self.visit)(run);
+        }
+    }
+}
+
+/// How a page's chunks are stamped. Zero is the stamp of bytes that were never written.
+#[derive(Clone, Copy, Default)]
+struct Page {
+    /// The stamp of every chunk that is not in `own`. Changing it empties `own`.
+    floor: u64,
+    own: u64,
+    /// The page's stamp before its last seal, and the chunks of that seal. Most comparisons are
+    /// between neighbouring states, and need nothing else.
+    previous: u64,
+    last: u64,
+}
+
+#[derive(Default)]
+pub(super) struct Stamps {
+    written: Marks,
+    /// Chunks that changed, by a write or a copy, since the checksum last looked.
+    unhashed: Marks,
+    /// For each page, the stamp of its last seal.
+    latest: Vec<u64>,
+    pages: Vec<Page>,
+    /// Read only where `Page::own` says so.
+    chunks: Vec<[u64; 64]>,
+}
+
+impl Stamps {
+    /// Makes room to track `capacity` bytes.
+    pub(super) fn grow(&mut self, capacity: usize) {
+        let pages = capacity.div_ceil(PAGE);
+        self.written.0.resize(pages, 0);
+        self.unhashed.0.resize(pages, 0);
+        self.latest.resize(pages, 0);
+        self.pages.resize(pages, Page::default());
+        // Zeroed memory costs nothing until it is written, and most of this never is.
+        let mut chunks = vec![[0; 64]; pages];
+        for (page, stamps) in self.chunks.iter().enumerate() {
+            if self.pages[page].own != 0 {
+                chunks[page] = *stamps;
+            }
+        }
+        self.chunks = chunks;
+    }
+
+    #[inline]
+    pub(super) fn mark(&mut self, bytes: Range<usize>) {
+        self.written.insert(bytes);
+    }
+
+    pub(super) fn seal(&mut self) {
+        static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
+        let mut stamp = None;
+        for group in (0..self.written.0.len()).step_by(GROUP) {
+            let group = group..self.written.0.len().min(group + GROUP);
+            if self.written.0[group.clone()].iter().fold(0, |any, word| any | word) != 0 {
+                let stamp = stamp.get_or_insert_with(|| NEXT_STAMP.fetch_add(1, Ordering::Relaxed));
+                group.for_each(|page| self.seal_page(page, *stamp));
+            }
+        }
+    }
+
+    #[inline]
+    fn seal_page(&mut self, index: usize, stamp: u64) {
+        let written = std::mem::take(&mut self.written.0[index]);
+        if written == 0 {
+            return;
+        }
+        self.unhashed.0[index] |= written;
+        let previous = std::mem::replace(&mut self.latest[index], stamp);
+        let page = &mut self.pages[index];
+        if written.count_ones() >= MOSTLY {
+            *page = Page { floor: stamp, own: 0, previous, last: u64::MAX };
+        } else {
+            *page = Page { floor: page.floor, own: page.own | written, previous, last: written };
+            bits(written).for_each(|chunk| self.chunks[index][chunk] = stamp);
+        }
+    }
+
+    /// The chunks whose stamps differ, in a page whose latest stamps do.
+    #[inline]
+    fn differing_in(&self, other: &Self, index: usize) -> u64 {
+        let (this, that) = (&self.pages[index], &other.pages[index]);
+        if that.previous == self.latest[index] && other.latest[index] != 0 {
+            that.last
+        } else if this.previous == other.latest[index] && self.latest[index] != 0 {
+            this.last
+        } else if this.floor != that.floor {
+            u64::MAX
+        } else {
+            let (these, those) = (&self.chunks[index], &other.chunks[index]);
+            let restamped = bits(this.own & that.own).filter(|&chunk| these[chunk] != those[chunk]);
+            restamped.fold(this.own ^ that.own, |differing, chunk| differing | 1 << chunk)
+        }
+    }
+
+    /// The first page from `start` on, and below `end`, whose latest stamps differ.
+    #[inline]
+    fn next_differing(&self, other: &Self, mut start: usize, end: usize) -> Option<usize> {
+        let (these, those) = (&self.latest[..end], &other.latest[..end]);
+        while start < end {
+            if these[start] != those[start] {
+                return Some(start);
+            }
+            let group = start..start + GROUP;
+            let skip = start.is_multiple_of(GROUP)
+                && group.end <= end
+                && these[group.clone()] == those[group];
+            start += if skip { GROUP } else { 1 };
+        }
+        None
+    }
+
+    /// Calls `visit` with the ranges below `len` that may differ. Both must be sealed.
+    pub(super) fn differing(&self, other: &Self, len: usize, visit: impl FnMut(Range<usize>)) {
+        let (mut runs, mut next) = (Runs::new(len, visit), 0);
+        while let Some(index) = self.next_differing(other, next, len.div_ceil(PAGE)) {
+            runs.add(index, self.differing_in(other, index));
+            next = index + 1;
+        }
+        runs.finish();
+    }
+
+    /// Takes the stamps of `source`, which has `len` bytes where this had `old_len`, and calls
+    /// `copy` with the ranges that must follow. Both must be sealed.
+    pub(super) fn follow(
+        &mut self,
+        source: &Self,
+        (old_len, len): (usize, usize),
+        copy: impl FnMut(Range<usize>),
+    ) {
+        let (mut runs, mut next) = (Runs::new(len, copy), 0);
+        let pages = len.div_ceil(PAGE);
+        while let Some(index) = self.next_differing(source, next, pages) {
+            let differing = self.differing_in(source, index);
+            (self.latest[index], self.pages[index]) = (source.latest[index], source.pages[index]);
+            for chunk in bits(differing & source.pages[index].own) {
+                self.chunks[index][chunk] = source.chunks[index][chunk];
+            }
+            self.unhashed.0[index] |= differing;
+            runs.add(index, differing);
+            next = index + 1;
+        }
+        runs.finish();
+        // Pages that were cut off must not vouch for bytes that later copies leave behind.
+        for index in pages..old_len.div_ceil(PAGE) {
+            (self.latest[index], self.pages[index]) = (0, Page::default());
+        }
+    }
+
+    /// The chunks that changed since `hashed` was last called.
+    pub(super) fn unhashed(&self) -> &Marks {
+        &self.unhashed
+    }
+
+    pub(super) fn hashed(&mut self) {
+        self.unhashed.0.fill(0);
+    }
+}
+
+/// Pages are skipped this many at a time.
+const GROUP: usize = 32;
+
+fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let bit = (word != 0).then(|| word.trailing_zeros() as usize);
+        word &= word.wrapping_sub(1);
+        bit
+    })
+}

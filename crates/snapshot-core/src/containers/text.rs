@@ -1,0 +1,133 @@
+//! The world's `String`.
+
+use std::fmt;
+
+use crate::schema::{TextForm, Utf8, text_hash};
+use crate::store::{Heap, HeapMut, SizeLimitError};
+
+/// Text in a world. It takes 16 bytes, and up to 15 bytes of UTF-8 need nothing more.
+///
+/// It follows the conventions of [`List`](crate::List). The rest of `String` is on
+/// [`as_str`](Self::as_str).
+#[derive(Default)]
+pub struct Text(pub(super) [u8; TextForm::WIDTH]);
+
+impl Text {
+    /// A copy of `text`.
+    #[track_caller]
+    pub fn new(text: &str, heap: &mut impl HeapMut) -> Self {
+        SizeLimitError::or_panic(Self::try_new(text, heap))
+    }
+
+    /// A copy of `text`, unless the world is at its size limit.
+    pub fn try_new(text: &str, heap: &mut impl HeapMut) -> Result<Self, SizeLimitError> {
+        if text.len() <= TextForm::MAX_SHORT {
+            return Ok(Self(TextForm::Short(text.as_bytes()).to_bytes()));
+        }
+        let mut block = None;
+        heap.heap_mut().extend(&mut block, Utf8::from_str(text))?;
+        let block = block.expect("the text is not empty");
+        Ok(Self(TextForm::Long { block, hash: text_hash(None, text.as_bytes()) }.to_bytes()))
+    }
+
+    #[inline]
+    pub(super) fn form(&self) -> TextForm<'_> {
+        TextForm::read(&self.0)
+    }
+
+    /// The text as UTF-8.
+    #[inline]
+    pub fn as_bytes<'a>(&'a self, heap: &'a impl AsRef<Heap>) -> &'a [u8] {
+        match self.form() {
+            TextForm::Short(text) => text,
+            TextForm::Long { block, .. } => Utf8::as_bytes(heap.as_ref().slice(Some(block))),
+        }
+    }
+
+    /// The text. This takes time in proportion to its length.
+    #[inline]
+    pub fn as_str<'a>(&'a self, heap: &'a impl AsRef<Heap>) -> &'a str {
+        str::from_utf8(self.as_bytes(heap)).expect("only whole characters are stored or loaded")
+    }
+
+    /// The length in bytes.
+    pub fn len(&self, heap: &impl AsRef<Heap>) -> usize {
+        self.as_bytes(heap).len()
+    }
+
+    /// Whether the length is zero.
+    pub fn is_empty(&self, heap: &impl AsRef<Heap>) -> bool {
+        self.len(heap) == 0
+    }
+
+    /// Replaces the text, and frees the old one.
+    #[track_caller]
+    pub fn set(&mut self, text: &str, heap: &mut impl HeapMut) {
+        let old = std::mem::replace(self, Self::new(text, heap));
+        heap.discard(old);
+    }
+
+    /// Appends `text`.
+    #[track_caller]
+    pub fn push_str(&mut self, text: &str, heap: &mut impl HeapMut) {
+        SizeLimitError::or_panic(self.try_push_str(text, heap));
+    }
+
+    /// Appends `text`, unless the world is at its size limit.
+    pub fn try_push_str(&mut self, text: &str, heap: &mut impl HeapMut) -> Result<(), SizeLimitError> {
+        *self = match self.form() {
+            TextForm::Long { block, hash } if !self.is_empty(heap) => {
+                heap.heap_mut().extend(&mut Some(block), Utf8::from_str(text))?;
+                let hash = text_hash(Some(hash), text.as_bytes());
+                Self(TextForm::Long { block, hash }.to_bytes())
+            }
+            _ => Self::try_new(&[self.as_str(heap), text].concat(), heap)?,
+        };
+        Ok(())
+    }
+
+    /// Appends a character.
+    #[track_caller]
+    pub fn push(&mut self, character: char, heap: &mut impl HeapMut) {
+        self.push_str(character.encode_utf8(&mut [0; 4]), heap);
+    }
+
+    /// Removes the last character, if there is one.
+    pub fn pop(&mut self, heap: &mut impl HeapMut) -> Option<char> {
+        let (start, last) = self.as_str(heap).char_indices().next_back()?;
+        self.truncate(start, heap);
+        Some(last)
+    }
+
+    /// Keeps the first `len` bytes. Panics if that splits a character.
+    #[track_caller]
+    pub fn truncate(&mut self, len: usize, heap: &mut impl HeapMut) {
+        let text = self.as_str(heap);
+        let kept = text[..len.min(text.len())].as_bytes();
+        match self.form() {
+            TextForm::Long { block, .. } if kept.len() > TextForm::MAX_SHORT => {
+                *self = Self(TextForm::Long { block, hash: text_hash(None, kept) }.to_bytes());
+                heap.heap_mut().truncate::<Utf8>(&mut Some(block), len);
+            }
+            _ => {
+                let short = Self(TextForm::Short(kept).to_bytes());
+                heap.discard(std::mem::replace(self, short));
+            }
+        }
+    }
+
+    /// Makes the text empty, and frees its block.
+    pub fn clear(&mut self, heap: &mut impl HeapMut) {
+        heap.discard(std::mem::take(self));
+    }
+}
+
+/// Shows a short text, or names the block. [`World::debug`](crate::World::debug) prints any text.
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.form() {
+            TextForm::Short(text) => String::from_utf8_lossy(text).fmt(f),
+            TextForm::Long { block, .. } => write!(f, "<text in block {block:?}>"),
+        }
+    }
+}

@@ -1,0 +1,32 @@
+//! What the engine knows about types: how a value packs, what it links to, and its description.
+//!
+//! This is the lowest layer. It never names a world.
+
+mod builtin;
+mod codec;
+pub(crate) mod encode;
+mod erased;
+mod id;
+mod kind;
+mod object;
+mod registry;
+mod shape;
+mod snapshot;
+mod table;
+mod text;
+
+pub use codec::{Adapter, Invalid, Packer, Unpacker, enum_width};
+pub(crate) use codec::{all_zero, first, read_count, tag_width};
+pub use erased::{AnySlice, AnySliceMut};
+pub(crate) use erased::{Functions, duplicate};
+pub use id::{Id, Link};
+pub use kind::{Description, Kind, TypeRef};
+pub use object::{ImplementedBy, Implements, Interface, Object, Vtable};
+pub(crate) use registry::registry;
+pub use registry::{RegisteredType, Registration, registered_types};
+pub use shape::{Field, Shape, Variant, generic_name};
+pub(crate) use shape::{Number, Sequence, Target};
+pub use snapshot::Snapshot;
+pub(crate) use snapshot::Utf8;
+pub(crate) use table::{Schema, TypeDef, TypeIndex};
+pub(crate) use text::{TextForm, read_inline_text, text_hash};

@@ -1,0 +1,165 @@
+//! The types of this program, which stand in for vtables in a world's memory.
+
+use std::any::TypeId;
+use std::convert::Infallible;
+use std::fmt;
+use std::sync::LazyLock;
+
+use foldhash::{HashMap, HashSet};
+
+use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef};
+
+/// Makes generic types known to the program: `register!(Wrapper<u8>, Map<u32, Text>);`.
+///
+/// Deriving [`Snapshot`] registers a type without generic parameters, and with it everything that
+/// it holds or has a handle to. Use this macro for any other type that goes into a world.
+#[macro_export]
+macro_rules! register {
+    ($($ty:ty),+ $(,)?) => {
+        // Some versions of `inventory::submit!` name a `cfg` that the compiler does not know.
+        #[allow(unexpected_cfgs)]
+        const _: () = {$(
+            $crate::__private::inventory::submit! {
+                $crate::__private::Registration($crate::__private::TypeRef::of::<$ty>())
+            }
+        )+};
+    };
+}
+
+/// What `register!` submits.
+pub struct Registration(pub TypeRef);
+
+inventory::collect!(Registration);
+
+pub(crate) struct Registry {
+    kinds: Vec<Kind>,
+    indexes: HashMap<TypeId, TypeIndex>,
+    pub(crate) schema: Schema,
+}
+
+pub(crate) fn registry() -> &'static Registry {
+    static REGISTRY: LazyLock<Registry> = LazyLock::new(Registry::collect);
+    &REGISTRY
+}
+
+impl Registry {
+    fn collect() -> Self {
+        let mut pending: Vec<TypeRef> = inventory::iter::<Registration>().map(|it| it.0).collect();
+        let (mut kinds, mut seen) = (Vec::new(), HashSet::default());
+        while let Some(ty) = pending.pop() {
+            if seen.insert(ty.id) {
+                let kind = (ty.describe)();
+                pending.extend(kind.description.shape.references());
+                pending.extend(kind.description.target);
+                kinds.push(kind);
+            }
+        }
+        kinds.sort_unstable_by(|a, b| (&a.name, a.rust_name).cmp(&(&b.name, b.rust_name)));
+        let indexes: HashMap<TypeId, TypeIndex> =
+            kinds.iter().map(Kind::rust_type).zip((0..).map(TypeIndex)).collect();
+        let define = |Kind { name, description, .. }: &Kind| {
+            let shape = description.shape.map(|ty| indexes[&ty.id]);
+            TypeDef::new(name.clone(), description.aliases.clone(), shape)
+        };
+        let types = kinds.iter().map(define).collect();
+        let Ok(schema) = Schema::new::<Infallible>(types, |ty, def, fault| {
+            kinds[ty.get()].fault = Some(format!("`{}` {fault}", def.name));
+            Ok(())
+        });
+        for (kind, ty) in kinds.iter_mut().zip(schema.indexes()) {
+            (kind.index, kind.has_links) = (ty, schema[ty].has_links);
+        }
+        let mut registry = Self { kinds, indexes, schema };
+        registry.find_shared_names();
+        registry.spread_faults();
+        registry
+    }
+
+    /// Only named types are blamed: `List<A>` and `List<B>` clash because `A` and `B` do.
+    fn find_shared_names(&mut self) {
+        for clash in self.kinds.chunk_by_mut(|a, b| a.name == b.name).filter(|it| it.len() > 1) {
+            let is_leaf = |kind: &Kind| match &kind.description.shape {
+                Shape::Struct(_) | Shape::Enum(_) => true,
+                shape => shape.references().next().is_none(),
+            };
+            if clash.iter().any(is_leaf) {
+                let fault = format!(
+                    "`{}` and `{}` are both named `{}`, so a save could not tell them apart; give \
+                     one of them another name with `#[snapshot(name = \"…\")]`",
+                    clash[0].rust_name, clash[1].rust_name, clash[0].name
+                );
+                clash.iter_mut().for_each(|kind| kind.fault = Some(fault.clone()));
+            }
+        }
+    }
+
+    /// A type that holds a faulty one is faulty.
+    fn spread_faults(&mut self) {
+        let mut spreading = true;
+        while std::mem::take(&mut spreading) {
+            for ty in self.schema.indexes() {
+                if self.kinds[ty.get()].fault.is_none() {
+                    let mut parts = self.schema[ty].shape.references();
+                    let fault = parts.find_map(|part| self.kinds[part.get()].fault.clone());
+                    spreading |= fault.is_some();
+                    self.kinds[ty.get()].fault = fault;
+                }
+            }
+        }
+    }
+
+    /// The type at `index`, or why no world may hold it.
+    pub(crate) fn kind(&'static self, index: TypeIndex) -> Result<&'static Kind, &'static str> {
+        let kind = &self.kinds[index.get()];
+        kind.fault.as_deref().map_or(Ok(kind), Err)
+    }
+
+    /// Panics, naming the fix, if `T` is unregistered or faulty.
+    #[track_caller]
+    pub(crate) fn kind_of<T: Snapshot>(&'static self) -> &'static Kind {
+        let Some(index) = self.indexes.get(&TypeRef::of::<T>().id) else {
+            // A map's entry type is private. Registering the map registers it.
+            let name = T::type_name().replace("snapshot::Entry<", "Map<");
+            panic!(
+                "`{name}` is not registered, so another process could not load it; add \
+                 `snapshot_core::register!({name});` to the program"
+            );
+        };
+        match self.kind(*index) {
+            Ok(kind) => kind,
+            Err(fault) => panic!("{fault}"),
+        }
+    }
+}
+
+/// Every type that this program can keep in a world, in order of name.
+pub fn registered_types() -> impl Iterator<Item = RegisteredType> {
+    registry().schema.indexes().map(RegisteredType)
+}
+
+/// A type that this program can keep in a world.
+#[derive(Clone, Copy)]
+pub struct RegisteredType(TypeIndex);
+
+impl RegisteredType {
+    /// Its name in saves.
+    pub fn name(&self) -> &'static str {
+        &registry().schema[self.0].name
+    }
+
+    /// A hash of its own fields or variants and the names of their types. Two programs pack a type
+    /// alike if they agree on its fingerprint and on those of the types in it.
+    pub fn fingerprint(&self) -> u64 {
+        let schema = &registry().schema;
+        let mut bytes = Vec::new();
+        let name = |ty: &TypeIndex, out: &mut Vec<u8>| super::encode::text(&schema[*ty].name, out);
+        super::encode::shape(&schema[self.0].shape, false, &name, &mut bytes);
+        twox_hash::XxHash3_64::oneshot(&bytes)
+    }
+}
+
+impl fmt::Debug for RegisteredType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("RegisteredType").field(&self.name()).finish()
+    }
+}

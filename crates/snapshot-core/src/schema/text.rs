@@ -1,0 +1,83 @@
+//! The packed forms of texts.
+
+use super::{Id, Invalid, all_zero, first, read_count, tag_width};
+
+/// What the 16 bytes of a `Text` mean. They are the same in memory and packed.
+#[derive(Clone, Copy)]
+pub(crate) enum TextForm<'a> {
+    Short(&'a [u8]),
+    /// The hash lets a map index its keys without reading the heap, so that nothing done to a
+    /// block can put an index out of step with a freshly built one.
+    Long {
+        block: Id,
+        hash: u32,
+    },
+}
+
+impl<'a> TextForm<'a> {
+    pub(crate) const WIDTH: usize = 16;
+    pub(crate) const MAX_SHORT: usize = Self::WIDTH - 1;
+    const LONG: u8 = 0xff;
+
+    /// Reads bytes that were checked before.
+    #[inline]
+    pub(crate) fn read(bytes: &'a [u8; 16]) -> Self {
+        match (bytes[Self::MAX_SHORT], Id::from_bits(u64::from_le_bytes(first(bytes)))) {
+            (Self::LONG, Some(block)) => {
+                Self::Long { block, hash: u32::from_le_bytes(first(&bytes[8..])) }
+            }
+            (len, _) => Self::Short(&bytes[..usize::from(len) & Self::MAX_SHORT]),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn check(bytes: &[u8; 16]) -> Result<(), Invalid> {
+        let len = bytes[Self::MAX_SHORT];
+        if len == Self::LONG {
+            return Id::unpack(bytes).and_then(|_| all_zero(&bytes[12..Self::MAX_SHORT]));
+        }
+        if usize::from(len) > Self::MAX_SHORT {
+            return Err(Invalid::Length);
+        }
+        let content = u128::from_le_bytes(*bytes) & u128::MAX >> 8;
+        if content >> (8 * len) != 0 {
+            return Err(Invalid::Unused);
+        }
+        let is_ascii = content & u128::from_le_bytes([0x80; 16]) == 0;
+        match is_ascii || str::from_utf8(&bytes[..len.into()]).is_ok() {
+            true => Ok(()),
+            false => Err(Invalid::Utf8),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn to_bytes(self) -> [u8; 16] {
+        let mut bytes = [0; 16];
+        match self {
+            Self::Short(text) => {
+                bytes[..text.len()].copy_from_slice(text);
+                bytes[Self::MAX_SHORT] = text.len() as u8;
+            }
+            Self::Long { block, hash } => {
+                bytes[..8].copy_from_slice(&block.to_bits().to_le_bytes());
+                bytes[8..12].copy_from_slice(&hash.to_le_bytes());
+                bytes[Self::MAX_SHORT] = Self::LONG;
+            }
+        }
+        bytes
+    }
+}
+
+/// 32-bit FNV-1a, which can continue from the hash of a prefix.
+pub(crate) fn text_hash(prefix: Option<u32>, text: &[u8]) -> u32 {
+    let step = |hash: u32, byte: &u8| (hash ^ u32::from(*byte)).wrapping_mul(0x0100_0193);
+    text.iter().fold(prefix.unwrap_or(0x811c_9dc5), step)
+}
+
+/// Reads the packed form of an `InlineText`: a length, the text, and zeros.
+pub(crate) fn read_inline_text(bytes: &[u8], capacity: usize) -> Result<&str, Invalid> {
+    let (len, rest) = bytes.split_at(tag_width(capacity + 1));
+    let (text, unused) = rest[..capacity].split_at_checked(read_count(len)).ok_or(Invalid::Length)?;
+    all_zero(unused)?;
+    str::from_utf8(text).map_err(|_| Invalid::Utf8)
+}

@@ -1,0 +1,237 @@
+//! The blocks of a world's containers, and the world's size limit.
+
+use std::fmt;
+use std::ops::{Bound, Range, RangeBounds};
+
+use super::index::Indexes;
+use super::sums::HeapSums;
+use crate::arena::{Blocks, SlotRecord, Slots};
+use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SLOTS};
+use crate::schema::{Id, Invalid, Kind, Link, Snapshot};
+
+/// A block's slot packs as its record and its length.
+pub(crate) const BLOCK_SLOT_WIDTH: usize = SlotRecord::WIDTH + 4;
+
+/// The least growth, in packed bytes, between two traces.
+const MIN_GROWTH: u64 = 4096;
+
+/// An element counts as at least a byte, so that the size limit also bounds every length.
+#[inline]
+pub(crate) const fn element_cost(width: usize) -> u64 {
+    if width == 0 { 1 } else { width as u64 }
+}
+
+/// Holds the elements of every container in a [`World`](crate::World).
+///
+/// Containers take it as an argument. A world serves wherever a heap is asked for, and
+/// [`World::split`](crate::World::split) lends the heap alone beside the objects.
+pub struct Heap {
+    /// No block is empty: a container without elements has none.
+    pub(crate) blocks: Blocks,
+    pub(crate) indexes: Indexes,
+    element_bytes: u64,
+    /// The packed size of the objects. Whoever changes them, or lends the heap, brings it up to date.
+    pub(crate) objects_size: u64,
+    pub(crate) limit: u64,
+    /// The packed size at which `collect` next traces.
+    pub(crate) trace_at: u64,
+    pub(super) sums: HeapSums,
+    /// Kept for its capacity.
+    pub(super) pending: Vec<Link>,
+}
+
+/// A change would have taken a world past its size limit. Nothing was changed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error(transparent)]
+pub struct SizeLimitError(Passed);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+enum Passed {
+    #[error("the world would take {needed} packed bytes, but its size limit is {limit}")]
+    Size { needed: u64, limit: u64 },
+    #[error("a world holds at most {MAX_SLOTS} objects, and as many containers")]
+    Slots,
+}
+
+impl SizeLimitError {
+    #[inline]
+    #[track_caller]
+    pub(crate) fn or_panic<T>(result: Result<T, Self>) -> T {
+        match result {
+            Ok(value) => value,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// The packed bytes that taking `count` slots adds.
+    #[inline]
+    pub(super) fn slots<X: Copy + Default>(
+        slots: &Slots<X>,
+        count: usize,
+        width: usize,
+    ) -> Result<u64, Self> {
+        match slots.growth(count) {
+            new if slots.table.len() + new > MAX_SLOTS as usize => Err(Self(Passed::Slots)),
+            new => Ok(new as u64 * width as u64),
+        }
+    }
+}
+
+impl Heap {
+    pub(crate) fn with_blocks(blocks: Blocks) -> Self {
+        let (indexes, sums, pending) = Default::default();
+        let (limit, trace_at) = (DEFAULT_SIZE_LIMIT, MIN_GROWTH);
+        Self { blocks, indexes, element_bytes: 0, objects_size: 0, limit, trace_at, sums, pending }
+    }
+
+    /// The packed size of the heap alone.
+    #[inline]
+    pub(crate) fn packed_size(&self) -> u64 {
+        (self.blocks.slots().table.len() * BLOCK_SLOT_WIDTH) as u64 + self.element_bytes
+    }
+
+    #[inline]
+    pub(crate) fn world_size(&self) -> u64 {
+        self.objects_size + self.packed_size()
+    }
+
+    #[inline]
+    pub(crate) fn check_room(&self, bytes: u64) -> Result<(), SizeLimitError> {
+        match self.world_size().saturating_add(bytes) {
+            needed if needed <= self.limit => Ok(()),
+            needed => Err(SizeLimitError(Passed::Size { needed, limit: self.limit })),
+        }
+    }
+
+    /// The packed bytes that slots for `count` more blocks add.
+    #[inline]
+    pub(crate) fn room_for(&self, count: usize) -> Result<u64, SizeLimitError> {
+        SizeLimitError::slots(self.blocks.slots(), count, BLOCK_SLOT_WIDTH)
+    }
+
+    /// Traces again after growing by half, or halfway to the limit if that is nearer. So tracing
+    /// costs a constant per byte allocated, and garbage alone does not fill a world.
+    pub(crate) fn schedule_trace(&mut self) {
+        let size = self.world_size();
+        let growth = (size / 2).max(MIN_GROWTH).min(self.limit.saturating_sub(size) / 2);
+        self.trace_at = size + growth.max(1);
+    }
+
+    /// A container's elements. One whose block is gone, or holds another type, has none.
+    #[inline]
+    pub(crate) fn slice<T: Snapshot>(&self, block: Option<Id>) -> &[T] {
+        block.and_then(|id| self.blocks.get(id)?.downcast()).unwrap_or_default()
+    }
+
+    /// Panics if `range` is out of bounds.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn slice_mut<T: Snapshot>(
+        &mut self,
+        block: Option<Id>,
+        range: impl RangeBounds<usize>,
+    ) -> &mut [T] {
+        let range = bounded(range, self.slice::<T>(block));
+        let block = block.filter(|_| !range.is_empty());
+        block.and_then(|id| self.blocks.lend(id, range).downcast()).unwrap_or_default()
+    }
+
+    /// Appends bitwise copies of `values`, which the caller then forgets.
+    #[inline]
+    #[track_caller]
+    pub(crate) fn extend<T: Snapshot>(
+        &mut self,
+        block: &mut Option<Id>,
+        values: &[T],
+    ) -> Result<(), SizeLimitError> {
+        if values.is_empty() {
+            return Ok(());
+        }
+        let cost = (values.len() as u64).saturating_mul(element_cost(T::WIDTH));
+        let id = match *block {
+            Some(id) if !self.slice::<T>(*block).is_empty() => self.check_room(cost).map(|()| id)?,
+            _ => {
+                self.check_room(cost.saturating_add(self.room_for(1)?))?;
+                *block.insert(self.blocks.create::<T>())
+            }
+        };
+        self.blocks.extend(id, values);
+        self.element_bytes += cost;
+        Ok(())
+    }
+
+    /// Forgets the elements from `len` on, without freeing what they own.
+    #[inline]
+    pub(crate) fn truncate<T: Snapshot>(&mut self, block: &mut Option<Id>, len: usize) {
+        let old = self.slice::<T>(*block).len();
+        match *block {
+            Some(id) if len == 0 && old > 0 => self.remove(id),
+            Some(id) if len < old => {
+                self.blocks.truncate(id, len);
+                self.element_bytes -= (old - len) as u64 * element_cost(T::WIDTH);
+            }
+            _ => {}
+        }
+        if len == 0 {
+            *block = None;
+        }
+    }
+
+    /// Frees one block, but not what its elements own.
+    pub(super) fn remove(&mut self, id: Id) {
+        if let Some(values) = self.blocks.get(id) {
+            self.element_bytes -= values.len() as u64 * element_cost(values.kind().width);
+            self.indexes.remove(id);
+            self.blocks.remove(id);
+        }
+    }
+
+    /// Fills a reserved slot with `len` elements from their packed form. `number` is what
+    /// `blocks` calls `kind`.
+    #[inline]
+    pub(crate) fn fill(
+        &mut self,
+        slot: u32,
+        (kind, number): (&Kind, usize),
+        packed: &[u8],
+        len: u32,
+    ) -> Result<(), Invalid> {
+        self.blocks.fill(slot, number, packed, len)?;
+        self.element_bytes += u64::from(len) * element_cost(kind.width);
+        Ok(())
+    }
+
+    pub(crate) fn copy_from(&mut self, source: &Self) {
+        self.blocks.copy_from(&source.blocks);
+        self.indexes.copy_from(&source.indexes);
+        (self.element_bytes, self.objects_size) = (source.element_bytes, source.objects_size);
+        (self.limit, self.trace_at) = (source.limit, source.trace_at);
+    }
+}
+
+/// Panics as slicing does if `range` is not within `values`.
+#[inline]
+#[track_caller]
+pub(crate) fn bounded<T>(range: impl RangeBounds<usize>, values: &[T]) -> Range<usize> {
+    let bounds = (range.start_bound().cloned(), range.end_bound().cloned());
+    let len = values[bounds].len();
+    let start = match bounds.0 {
+        Bound::Included(start) => start,
+        Bound::Excluded(before) => before + 1,
+        Bound::Unbounded => 0,
+    };
+    start..start + len
+}
+
+impl AsRef<Heap> for Heap {
+    #[inline]
+    fn as_ref(&self) -> &Heap {
+        self
+    }
+}
+
+impl fmt::Debug for Heap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Heap").field("packed_size", &self.packed_size()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,22 @@
+//! The two halves of a world, objects and the heap, and the ownership that runs between them.
+
+mod copy;
+mod handle;
+mod heap;
+mod index;
+mod objects;
+mod ownership;
+mod pool;
+mod sums;
+mod view;
+
+pub(crate) use copy::{Excerpt, Origin};
+pub use handle::Handle;
+pub(crate) use heap::{BLOCK_SLOT_WIDTH, bounded, element_cost};
+pub use heap::{Heap, SizeLimitError};
+pub(crate) use index::{MAX_UNINDEXED, key_hasher};
+pub use objects::Objects;
+pub(crate) use objects::object_cost;
+pub use ownership::HeapMut;
+pub(crate) use ownership::{Parts, collect, release};
+pub use view::{Pool, PoolSet};

@@ -1,0 +1,211 @@
+//! The incremental checksum: a sum of hashes of runs of the packed form.
+//!
+//! Each hash covers a key that says where the run belongs, so that moving bytes changes the sum.
+//! The hashes are remembered outside the arena, and only runs that changed are hashed again.
+
+use std::ops::Range;
+
+use foldhash::HashMap;
+use twox_hash::XxHash3_64;
+
+use super::{Heap, Objects};
+use crate::arena::{Blocks, Marks};
+use crate::schema::{AnySlice, TypeIndex};
+
+/// About how many packed bytes one hash covers.
+const RUN_BYTES: usize = 128;
+const OBJECT_SLOTS_PER_RUN: usize = 16;
+const MEMBERS_PER_RUN: usize = 32;
+const BLOCK_SLOTS_PER_RUN: usize = 8;
+/// A block of up to this many packed bytes is hashed with its slot. A larger one has its own runs.
+const SMALL_BLOCK: usize = 256;
+const KEY: usize = 16;
+
+#[derive(Clone, Copy)]
+enum Section {
+    Counters,
+    ObjectSlots,
+    Members,
+    Objects,
+    BlockSlots,
+    Elements,
+}
+
+fn key(section: Section, run: usize, owner: u64) -> [u8; KEY] {
+    (u128::from(owner) << 64 | (run as u128) << 32 | section as u128).to_le_bytes()
+}
+
+/// Hashes a key and whatever `write` appends to it.
+#[inline]
+fn hash(key: [u8; KEY], scratch: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> u64 {
+    scratch.clear();
+    scratch.extend_from_slice(&key);
+    write(scratch);
+    XxHash3_64::oneshot(scratch)
+}
+
+/// The hashes of the runs of one sequence.
+#[derive(Default)]
+pub(super) struct RunSums {
+    hashes: Vec<u64>,
+    len: usize,
+    sum: u64,
+}
+
+impl RunSums {
+    /// Brings the sum up to date for `len` items. `changed` reports ranges of items in order, and
+    /// `hash` is given a run's number and its items.
+    #[inline]
+    fn update(
+        &mut self,
+        (len, per_run): (usize, usize),
+        changed: impl FnOnce(&mut dyn FnMut(Range<usize>)),
+        mut hash: impl FnMut(usize, Range<usize>) -> u64,
+    ) -> u64 {
+        let runs = len.div_ceil(per_run);
+        let tail = if len == self.len { runs } else { len.min(self.len) / per_run };
+        self.sum = self.hashes.drain(tail..).fold(self.sum, u64::wrapping_sub);
+        self.len = len;
+        let mut hash = |run: usize| hash(run, run * per_run..len.min((run + 1) * per_run));
+        let mut next = 0;
+        changed(&mut |items| {
+            let end = items.end.div_ceil(per_run).min(tail);
+            for run in next.max(items.start / per_run)..end {
+                let new = hash(run);
+                let old = std::mem::replace(&mut self.hashes[run], new);
+                self.sum = self.sum.wrapping_sub(old).wrapping_add(new);
+            }
+            next = next.max(end);
+        });
+        self.hashes.extend((tail..runs).map(hash));
+        self.sum = self.hashes[tail..].iter().fold(self.sum, |sum, new| sum.wrapping_add(*new));
+        self.sum
+    }
+
+    fn update_values(
+        &mut self,
+        (section, owner): (Section, u64),
+        values: AnySlice<'_>,
+        changed: impl FnOnce(&mut dyn FnMut(Range<usize>)),
+        scratch: &mut Vec<u8>,
+    ) -> u64 {
+        let width = values.kind().width;
+        if width == 0 {
+            return 0;
+        }
+        let per_run = (RUN_BYTES / width).max(1);
+        scratch.resize(KEY + per_run * width, 0);
+        self.update((values.len(), per_run), changed, |run, items| {
+            let bytes = &mut scratch[..KEY + items.len() * width];
+            bytes[..KEY].copy_from_slice(&key(section, run, owner));
+            values.range(items).pack(&mut bytes[KEY..]);
+            XxHash3_64::oneshot(bytes)
+        })
+    }
+}
+
+#[derive(Default)]
+pub(super) struct PoolSums {
+    members: RunSums,
+    values: RunSums,
+}
+
+impl Objects {
+    fn checksum(&mut self) -> u64 {
+        let Self { slots, pools, slot_sums, scratch, .. } = self;
+        let table = &slots.table;
+        let size = (table.len(), OBJECT_SLOTS_PER_RUN);
+        let mut sum = slot_sums.update(size, |visit| table.unhashed(visit), |run, items| {
+            hash(key(Section::ObjectSlots, run, 0), scratch, |out| {
+                table[items].iter().for_each(|(slot, ())| out.extend(slot.record().pack()));
+            })
+        });
+        slots.table.hashed();
+        for pool in pools {
+            let (name, ids, values) = (pool.kind().name_hash, &pool.ids, &pool.values);
+            let size = (ids.len(), MEMBERS_PER_RUN);
+            let members = pool.sums.members.update(size, |visit| ids.unhashed(visit), |run, items| {
+                hash(key(Section::Members, run, name), scratch, |out| {
+                    ids[items].iter().for_each(|id| out.extend(id.slot.to_le_bytes()));
+                })
+            });
+            let (place, sums) = ((Section::Objects, name), &mut pool.sums.values);
+            let values = sums.update_values(place, values.values(), |it| values.unhashed(it), scratch);
+            sum = sum.wrapping_add(members).wrapping_add(values);
+            pool.ids.hashed();
+            pool.values.hashed();
+        }
+        sum
+    }
+}
+
+#[derive(Default)]
+pub(super) struct HeapSums {
+    slots: RunSums,
+    large: LargeSums,
+    scratch: Vec<u8>,
+}
+
+/// The runs of large blocks, by slot.
+#[derive(Default)]
+struct LargeSums {
+    /// With the offset and the type that they were hashed at: marks say nothing across a move.
+    blocks: HashMap<usize, ((u32, TypeIndex), RunSums)>,
+    scratch: Vec<u8>,
+}
+
+impl LargeSums {
+    /// Appends a slot's record and then its block: the elements, or the sum of their runs.
+    #[inline]
+    fn write_slot(&mut self, blocks: &Blocks, slot: usize, marks: &Marks, out: &mut Vec<u8>) {
+        let (word, extent) = blocks.slots().table[slot];
+        out.extend(word.record().pack());
+        if let Some(values) = blocks.at(slot) {
+            out.extend((values.len() as u32).to_le_bytes());
+            out.extend(values.kind().name_hash.to_le_bytes());
+            if values.len() * values.kind().width > SMALL_BLOCK {
+                let place = (extent.offset, values.kind().index);
+                let known = self.blocks.entry(slot).or_insert_with(|| (place, RunSums::default()));
+                if known.0 != place {
+                    known.1.hashes.clear();
+                    (known.0, known.1.len, known.1.sum) = (place, 0, 0);
+                }
+                let owner = (Section::Elements, slot as u64);
+                let changed = |visit: &mut dyn FnMut(_)| blocks.marked(slot, marks, visit);
+                let sum = known.1.update_values(owner, values, changed, &mut self.scratch);
+                return out.extend(sum.to_le_bytes());
+            }
+            values.pack_onto(out);
+        }
+        if !self.blocks.is_empty() {
+            self.blocks.remove(&slot);
+        }
+    }
+}
+
+impl Heap {
+    /// The checksum of the world that this heap and `objects` make up.
+    pub(crate) fn checksum(&mut self, objects: &mut Objects) -> u64 {
+        let Self { blocks, sums: HeapSums { slots, large, scratch }, .. } = self;
+        let table = &blocks.slots().table;
+        if table.len() < slots.len {
+            large.blocks.retain(|slot, _| *slot < table.len());
+        }
+        let size = (table.len(), BLOCK_SLOTS_PER_RUN);
+        let heap = blocks.unhashed(|marks| {
+            slots.update(size, |visit| table.unhashed(visit), |run, items| {
+                hash(key(Section::BlockSlots, run, 0), scratch, |out| {
+                    items.for_each(|slot| large.write_slot(blocks, slot, marks, out));
+                })
+            })
+        });
+        blocks.hashed();
+        let counters = hash(key(Section::Counters, 0, 0), scratch, |out| {
+            out.extend([self.limit, self.trace_at].map(u64::to_le_bytes).as_flattened());
+            for first in [objects.slots.first_free(), blocks.slots().first_free()] {
+                out.extend(first.map_or(0, |slot| slot + 1).to_le_bytes());
+            }
+        });
+        counters.wrapping_add(heap).wrapping_add(objects.checksum())
+    }
+}

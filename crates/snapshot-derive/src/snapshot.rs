@@ -1,0 +1,272 @@
+//! Expands `#[derive(Snapshot)]`.
+
+use proc_macro2::TokenStream;
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{DeriveInput, GenericParam, Generics, TypeParamBound, parse_quote};
+
+use crate::attributes::{self, FieldDefault, TypeAttributes};
+use crate::forbidden;
+use crate::model::{Case, Field, Model};
+
+pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
+    let model = Model::parse(input)?;
+    let attributes = attributes::of_type(&input.attrs)?;
+    reject_forbidden_fields(&model)?;
+    let core = crate::core_path();
+    let private = quote!(#core::__private);
+    let generics = bounded(&input.generics, &core);
+    let expansion = Expansion { input, model, attributes, core, private, generics };
+    let (snapshot, registration) = (expansion.snapshot_impl(), expansion.registration());
+    Ok(quote! {
+        // Some versions of `inventory::submit!` name a `cfg` that the compiler does not know.
+        #[allow(unexpected_cfgs)]
+        const _: () = { #snapshot #registration };
+    })
+}
+
+fn reject_forbidden_fields(model: &Model) -> syn::Result<()> {
+    let errors = model
+        .fields()
+        .filter(|field| field.attributes.with.is_none())
+        .flat_map(|field| forbidden::check(&field.ty));
+    let all = errors.reduce(|mut all, error| {
+        all.combine(error);
+        all
+    });
+    all.map_or(Ok(()), Err)
+}
+
+/// Type parameters must be `Snapshot`, or an `Object` where they may be `dyn`.
+fn bounded(generics: &Generics, core: &TokenStream) -> Generics {
+    let relaxed = |bound: &TypeParamBound| {
+        matches!(bound, TypeParamBound::Trait(bound)
+            if matches!(bound.modifier, syn::TraitBoundModifier::Maybe(_)))
+    };
+    let mut generics = generics.clone();
+    for parameter in generics.type_params_mut() {
+        parameter.bounds.push(match parameter.bounds.iter().any(relaxed) {
+            true => parse_quote!(#core::Object),
+            false => parse_quote!(#core::Snapshot),
+        });
+    }
+    generics
+}
+
+struct Expansion<'a> {
+    input: &'a DeriveInput,
+    model: Model,
+    attributes: TypeAttributes,
+    core: TokenStream,
+    private: TokenStream,
+    generics: Generics,
+}
+
+impl Expansion<'_> {
+    fn snapshot_impl(&self) -> TokenStream {
+        let Self { core, private, .. } = self;
+        let (parameters, arguments, conditions) = self.generics.split_for_impl();
+        let ident = &self.input.ident;
+        let (width, name, shape) = (self.width(), self.name(), self.shape());
+        let (pack, unpack) = (self.pack(), self.unpack());
+        let (links, relink) = (self.visit(&quote!(links)), self.visit(&quote!(relink)));
+        let TypeAttributes { aliases, implements, .. } = &self.attributes;
+        let vtables = implements.iter().map(|interface| {
+            quote_spanned!(interface.span()=> #private::Vtable::of::<Self, dyn #interface>())
+        });
+        quote! {
+            // SAFETY: every field is `Snapshot`, or `Copy` behind an adapter, so the type has no
+            // interior mutability. `assert_storable` rejects `Drop` before a value is stored.
+            #[automatically_derived]
+            unsafe impl #parameters #core::Snapshot for #ident #arguments #conditions {
+                const WIDTH: ::core::primitive::usize = #width;
+
+                fn type_name() -> ::std::string::String { #name }
+
+                fn describe() -> #private::Description {
+                    #private::Description::new(#shape)
+                        .aliases(&[#(#aliases),*])
+                        #(.implements(#vtables))*
+                }
+
+                #[inline]
+                fn pack(&self, __out: &mut [::core::primitive::u8]) {
+                    let mut __out = #private::Packer::new(&mut __out[..Self::WIDTH]);
+                    #pack
+                }
+
+                #[inline]
+                fn unpack(
+                    __bytes: &[::core::primitive::u8],
+                ) -> ::core::result::Result<Self, #private::Invalid> {
+                    let mut __bytes = #private::Unpacker::new(&__bytes[..Self::WIDTH]);
+                    #unpack
+                }
+
+                #[inline]
+                fn links(&self, __visit: &mut dyn ::core::ops::FnMut(#private::Link)) { #links }
+
+                fn relink(
+                    &mut self,
+                    __visit: &mut dyn ::core::ops::FnMut(#private::Link) -> #private::Id,
+                ) { #relink }
+            }
+
+            #(
+                #[automatically_derived]
+                impl #parameters #core::Implements<dyn #implements>
+                    for #ident #arguments #conditions {}
+            )*
+        }
+    }
+
+    /// A generic type is registered by whatever holds it, or by `register!`.
+    fn registration(&self) -> Option<TokenStream> {
+        let (core, ident) = (&self.core, &self.input.ident);
+        let message = format!(
+            "`{ident}` implements `Drop`, but a world copies and discards values without running \
+             it; clean up where the object is despawned instead"
+        );
+        let no_drop = quote_spanned! {ident.span()=>
+            ::core::assert!(!::core::mem::needs_drop::<#ident>(), #message);
+        };
+        self.generics.params.is_empty().then(|| quote!(#no_drop #core::register!(#ident);))
+    }
+
+    /// The type that stands for a field in the packed form.
+    fn stored(&self, field: &Field) -> TokenStream {
+        let (core, ty) = (&self.core, &field.ty);
+        match &field.attributes.with {
+            Some(adapter) => quote_spanned!(ty.span()=> <#adapter as #core::Adapter<#ty>>::Stored),
+            None => quote!(#ty),
+        }
+    }
+
+    fn width(&self) -> TokenStream {
+        let Self { core, private, .. } = self;
+        let mut widths = self.model.cases.iter().map(|case| {
+            let types = case.fields.iter().map(|field| self.stored(field));
+            quote!(0 #(+ <#types as #core::Snapshot>::WIDTH)*)
+        });
+        match self.model.is_enum {
+            true => quote!(#private::enum_width(&[#(#widths),*])),
+            false => widths.next().unwrap_or_default(),
+        }
+    }
+
+    fn name(&self) -> TokenStream {
+        let Self { core, private, .. } = self;
+        let name = self.attributes.name.clone();
+        let name = name.unwrap_or_else(|| self.input.ident.unraw().to_string());
+        let arguments = self.generics.params.iter().filter_map(|parameter| match parameter {
+            GenericParam::Type(syn::TypeParam { ident, .. }) => {
+                Some(quote!(<#ident as #core::Object>::object_name()))
+            }
+            GenericParam::Const(syn::ConstParam { ident, .. }) => {
+                Some(quote!(::std::format!("{:?}", #ident)))
+            }
+            GenericParam::Lifetime(_) => None,
+        });
+        quote!(#private::generic_name(#name, &[#(#arguments),*]))
+    }
+
+    fn shape(&self) -> TokenStream {
+        let private = &self.private;
+        if !self.model.is_enum {
+            let fields = self.describe_fields(&self.model.cases[0]);
+            return quote!(#private::Shape::Struct(#fields));
+        }
+        let variants = self.model.cases.iter().map(|case| {
+            let (name, aliases, fields) = (&case.name, &case.aliases, self.describe_fields(case));
+            quote!(#private::Variant::new(#name, &[#(#aliases),*], #fields))
+        });
+        quote!(#private::Shape::Enum(::std::vec![#(#variants),*]))
+    }
+
+    fn describe_fields(&self, case: &Case) -> TokenStream {
+        let private = &self.private;
+        let fields = case.fields.iter().map(|field| {
+            let (name, ty, aliases) = (&field.name, &field.ty, &field.attributes.aliases);
+            let default = field.attributes.default.as_ref().map(|default| {
+                let value = match default {
+                    FieldDefault::Function(path) => quote_spanned!(path.span()=> #path()),
+                    FieldDefault::Trait => {
+                        quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default())
+                    }
+                };
+                let put = self.put(field, &quote!(&__value));
+                quote!(.default(|__out| {
+                    let __value: #ty = #value;
+                    let mut __out = #private::Packer::new(__out);
+                    #put
+                }))
+            });
+            let stored = self.stored(field);
+            quote!(#private::Field::of::<#stored>(#name, &[#(#aliases),*]) #default)
+        });
+        quote!(::std::vec![#(#fields),*])
+    }
+
+    fn put(&self, field: &Field, value: &TokenStream) -> TokenStream {
+        let ty = &field.ty;
+        match &field.attributes.with {
+            Some(adapter) => quote!(__out.put_adapted::<#ty, #adapter>(#value);),
+            None => quote!(__out.put::<#ty>(#value);),
+        }
+    }
+
+    fn pack(&self) -> TokenStream {
+        let count = self.model.cases.len();
+        let arms = self.model.cases.iter().enumerate().map(|(tag, case)| {
+            let (pattern, names) = case.pattern("field");
+            let tag = self.model.is_enum.then(|| quote!(__out.tag(#tag, #count);));
+            let puts = case.fields.iter().zip(&names).map(|(f, name)| self.put(f, &quote!(#name)));
+            quote!(#pattern => { #tag #(#puts)* __out.finish(); })
+        });
+        quote!(match self { #(#arms)* })
+    }
+
+    fn unpack(&self) -> TokenStream {
+        let private = &self.private;
+        let mut values = self.model.cases.iter().map(|case| {
+            let fields = case.fields.iter().map(|Field { member, ty, attributes, .. }| {
+                match &attributes.with {
+                    Some(adapter) => quote!(#member: __bytes.take_adapted::<#ty, #adapter>()?),
+                    None => quote!(#member: __bytes.take::<#ty>()?),
+                }
+            });
+            let path = &case.path;
+            quote!({ let __value = #path { #(#fields),* }; __bytes.finish(__value) })
+        });
+        if !self.model.is_enum {
+            return values.next().unwrap_or_default();
+        }
+        let count = self.model.cases.len();
+        let tags = 0..count;
+        quote! {
+            match __bytes.tag(#count) {
+                #(#tags => #values)*
+                _ => ::core::result::Result::Err(#private::Invalid::Tag),
+            }
+        }
+    }
+
+    /// Calls `method` on every field that can hold a link. Adapted fields hold none.
+    fn visit(&self, method: &TokenStream) -> TokenStream {
+        let core = &self.core;
+        let arms = self.model.cases.iter().map(|case| {
+            let (pattern, names) = case.pattern("field");
+            let calls = case
+                .fields
+                .iter()
+                .zip(&names)
+                .filter(|(field, _)| field.attributes.with.is_none())
+                .map(|(Field { ty, .. }, name)| {
+                    quote!(<#ty as #core::Snapshot>::#method(#name, __visit);)
+                });
+            quote!(#pattern => { #(#calls)* })
+        });
+        quote!(match self { #(#arms)* })
+    }
+}

@@ -50,7 +50,7 @@ impl Block {
 
 impl Blocks {
     /// Blocks whose live slots are reserved, with room for `bytes` of values.
-    pub(crate) fn reserved(records: &[SlotRecord], first_free: Option<u32>, bytes: usize) -> Self {
+    pub(crate) fn reserved(records: impl ExactSizeIterator<Item = SlotRecord>, first_free: Option<u32>, bytes: usize) -> Self {
         let mut blocks = Self { slots: Slots::reserved(records, first_free), ..Self::default() };
         blocks.allocator.region.reserve(bytes);
         blocks

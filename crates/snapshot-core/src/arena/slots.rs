@@ -123,11 +123,11 @@ pub(crate) struct Slots<X> {
 
 impl<X: Copy + Default> Slots<X> {
     /// Slots as `records` describe them, with the live ones reserved until they are filled.
-    pub(crate) fn reserved(records: &[SlotRecord], first_free: Option<u32>) -> Self {
+    pub(crate) fn reserved(records: impl ExactSizeIterator<Item = SlotRecord>, first_free: Option<u32>) -> Self {
         let mut slots = Self { table: Table::default(), first_free, free: 0 };
         slots.table.reserve(records.len());
         for record in records {
-            let slot = match *record {
+            let slot = match record {
                 SlotRecord::Live { generation, .. } => Slot::new(generation, true, NO_KIND, 0),
                 SlotRecord::Retired => Slot::new(0, false, NO_KIND, 0),
                 SlotRecord::Free { generation, next } => {
@@ -233,7 +233,7 @@ mod tests {
     #[test]
     fn a_slot_whose_generation_runs_out_is_never_used_again() {
         let last = SlotRecord::Free { generation: MAX_GENERATION, next: None };
-        let mut slots = Slots::<()>::reserved(&[last], Some(0));
+        let mut slots = Slots::<()>::reserved([last].into_iter(), Some(0));
         let id = slots.reserve();
         assert_eq!((id.slot, id.generation.get()), (0, MAX_GENERATION));
         slots.remove(id.slot);

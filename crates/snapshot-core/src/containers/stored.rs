@@ -254,10 +254,9 @@ unsafe impl Snapshot for Text {
 
     fn relink(&mut self, visit: &mut dyn FnMut(Link) -> Id) {
         if let TextForm::Long { block, hash } = self.form() {
-            *self = match visit(Link::Block(block, TypeId::of::<Utf8>())) {
-                Id::DANGLING => Self::default(),
-                block => Self(TextForm::Long { block, hash }.to_bytes()),
-            };
+            // It stays long even if it now dangles, or two keys of a map could become one.
+            let block = visit(Link::Block(block, TypeId::of::<Utf8>()));
+            self.0 = TextForm::Long { block, hash }.to_bytes();
         }
     }
 }

@@ -14,6 +14,7 @@ pub(crate) fn types(schema: &Schema, types: &[TypeIndex], out: &mut Vec<u8>) {
     for ty in types {
         text(&schema[*ty].name, out);
         texts(&schema[*ty].aliases, out);
+        texts(&schema[*ty].interfaces, out);
         shape(&schema[*ty].shape, true, &position, out);
     }
 }

@@ -16,7 +16,7 @@ mod table;
 mod text;
 
 pub use codec::{Adapter, Invalid, Packer, Unpacker, enum_width};
-pub(crate) use codec::{all_zero, first, read_count, tag_width};
+pub(crate) use codec::{all_zero, first, read_count, tag_width, write_count};
 pub use erased::{AnySlice, AnySliceMut};
 pub(crate) use erased::{Functions, duplicate};
 pub use id::{Id, Link};

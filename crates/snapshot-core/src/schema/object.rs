@@ -143,7 +143,10 @@ pub trait ImplementedBy<T>: Interface {
 }
 
 /// How one type implements one interface, in this process.
-pub struct Vtable(Box<dyn Any + Send + Sync>);
+pub struct Vtable {
+    pub(super) interface: &'static str,
+    casts: Box<dyn Any + Send + Sync>,
+}
 
 struct Casts<I: Interface + ?Sized> {
     view: fn(AnySlice<'_>, usize) -> Option<&I>,
@@ -154,15 +157,16 @@ struct Casts<I: Interface + ?Sized> {
 #[allow(missing_docs, reason = "only the macros call these")]
 impl Vtable {
     pub fn of<T: Snapshot, I: ImplementedBy<T> + ?Sized>() -> Self {
-        Self(Box::new(Casts::<I> {
+        let casts = Box::new(Casts::<I> {
             view: |values, index| T::view(values, index).map(I::cast),
             view_mut: |values| T::view_mut(values).map(I::cast_mut),
             dispatch: I::dispatch,
-        }))
+        });
+        Self { interface: I::NAME, casts }
     }
 
     fn find<I: Interface + ?Sized>(kind: &Kind) -> Option<&Casts<I>> {
-        kind.description.vtables.iter().find_map(|vtable| vtable.0.downcast_ref())
+        kind.description.vtables.iter().find_map(|vtable| vtable.casts.downcast_ref())
     }
 
     pub fn exists<I: Interface + ?Sized>(kind: &Kind) -> bool {

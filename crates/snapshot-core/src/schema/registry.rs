@@ -59,7 +59,8 @@ impl Registry {
             kinds.iter().map(Kind::rust_type).zip((0..).map(TypeIndex)).collect();
         let define = |Kind { name, description, .. }: &Kind| {
             let shape = description.shape.map(|ty| indexes[&ty.id]);
-            TypeDef::new(name.clone(), description.aliases.clone(), shape)
+            let interfaces = description.vtables.iter().map(|it| it.interface.to_owned());
+            TypeDef::new(name.clone(), description.aliases.clone(), interfaces.collect(), shape)
         };
         let types = kinds.iter().map(define).collect();
         let Ok(schema) = Schema::new::<Infallible>(types, |ty, def, fault| {

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::{Field, Shape, TextForm, tag_width};
+use super::{Field, Shape, Target, TextForm, tag_width};
 use crate::limits::{MAX_EMPTY_PARTS, MAX_NAME_BYTES, MAX_TYPE_DEPTH, MAX_VALUE_SIZE};
 
 /// A type's place in a schema.
@@ -19,6 +19,7 @@ impl TypeIndex {
 pub(crate) struct TypeDef {
     pub(crate) name: String,
     pub(crate) aliases: Vec<String>,
+    pub(crate) interfaces: Vec<String>,
     pub(crate) shape: Shape<TypeIndex>,
     /// The rest is worked out by [`Schema::new`].
     pub(crate) width: usize,
@@ -28,8 +29,14 @@ pub(crate) struct TypeDef {
 }
 
 impl TypeDef {
-    pub(crate) fn new(name: String, aliases: Vec<String>, shape: Shape<TypeIndex>) -> Self {
-        Self { name, aliases, shape, width: 0, has_links: false, depth: 0, empty_parts: 0 }
+    pub(crate) fn new(name: String, aliases: Vec<String>, interfaces: Vec<String>, shape: Shape<TypeIndex>) -> Self {
+        let (width, has_links, depth, empty_parts) = Default::default();
+        Self { name, aliases, interfaces, shape, width, has_links, depth, empty_parts }
+    }
+
+    /// Whether a handle to `target` finds an object of this type.
+    pub(crate) fn is(&self, Target(target): &Target) -> bool {
+        *target == self.name || target == "dyn Any" || self.interfaces.contains(target)
     }
 }
 

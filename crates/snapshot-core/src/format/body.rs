@@ -1,0 +1,80 @@
+//! The body of a save: a directory, then the tables.
+
+use std::borrow::Cow;
+
+use super::reader::Reader;
+use super::table::{TableReader, TableWriter};
+use crate::limits::{MAX_SCHEMA_BYTES, MAX_SIZE_LIMIT, MAX_SLOTS, MAX_STORED_TYPES};
+use crate::packed::{Damage, Directory, Packed, SlotCount};
+use crate::schema::{Schema, Shape, TypeIndex, encode};
+
+/// `types` are those to describe: a closure, in order, of at least the ones in use.
+pub(super) fn write(directory: &Directory, tables: &[Vec<u8>], types: &[TypeIndex], out: &mut Vec<u8>) {
+    let mut bytes = Vec::new();
+    encode::types(&directory.schema, types, &mut bytes);
+    bytes.extend([directory.limit, directory.trace_at].map(u64::to_le_bytes).as_flattened());
+    for SlotCount { len, first_free } in [directory.object_slots, directory.block_slots] {
+        let first_free = first_free.map_or(0, |slot| slot + 1);
+        bytes.extend([len, first_free].map(u32::to_le_bytes).as_flattened());
+    }
+    for list in [&directory.pools, &directory.shelves] {
+        encode::count(list.len(), &mut bytes);
+        for (ty, len) in list {
+            encode::count(types.partition_point(|other| other < ty), &mut bytes);
+            bytes.extend(len.to_le_bytes());
+        }
+    }
+    let mut writer = TableWriter::new();
+    encode::count(bytes.len(), out);
+    writer.write(&bytes, 1, out);
+    for (table, (_, width)) in tables.iter().zip(directory.table_shapes()) {
+        writer.write(table, width, out);
+    }
+}
+
+/// `packed_size` is what the head claims, and is within the caller's limit.
+pub(super) fn read(body: &[u8], packed_size: u64) -> Result<Packed, Damage> {
+    let (mut reader, mut tables) = (Reader::new("its body", body), TableReader::default());
+    let len = reader.count("bytes in its directory", MAX_SCHEMA_BYTES)?;
+    let directory = read_directory(&tables.read(&mut reader, (len, 1))?)?;
+    if directory.packed_size() != packed_size {
+        return Damage::of("its tables do not add up to the size that it claims");
+    }
+    let shapes = directory.table_shapes().into_iter();
+    let tables = shapes.map(|shape| tables.read(&mut reader, shape)).collect::<Result<_, _>>()?;
+    reader.finish()?;
+    Packed::new(directory, tables)
+}
+
+fn read_directory(bytes: &[u8]) -> Result<Directory, Damage> {
+    let mut reader = Reader::new("its directory", bytes);
+    let schema = super::schema::read(&mut reader)?;
+    let (limit, trace_at) = (reader.u64()?, reader.u64()?);
+    if limit > MAX_SIZE_LIMIT {
+        return Damage::of(format!("its size limit of {limit} bytes is above {MAX_SIZE_LIMIT}"));
+    }
+    let (object_slots, block_slots) = (slot_count(&mut reader)?, slot_count(&mut reader)?);
+    let (pools, shelves) = (counts(&mut reader, &schema)?, counts(&mut reader, &schema)?);
+    if pools.iter().any(|&(ty, _)| schema[ty].shape == Shape::Utf8) {
+        return Damage::of("it has a byte of text as an object");
+    }
+    reader.finish()?;
+    let schema = Cow::Owned(schema);
+    Ok(Directory { schema, limit, trace_at, object_slots, block_slots, pools, shelves })
+}
+
+fn slot_count(reader: &mut Reader<'_>) -> Result<SlotCount, Damage> {
+    let len = reader.count("slots", MAX_SLOTS as usize)? as u32;
+    Ok(SlotCount { len, first_free: reader.u32()?.checked_sub(1) })
+}
+
+fn counts(reader: &mut Reader<'_>, schema: &Schema) -> Result<Vec<(TypeIndex, u32)>, Damage> {
+    let count = reader.count("stored types", MAX_STORED_TYPES)?;
+    let list = (0..count).map(|_| Ok((TypeIndex(reader.u32()?), reader.u32()?)));
+    let list: Vec<(TypeIndex, u32)> = list.collect::<Result<_, Damage>>()?;
+    let exist = list.iter().all(|&(ty, len)| ty.get() < schema.len() && len > 0);
+    match exist && list.is_sorted_by(|a, b| a.0 < b.0) {
+        true => Ok(list),
+        false => Damage::of("it stores a type that is unknown, repeated or unused"),
+    }
+}

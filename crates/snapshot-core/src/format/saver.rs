@@ -1,0 +1,92 @@
+//! Writes saves.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use atomic_write_file::AtomicWriteFile;
+use serde::Serialize;
+
+use super::{SaveError, body, head};
+use crate::packed::tables_of;
+use crate::schema::registry;
+use crate::world::World;
+
+/// Writes saves with a game's version and header.
+///
+/// ```
+/// # use snapshot_core::{SaveInfo, Saver, World};
+/// # let world = World::new();
+/// let bytes = Saver::new().game_version(3).header(&("Harbour", 12_u32))?.to_bytes(&world);
+///
+/// let (level, minutes): (String, u32) = SaveInfo::from_bytes(&bytes)?.header()?;
+/// assert_eq!((level.as_str(), minutes), ("Harbour", 12));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Saver {
+    game_version: u32,
+    header: Vec<u8>,
+    all_types: bool,
+}
+
+impl Saver {
+    /// Game version 0, and no header.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A number that tells a later build's migration hook what the saved values mean.
+    pub fn game_version(self, game_version: u32) -> Self {
+        Self { game_version, ..self }
+    }
+
+    /// What a load menu shows. [`SaveInfo::header`](crate::SaveInfo::header) reads it back.
+    pub fn header(self, header: &impl Serialize) -> Result<Self, SaveError> {
+        Ok(Self { header: head::encode_header(header)?, ..self })
+    }
+
+    /// Describes every type of this program, and not only those in the world. Such a save, even of
+    /// an empty world, tells `snapshot compat` all that it needs to know of a build.
+    pub fn all_types(self) -> Self {
+        Self { all_types: true, ..self }
+    }
+
+    /// The save as bytes.
+    pub fn to_bytes(&self, world: &World) -> Vec<u8> {
+        let (directory, tables) = tables_of(world);
+        let types = match self.all_types {
+            true => registry().schema.indexes().filter(|&ty| registry().kind(ty).is_ok()).collect(),
+            false => directory.used_types(),
+        };
+        head::wrap(self.game_version, &self.header, directory.packed_size(), |out| {
+            body::write(&directory, &tables, &types, out);
+        })
+    }
+
+    /// Writes the save to a file, and returns once it is on the disk. Until then the previous file
+    /// at `path` stays whole, whether the write fails or the process dies.
+    pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<(), SaveError> {
+        let (path, bytes) = (path.as_ref(), self.to_bytes(world));
+        let write = || -> io::Result<()> {
+            let mut file = AtomicWriteFile::open(path)?;
+            file.write_all(&bytes)?;
+            file.commit()
+        };
+        write().map_err(|error| SaveError::Io { path: path.into(), error })
+    }
+}
+
+impl World {
+    /// The world as a compressed, self-describing save.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        Saver::new().to_bytes(self)
+    }
+
+    /// Writes a save to a file, atomically and durably. A [`Saver`] adds a version and a header.
+    ///
+    /// To keep the work off the game's thread, save an [`Image`](crate::Image) from another.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<(), SaveError> {
+        Saver::new().save(self, path)
+    }
+}

@@ -1,0 +1,90 @@
+//! Game state in one relocatable arena: saves, rollback and checksums with no serialization code.
+//!
+//! Derive [`Snapshot`] on the game's types and keep them in a [`World`]. Objects refer to each
+//! other by [`Handle`], and containers such as [`List`] and [`Text`] keep their contents in the
+//! world. Nothing holds an address, so a world's memory can be copied and carries on anywhere.
+//!
+//! ```
+//! use snapshot_core::{List, Snapshot, Text, World};
+//!
+//! #[derive(Snapshot)]
+//! struct Hero {
+//!     name: Text,
+//!     hp: i32,
+//!     scores: List<u32>,
+//! }
+//!
+//! let mut world = World::new();
+//! let name = Text::new("Ada", &mut world);
+//! let hero = world.spawn(Hero { name, hp: 100, scores: List::new() });
+//!
+//! let before = world.snapshot();
+//! let (objects, heap) = world.split();
+//! objects[hero].hp -= 30;
+//! objects[hero].scores.push(7, heap);
+//!
+//! let mut elsewhere = World::from_bytes(&world.to_bytes())?;
+//! assert_eq!(elsewhere.checksum(), world.checksum());
+//!
+//! world.restore(&before);
+//! assert_eq!(world[hero].hp, 100);
+//! # Ok::<(), snapshot_core::LoadError>(())
+//! ```
+
+// The derive names this crate, also when this crate uses it.
+extern crate self as snapshot_core;
+
+// Each layer uses only those above it in this list.
+pub mod limits;
+
+mod schema;
+
+mod arena;
+
+mod store;
+
+mod containers;
+
+mod world;
+
+mod packed;
+
+mod format;
+
+pub use containers::{
+    CapacityError, Deque, InlineList, InlineText, Key, List, Lookup, Map, Owned, Rng, Set, Text,
+    TimerId, Timers,
+};
+pub use format::{LoadError, Loaded, Loader, SaveError, SaveInfo, Saver};
+pub use schema::{Adapter, Implements, Interface, Object, RegisteredType, Snapshot, registered_types};
+pub use snapshot_derive::{Key, Snapshot, interface};
+pub use store::{Handle, Heap, HeapMut, Objects, Pool, PoolSet, SizeLimitError};
+pub use world::{Changes, Checksum, Image, Watcher, World};
+
+/// What the macros expand to. It is not a stable interface.
+#[doc(hidden)]
+pub mod __private {
+    pub use inventory;
+
+    pub use crate::__interface_object as interface_object;
+    pub use crate::schema::{
+        AnySlice, AnySliceMut, Description, Field, Id, ImplementedBy, Invalid, Kind, Link, Packer,
+        Registration, Shape, TypeRef, Unpacker, Variant, Vtable, enum_width, generic_name,
+    };
+    use crate::{Handle, Interface, Object, Objects};
+
+    #[inline]
+    pub fn handle<T>(id: Id) -> Handle<T> {
+        Handle::new(id)
+    }
+
+    /// The methods that take `me`, for the type of a handle's object.
+    #[inline]
+    pub fn dispatch<I: Interface + ?Sized, T: Object + ?Sized>(
+        handle: Handle<T>,
+        objects: &Objects,
+    ) -> Option<(Box<I::Dispatch>, Id)> {
+        let kind = Some(objects.find(handle.id)?.1.kind()).filter(|kind| T::accepts(kind))?;
+        Some((Vtable::dispatch::<I>(kind)?, handle.id))
+    }
+}

@@ -1,0 +1,103 @@
+//! Turns packed tables into a world, when this program has the types that they were packed from.
+
+use super::{Damage, Packed, Part, live};
+use crate::arena::{Blocks, SlotRecord, Slots};
+use crate::schema::{Id, Kind, TypeIndex, first, registry};
+use crate::store::{Heap, MAX_UNINDEXED, Objects};
+use crate::world::World;
+
+/// This program's type for each pool and each shelf.
+pub(crate) struct Matched {
+    pools: Vec<&'static Kind>,
+    shelves: Vec<&'static Kind>,
+}
+
+/// The memory that an object takes in its pool.
+pub(crate) fn object_memory(kind: &Kind) -> u64 {
+    (size_of::<Id>() + kind.size()) as u64
+}
+
+/// The memory that an element takes, with its share of a map's index.
+pub(crate) fn element_memory(kind: &Kind) -> u64 {
+    kind.size().max(1) as u64 + if kind.description.key_hash.is_some() { 16 } else { 0 }
+}
+
+impl Packed {
+    /// `None` unless every type that the tables use is the same in this program.
+    pub(crate) fn matched(&self) -> Option<Matched> {
+        let (saved, own) = (self.schema(), &registry().schema);
+        let kind = |ty: TypeIndex| registry().kind(own.find(&saved[ty].name)?).ok();
+        for ty in self.directory.used_types() {
+            let index = kind(ty)?.index;
+            let implements = |interface| own[index].interfaces.contains(interface);
+            if saved.outline(ty) != own.outline(index) || !saved[ty].interfaces.iter().all(implements) {
+                return None;
+            }
+        }
+        let kinds = |tables: &[(TypeIndex, u32)]| -> Option<Vec<_>> {
+            tables.iter().map(|&(ty, _)| kind(ty)).collect()
+        };
+        Some(Matched { pools: kinds(&self.directory.pools)?, shelves: kinds(&self.directory.shelves)? })
+    }
+
+    /// The memory that the slots take in a world.
+    pub(crate) fn slot_memory(&self) -> u64 {
+        8 * u64::from(self.directory.object_slots.len) + 24 * u64::from(self.directory.block_slots.len)
+    }
+
+    /// About how much memory `build` needs.
+    pub(crate) fn memory(&self, matched: &Matched) -> u64 {
+        self.slot_memory()
+            + total(&self.directory.pools, &matched.pools, object_memory)
+            + total(&self.directory.shelves, &matched.shelves, element_memory)
+    }
+
+    /// A world with these slots, in which the live ones are reserved until they are filled.
+    pub(crate) fn reserved_world(&self, heap_bytes: usize) -> World {
+        let record = |row| SlotRecord::unpack(row).expect("the slots were checked");
+        let objects = self.object_rows().iter().map(|row| record(*row));
+        let blocks = self.block_rows().iter().map(|row| record(first(row)));
+        let objects = Slots::reserved(objects, self.directory.object_slots.first_free);
+        let blocks = Blocks::reserved(blocks, self.directory.block_slots.first_free, heap_bytes);
+        let mut world = World { objects: Objects::with_slots(objects), heap: Heap::with_blocks(blocks) };
+        (world.heap.limit, world.heap.trace_at) = (self.directory.limit, self.directory.trace_at);
+        world
+    }
+
+    /// Builds each value through its type, which checks it.
+    pub(crate) fn build(&self, matched: &Matched) -> Result<World, Damage> {
+        let elements = total(&self.directory.shelves, &matched.shelves, |kind| kind.size() as u64);
+        // Blocks are rounded up to their size class.
+        let room = elements + elements / 4 + 8 * self.blocks.len() as u64;
+        let mut world = self.reserved_world(usize::try_from(room).unwrap_or(0));
+        let rows = self.object_rows();
+        let is_owned = |slot: u32| live(slot, rows[slot as usize]).is_some_and(|(_, owned)| owned);
+        for (pool, kind) in matched.pools.iter().enumerate() {
+            let slots = self.members(pool).map(|slot| (slot, is_owned(slot)));
+            let filled = world.objects.fill(kind, slots, self.pool_values(pool));
+            filled.map_err(|cause| self.invalid(self.directory.pools[pool].0, cause))?;
+        }
+        let number = |kind: &&'static Kind| (*kind, world.heap.blocks.number(kind));
+        let shelves: Vec<_> = matched.shelves.iter().map(number).collect();
+        for Part { id, ty, table, len, bytes, .. } in self.blocks() {
+            let filled = world.heap.fill(id.slot, shelves[table], bytes, len as u32);
+            filled.map_err(|cause| self.invalid(ty, cause))?;
+        }
+        self.check_keys()?;
+        self.blocks().for_each(|block| index_block(&mut world.heap, block.id, block.len));
+        Ok(world)
+    }
+}
+
+/// Indexes a block if it is a large map's. Repeated keys would make this slow, so check them first.
+#[inline]
+pub(crate) fn index_block(heap: &mut Heap, id: Id, len: usize) {
+    if len > MAX_UNINDEXED {
+        heap.indexes.rebuild(id, heap.blocks.get(id).expect("it was filled"));
+    }
+}
+
+fn total(tables: &[(TypeIndex, u32)], kinds: &[&Kind], each: fn(&Kind) -> u64) -> u64 {
+    let sizes = tables.iter().zip(kinds).map(|(&(_, len), kind)| u64::from(len) * each(kind));
+    sizes.fold(0, u64::saturating_add)
+}

@@ -1,0 +1,72 @@
+//! Checks that the keys of a map are unique.
+
+use foldhash::HashSet;
+
+use super::{Damage, Packed};
+use crate::schema::{Schema, Shape, TextForm, TypeIndex, first, read_count, tag_width};
+use crate::store::MAX_UNINDEXED;
+
+impl Packed {
+    /// The values must be known to be valid.
+    pub(super) fn check_keys(&self) -> Result<(), Damage> {
+        let schema = self.schema();
+        let mut is_entry = vec![false; schema.len()];
+        for ty in schema.indexes() {
+            if let Shape::Container(sequence, entry) = schema[ty].shape {
+                is_entry[entry.get()] |= sequence.has_keys();
+            }
+        }
+        if !self.directory.shelves.iter().any(|(ty, _)| is_entry[ty.get()]) {
+            return Ok(());
+        }
+        let mut maps = self.blocks().filter(|block| is_entry[block.ty.get()]);
+        match maps.find(|map| repeats_a_key(schema, map.ty, map.len, map.bytes)) {
+            Some(map) => Damage::of(format!("the map in block {:?} has one key twice", map.id)),
+            None => Ok(()),
+        }
+    }
+}
+
+/// Whether two of `len` valid entries have the same key.
+///
+/// Keys with links do not count: safe code can make them equal, and whatever saves must load.
+pub(crate) fn repeats_a_key(schema: &Schema, entry: TypeIndex, len: usize, bytes: &[u8]) -> bool {
+    let Shape::Tuple(parts) = &schema[entry].shape else { return false };
+    let (stride, ty) = (schema[entry].width, parts[0]);
+    let key = |index: usize| &bytes[index * stride..][..schema[ty].width];
+    let counts = |index: usize| !has_link(schema, ty, key(index));
+    if len <= MAX_UNINDEXED {
+        // Keys are short, and a call to compare them would cost more than the comparison.
+        let same = |a: usize, b: usize| key(a).iter().eq(key(b));
+        return (1..len).any(|index| (0..index).any(|other| same(index, other)) && counts(index));
+    }
+    let mut seen = HashSet::default();
+    (0..len).any(|index| !seen.insert(key(index)) && counts(index))
+}
+
+fn has_link(schema: &Schema, ty: TypeIndex, bytes: &[u8]) -> bool {
+    let any = |mut types: &mut dyn Iterator<Item = TypeIndex>, mut start: usize| {
+        Iterator::any(&mut types, |ty| {
+            let value = &bytes[start..];
+            start += schema[ty].width;
+            has_link(schema, ty, value)
+        })
+    };
+    match &schema[ty].shape {
+        _ if !schema[ty].has_links => false,
+        Shape::Text(_) => matches!(TextForm::read(&first(bytes)), TextForm::Long { .. }),
+        Shape::Option(inner) => bytes[0] == 1 && has_link(schema, *inner, &bytes[1..]),
+        Shape::Tuple(parts) => any(&mut parts.iter().copied(), 0),
+        Shape::Array(item, len) => any(&mut std::iter::repeat_n(*item, *len as usize), 0),
+        Shape::InlineList(item, capacity) => {
+            let start = tag_width(*capacity as usize + 1);
+            any(&mut std::iter::repeat_n(*item, read_count(&bytes[..start])), start)
+        }
+        Shape::Struct(fields) => any(&mut fields.iter().map(|field| field.ty), 0),
+        Shape::Enum(variants) => {
+            let start = tag_width(variants.len());
+            any(&mut variants[read_count(&bytes[..start])].fields.iter().map(|it| it.ty), start)
+        }
+        _ => true,
+    }
+}

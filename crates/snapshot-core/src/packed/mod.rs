@@ -1,0 +1,237 @@
+//! A world's packed form as plain tables, which can be read without the game's types.
+
+mod build;
+mod check;
+mod keys;
+mod validate;
+
+use std::borrow::Cow;
+
+pub(crate) use check::Damage;
+pub(crate) use keys::repeats_a_key;
+
+use crate::arena::SlotRecord;
+use crate::schema::{Id, Schema, TypeIndex, first, registry};
+use crate::store::{BLOCK_SLOT_WIDTH, element_cost, object_cost};
+use crate::world::World;
+
+/// A row of the block table: the slot's record, the block's length, and the number of its shelf.
+pub(crate) const BLOCK_ROW: usize = BLOCK_SLOT_WIDTH + 2;
+
+/// What is known of a packed world before its tables are read.
+#[derive(Clone, Debug)]
+pub(crate) struct Directory {
+    pub(crate) schema: Cow<'static, Schema>,
+    pub(crate) limit: u64,
+    pub(crate) trace_at: u64,
+    pub(crate) object_slots: SlotCount,
+    pub(crate) block_slots: SlotCount,
+    /// The types of object and how many there are of each, in order of name.
+    pub(crate) pools: Vec<(TypeIndex, u32)>,
+    /// The same for the elements of blocks. A shelf holds all blocks of a type, in order of slot.
+    pub(crate) shelves: Vec<(TypeIndex, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct SlotCount {
+    pub(crate) len: u32,
+    pub(crate) first_free: Option<u32>,
+}
+
+impl Directory {
+    /// What the size limit counts.
+    pub(crate) fn packed_size(&self) -> u64 {
+        let sum = |tables: &[(TypeIndex, u32)], cost: fn(usize) -> u64| {
+            let each = tables.iter().map(|&(ty, len)| cost(self.schema[ty].width) * u64::from(len));
+            each.fold(0, u64::saturating_add)
+        };
+        let slots = u64::from(self.object_slots.len) * SlotRecord::WIDTH as u64
+            + u64::from(self.block_slots.len) * BLOCK_SLOT_WIDTH as u64;
+        let values = sum(&self.pools, object_cost).saturating_add(sum(&self.shelves, element_cost));
+        slots.saturating_add(values)
+    }
+
+    /// The types that the world needs described, in order.
+    pub(crate) fn used_types(&self) -> Vec<TypeIndex> {
+        self.schema.closure(self.pools.iter().chain(&self.shelves).map(|&(ty, _)| ty))
+    }
+
+    /// The rows and the width of each table, in the order of [`Packed::tables`].
+    pub(crate) fn table_shapes(&self) -> Vec<(usize, usize)> {
+        let values = |&(ty, len): &(TypeIndex, u32)| (len as usize, self.schema[ty].width);
+        let mut shapes = vec![
+            (self.object_slots.len as usize, SlotRecord::WIDTH),
+            (self.block_slots.len as usize, BLOCK_ROW),
+        ];
+        shapes.extend(self.pools.iter().flat_map(|pool| [(pool.1 as usize, 4), values(pool)]));
+        shapes.extend(self.shelves.iter().map(values));
+        shapes
+    }
+}
+
+/// Tables whose slots, pools and shelves agree with each other. The values in them are valid if
+/// they came from a world or passed `validate`.
+#[derive(Clone)]
+pub(crate) struct Packed {
+    pub(crate) directory: Directory,
+    /// The object slots, the block slots, the members and the values of each pool, and each shelf.
+    pub(crate) tables: Vec<Vec<u8>>,
+    /// For each live object slot, its pool and its place there.
+    objects: Vec<(u32, u32)>,
+    /// For each live block slot, the place of its first element on its shelf.
+    blocks: Vec<u32>,
+}
+
+/// An object, or the elements of a block.
+#[derive(Clone, Copy)]
+pub(crate) struct Part<'a> {
+    pub(crate) id: Id,
+    pub(crate) ty: TypeIndex,
+    /// The number of its pool or shelf.
+    pub(crate) table: usize,
+    pub(crate) len: usize,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) owned: bool,
+}
+
+impl Packed {
+    pub(crate) fn of(world: &World) -> Self {
+        let (directory, tables) = tables_of(world);
+        Self::new(directory, tables).expect("a world agrees with itself")
+    }
+
+    pub(crate) fn schema(&self) -> &Schema {
+        &self.directory.schema
+    }
+
+    fn object_rows(&self) -> &[[u8; SlotRecord::WIDTH]] {
+        self.tables[0].as_chunks().0
+    }
+
+    fn block_rows(&self) -> &[[u8; BLOCK_ROW]] {
+        self.tables[1].as_chunks().0
+    }
+
+    /// The slots of a pool's objects, in the order of iteration.
+    pub(crate) fn members(&self, pool: usize) -> impl ExactSizeIterator<Item = u32> + Clone {
+        self.tables[2 + 2 * pool].as_chunks().0.iter().map(|slot| u32::from_le_bytes(*slot))
+    }
+
+    fn pool_values(&self, pool: usize) -> &[u8] {
+        &self.tables[3 + 2 * pool]
+    }
+
+    fn shelf(&self, shelf: usize) -> &[u8] {
+        &self.tables[2 + 2 * self.directory.pools.len() + shelf]
+    }
+
+    #[inline]
+    pub(crate) fn object_at(&self, slot: u32) -> Option<Part<'_>> {
+        let (id, owned) = live(slot, *self.object_rows().get(slot as usize)?)?;
+        let (table, place) = self.objects[slot as usize];
+        let (table, ty) = (table as usize, self.directory.pools[table as usize].0);
+        let width = self.schema()[ty].width;
+        let bytes = &self.pool_values(table)[place as usize * width..][..width];
+        Some(Part { id, ty, table, len: 1, bytes, owned })
+    }
+
+    #[inline]
+    pub(crate) fn block_at(&self, slot: u32) -> Option<Part<'_>> {
+        let row = self.block_rows().get(slot as usize)?;
+        let ((id, _), (len, table)) = (live(slot, first(row))?, block_place(row));
+        let ty = self.directory.shelves[table].0;
+        let (width, len) = (self.schema()[ty].width, len as usize);
+        let bytes = &self.shelf(table)[self.blocks[slot as usize] as usize * width..][..len * width];
+        Some(Part { id, ty, table, len, bytes, owned: true })
+    }
+
+    /// Every object, in order of slot.
+    pub(crate) fn objects(&self) -> impl Iterator<Item = Part<'_>> {
+        (0..self.directory.object_slots.len).filter_map(|slot| self.object_at(slot))
+    }
+
+    /// Every block, in order of slot.
+    pub(crate) fn blocks(&self) -> impl Iterator<Item = Part<'_>> {
+        (0..self.directory.block_slots.len).filter_map(|slot| self.block_at(slot))
+    }
+}
+
+/// The ID in a slot that is live, and whether it is owned.
+#[inline]
+fn live(slot: u32, record: [u8; SlotRecord::WIDTH]) -> Option<(Id, bool)> {
+    match SlotRecord::unpack(record)? {
+        SlotRecord::Live { generation, owned } => {
+            Some((Id { slot, generation: generation.try_into().ok()? }, owned))
+        }
+        _ => None,
+    }
+}
+
+/// A block's length and shelf.
+#[inline]
+fn block_place(row: &[u8; BLOCK_ROW]) -> (u32, usize) {
+    (u32::from_le_bytes(first(&row[8..])), u16::from_le_bytes(first(&row[12..])).into())
+}
+
+/// Packs a world.
+pub(crate) fn tables_of(world: &World) -> (Directory, Vec<Vec<u8>>) {
+    let (objects, blocks) = (&world.objects.slots, &world.heap.blocks);
+    let records = objects.table.iter().map(|(slot, ())| slot.record().pack());
+    let (shelves, block_rows, elements) = pack_blocks(world);
+    let mut tables = vec![records.collect::<Vec<_>>().into_flattened(), block_rows];
+    let mut pools = Vec::new();
+    for pool in world.objects.pools_by_name() {
+        let members = pool.ids.iter().map(|id| id.slot.to_le_bytes());
+        let mut values = vec![0; pool.ids.len() * pool.kind().width];
+        pool.values.values().pack(&mut values);
+        tables.extend([members.collect::<Vec<_>>().into_flattened(), values]);
+        pools.push((pool.kind().index, pool.ids.len() as u32));
+    }
+    tables.extend(elements);
+    let count = |len: usize, first_free| SlotCount { len: len as u32, first_free };
+    let directory = Directory {
+        schema: Cow::Borrowed(&registry().schema),
+        limit: world.heap.limit,
+        trace_at: world.heap.trace_at,
+        object_slots: count(objects.table.len(), objects.first_free()),
+        block_slots: count(blocks.slots().table.len(), blocks.slots().first_free()),
+        pools,
+        shelves,
+    };
+    (directory, tables)
+}
+
+/// The shelves, the block table, and the elements on each shelf.
+fn pack_blocks(world: &World) -> (Vec<(TypeIndex, u32)>, Vec<u8>, Vec<Vec<u8>>) {
+    let blocks = &world.heap.blocks;
+    let table = &blocks.slots().table;
+    // Slots know a type by a number that depends on history. Shelves are in order of name.
+    let mut found = Vec::new();
+    for (slot, (word, _)) in table.iter().enumerate() {
+        if let Some(values) = blocks.at(slot) {
+            found.resize(found.len().max(word.kind() + 1), None);
+            found[word.kind()].get_or_insert((values.kind().index, 0)).1 += values.len() as u32;
+        }
+    }
+    let mut shelves: Vec<(TypeIndex, u32)> = found.iter().flatten().copied().collect();
+    shelves.sort_unstable();
+    let shelf_of = |it: &Option<_>| it.map_or(0, |it| shelves.partition_point(|shelf| *shelf < it));
+    let numbers: Vec<usize> = found.iter().map(shelf_of).collect();
+
+    let schema = &registry().schema;
+    let zeroed = |&(ty, len): &(TypeIndex, u32)| vec![0; len as usize * schema[ty].width];
+    let mut elements: Vec<Vec<u8>> = shelves.iter().map(zeroed).collect();
+    let mut ends = vec![0; shelves.len()];
+    let mut rows = vec![[0; BLOCK_ROW]; table.len()];
+    for (slot, ((word, _), row)) in table.iter().zip(&mut rows).enumerate() {
+        row[..8].copy_from_slice(&word.record().pack());
+        if let Some(values) = blocks.at(slot) {
+            let shelf = numbers[word.kind()];
+            row[8..12].copy_from_slice(&(values.len() as u32).to_le_bytes());
+            row[12..].copy_from_slice(&(shelf as u16).to_le_bytes());
+            values.pack(&mut elements[shelf][ends[shelf]..]);
+            ends[shelf] += values.len() * values.kind().width;
+        }
+    }
+    (shelves, rows.into_flattened(), elements)
+}

@@ -1,0 +1,69 @@
+//! Copies of a world's memory.
+
+use std::ops::Deref;
+
+use super::World;
+use crate::store::Heap;
+
+/// A world's memory at one moment, for rollback. It can be restored into any world of this process.
+///
+/// It reads as a [`World`], so presentation can draw from it and another thread can save it.
+#[derive(Debug, Default)]
+pub struct Image(World);
+
+impl World {
+    /// A new image. Keep it, and use [`snapshot_into`](Self::snapshot_into) from then on.
+    pub fn snapshot(&self) -> Image {
+        Image(self.clone())
+    }
+
+    /// Makes `image` a copy of this world. It copies only what differs.
+    pub fn snapshot_into(&self, image: &mut Image) {
+        image.0.clone_from(self);
+    }
+
+    /// Makes this world a copy of `image`. It copies only what differs.
+    pub fn restore(&mut self, image: &Image) {
+        self.clone_from(image);
+    }
+}
+
+impl Clone for World {
+    fn clone(&self) -> Self {
+        let mut copy = Self::new();
+        copy.clone_from(self);
+        copy
+    }
+
+    /// Copies only what differs.
+    fn clone_from(&mut self, source: &Self) {
+        self.objects.copy_from(&source.objects);
+        self.heap.copy_from(&source.heap);
+    }
+}
+
+impl Clone for Image {
+    fn clone(&self) -> Self {
+        self.snapshot()
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        source.snapshot_into(self);
+    }
+}
+
+impl Deref for Image {
+    type Target = World;
+
+    #[inline]
+    fn deref(&self) -> &World {
+        &self.0
+    }
+}
+
+impl AsRef<Heap> for Image {
+    #[inline]
+    fn as_ref(&self) -> &Heap {
+        &self.0.heap
+    }
+}

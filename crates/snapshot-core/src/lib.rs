@@ -56,7 +56,9 @@ pub use containers::{
     TimerId, Timers,
 };
 pub use format::{LoadError, Loaded, Loader, SaveError, SaveInfo, Saver};
-pub use schema::{Adapter, Implements, Interface, Object, RegisteredType, Snapshot, registered_types};
+pub use schema::{
+    Adapter, Implements, Interface, Object, RegisteredType, Snapshot, registered_types,
+};
 pub use snapshot_derive::{Key, Snapshot, interface};
 pub use store::{Handle, Heap, HeapMut, Objects, Pool, PoolSet, SizeLimitError};
 pub use world::{Changes, Checksum, Image, Watcher, World};

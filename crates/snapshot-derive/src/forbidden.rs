@@ -26,9 +26,9 @@ impl<'ast> Visit<'ast> for Finder {
                 "a reference {POINTER}; use `Handle<T>` for an object or `Text` for a string"
             )),
             Type::Ptr(_) => Some(format!("a pointer {POINTER}; use `Handle<T>`")),
-            Type::BareFn(_) => Some(format!(
-                "a function pointer {POINTER}; use an enum or `Owned<dyn Interface>`"
-            )),
+            Type::BareFn(_) => {
+                Some(format!("a function pointer {POINTER}; use an enum or `Owned<dyn Interface>`"))
+            }
             Type::Path(path) if ends_with(&path.path, "PhantomData") => return,
             Type::Path(path) => std_problem(&path.path),
             _ => None,

@@ -50,7 +50,11 @@ impl Block {
 
 impl Blocks {
     /// Blocks whose live slots are reserved, with room for `bytes` of values.
-    pub(crate) fn reserved(records: impl ExactSizeIterator<Item = SlotRecord>, first_free: Option<u32>, bytes: usize) -> Self {
+    pub(crate) fn reserved(
+        records: impl ExactSizeIterator<Item = SlotRecord>,
+        first_free: Option<u32>,
+        bytes: usize,
+    ) -> Self {
         let mut blocks = Self { slots: Slots::reserved(records, first_free), ..Self::default() };
         blocks.allocator.region.reserve(bytes);
         blocks
@@ -130,7 +134,13 @@ impl Blocks {
 
     /// Fills a reserved slot with `len` values from their packed form.
     #[inline]
-    pub(crate) fn fill(&mut self, slot: u32, number: usize, packed: &[u8], len: u32) -> Result<(), Invalid> {
+    pub(crate) fn fill(
+        &mut self,
+        slot: u32,
+        number: usize,
+        packed: &[u8],
+        len: u32,
+    ) -> Result<(), Invalid> {
         let kind = self.kinds.all()[number];
         let bytes = kind.size().checked_mul(len as usize).expect("a block fits in memory");
         let class = Class::holding(bytes);
@@ -167,7 +177,8 @@ impl Blocks {
 
     fn grow(&mut self, old: Block, capacity: usize) -> Block {
         let bytes = capacity.checked_mul(old.kind.size()).filter(|&it| it < isize::MAX as usize);
-        let mut new = Block { class: Class::holding(bytes.expect("a block fits in memory")), ..old };
+        let mut new =
+            Block { class: Class::holding(bytes.expect("a block fits in memory")), ..old };
         if !self.allocator.extend(old.extent.offset, old.class, new.class) {
             new.extent.offset = self.allocator.allocate(new.class, old.kind.align());
             let bytes = new.bytes(0..old.extent.len as usize);

@@ -76,7 +76,8 @@ impl Region {
     /// Becomes equal to `source` in length and in every byte that was written.
     pub(super) fn copy_from(&mut self, source: &Self) {
         self.reserve(source.len);
-        let lens = (std::mem::replace(&mut self.len, source.len), source.len.next_multiple_of(CHUNK));
+        let lens =
+            (std::mem::replace(&mut self.len, source.len), source.len.next_multiple_of(CHUNK));
         let (from, to) = (source.start(), self.start());
         self.stamps().seal();
         self.stamps().follow(&source.sealed(), lens, |bytes| {

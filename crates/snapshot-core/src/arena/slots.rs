@@ -123,7 +123,10 @@ pub(crate) struct Slots<X> {
 
 impl<X: Copy + Default> Slots<X> {
     /// Slots as `records` describe them, with the live ones reserved until they are filled.
-    pub(crate) fn reserved(records: impl ExactSizeIterator<Item = SlotRecord>, first_free: Option<u32>) -> Self {
+    pub(crate) fn reserved(
+        records: impl ExactSizeIterator<Item = SlotRecord>,
+        first_free: Option<u32>,
+    ) -> Self {
         let mut slots = Self { table: Table::default(), first_free, free: 0 };
         slots.table.reserve(records.len());
         for record in records {

@@ -118,13 +118,21 @@ impl<T: Snapshot> Deque<T> {
 
     /// Adds a first element, unless the world is at its size limit.
     #[track_caller]
-    pub fn try_push_front(&mut self, value: T, heap: &mut impl HeapMut) -> Result<(), SizeLimitError> {
+    pub fn try_push_front(
+        &mut self,
+        value: T,
+        heap: &mut impl HeapMut,
+    ) -> Result<(), SizeLimitError> {
         self.front.try_push(value, heap)
     }
 
     /// Adds a last element, unless the world is at its size limit.
     #[track_caller]
-    pub fn try_push_back(&mut self, value: T, heap: &mut impl HeapMut) -> Result<(), SizeLimitError> {
+    pub fn try_push_back(
+        &mut self,
+        value: T,
+        heap: &mut impl HeapMut,
+    ) -> Result<(), SizeLimitError> {
         self.back.try_push(value, heap)
     }
 

@@ -95,7 +95,11 @@ impl<K: Key, V: Snapshot> Map<K, V> {
 
     /// The key's value, if it has one.
     #[inline]
-    pub fn get<'h>(&self, key: &(impl Lookup<K> + ?Sized), heap: &'h impl AsRef<Heap>) -> Option<&'h V> {
+    pub fn get<'h>(
+        &self,
+        key: &(impl Lookup<K> + ?Sized),
+        heap: &'h impl AsRef<Heap>,
+    ) -> Option<&'h V> {
         Some(&self.0.get(self.position(key, heap)?, heap)?.0.1)
     }
 
@@ -110,7 +114,11 @@ impl<K: Key, V: Snapshot> Map<K, V> {
     }
 
     /// The entry at a place in the map's order, if there is one.
-    pub fn get_index<'h>(&self, index: usize, heap: &'h impl AsRef<Heap>) -> Option<(&'h K, &'h V)> {
+    pub fn get_index<'h>(
+        &self,
+        index: usize,
+        heap: &'h impl AsRef<Heap>,
+    ) -> Option<(&'h K, &'h V)> {
         self.0.get(index, heap).map(|Entry((key, value))| (key, value))
     }
 
@@ -150,7 +158,12 @@ impl<K: Key, V: Snapshot> Map<K, V> {
 
     /// The key's value, which is `default` if the key was new.
     #[track_caller]
-    pub fn get_or_insert<'h>(&mut self, key: K, default: V, heap: &'h mut impl HeapMut) -> &'h mut V {
+    pub fn get_or_insert<'h>(
+        &mut self,
+        key: K,
+        default: V,
+        heap: &'h mut impl HeapMut,
+    ) -> &'h mut V {
         let position = self.position(&key, heap);
         match position {
             Some(_) => heap.discard((key, default)),
@@ -176,7 +189,11 @@ impl<K: Key, V: Snapshot> Map<K, V> {
     }
 
     /// Removes the key's entry and returns its value. The last entry takes its place.
-    pub fn remove(&mut self, key: &(impl Lookup<K> + ?Sized), heap: &mut impl HeapMut) -> Option<V> {
+    pub fn remove(
+        &mut self,
+        key: &(impl Lookup<K> + ?Sized),
+        heap: &mut impl HeapMut,
+    ) -> Option<V> {
         let (position, block) = (self.position(key, heap)?, self.0.block?);
         let Heap { blocks, indexes, .. } = heap.heap_mut();
         indexes.swap_removing(block, blocks.get(block)?, position);
@@ -205,7 +222,8 @@ impl<K: Key, V: Snapshot> Map<K, V> {
     pub fn iter<'h, H: AsRef<Heap>>(
         &self,
         heap: &'h H,
-    ) -> impl ExactSizeIterator<Item = (&'h K, &'h V)> + DoubleEndedIterator + use<'h, K, V, H> {
+    ) -> impl ExactSizeIterator<Item = (&'h K, &'h V)> + DoubleEndedIterator + use<'h, K, V, H>
+    {
         self.0.iter(heap).map(|Entry((key, value))| (key, value))
     }
 

@@ -74,7 +74,11 @@ impl Text {
     }
 
     /// Appends `text`, unless the world is at its size limit.
-    pub fn try_push_str(&mut self, text: &str, heap: &mut impl HeapMut) -> Result<(), SizeLimitError> {
+    pub fn try_push_str(
+        &mut self,
+        text: &str,
+        heap: &mut impl HeapMut,
+    ) -> Result<(), SizeLimitError> {
         *self = match self.form() {
             TextForm::Long { block, hash } if !self.is_empty(heap) => {
                 heap.heap_mut().extend(&mut Some(block), Utf8::from_str(text))?;

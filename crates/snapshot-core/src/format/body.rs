@@ -9,7 +9,12 @@ use crate::packed::{Damage, Directory, Packed, SlotCount};
 use crate::schema::{Schema, Shape, TypeIndex, encode};
 
 /// `types` are those to describe: a closure, in order, of at least the ones in use.
-pub(super) fn write(directory: &Directory, tables: &[Vec<u8>], types: &[TypeIndex], out: &mut Vec<u8>) {
+pub(super) fn write(
+    directory: &Directory,
+    tables: &[Vec<u8>],
+    types: &[TypeIndex],
+    out: &mut Vec<u8>,
+) {
     let mut bytes = Vec::new();
     encode::types(&directory.schema, types, &mut bytes);
     bytes.extend([directory.limit, directory.trace_at].map(u64::to_le_bytes).as_flattened());

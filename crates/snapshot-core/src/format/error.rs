@@ -51,7 +51,9 @@ pub enum LoadError {
     #[error("the save was altered by a tool that took it for text; copy it as a binary file")]
     TreatedAsText,
     /// A later version of the engine wrote it, in this format.
-    #[error("the save has format {0}, which is newer than this program's {FORMAT}; update the program")]
+    #[error(
+        "the save has format {0}, which is newer than this program's {FORMAT}; update the program"
+    )]
     NewerFormat(u32),
     /// Its end is missing.
     #[error("the save is truncated: it ends after {found} of at least {expected} bytes")]
@@ -76,7 +78,9 @@ pub enum LoadError {
     #[error("the save is damaged: {0}")]
     Damaged(String),
     /// The world is larger than [`Loader::limit`](crate::Loader::limit).
-    #[error("the saved world takes {size} packed bytes, above the size limit of {limit} for loading")]
+    #[error(
+        "the saved world takes {size} packed bytes, above the size limit of {limit} for loading"
+    )]
     #[non_exhaustive]
     TooLarge {
         /// Its packed size, as far as it was read.

@@ -93,7 +93,9 @@ impl SaveInfo {
         let largest = largest.saturating_add(2 * (MAX_SCHEMA_BYTES + MAX_HEADER_BYTES) as u64);
         if self.packed_size > limit {
             Err(LoadError::TooLarge { size: self.packed_size, limit })
-        } else if !((FIXED + self.header.len() + 2 * HASH) as u64..=largest).contains(&self.file_size) {
+        } else if !((FIXED + self.header.len() + 2 * HASH) as u64..=largest)
+            .contains(&self.file_size)
+        {
             Err(LoadError::Damaged("its length does not fit its world".into()))
         } else {
             Ok(())

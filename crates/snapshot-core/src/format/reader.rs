@@ -14,7 +14,9 @@ impl<'a> Reader<'a> {
     }
 
     pub(crate) fn bytes(&mut self, len: usize) -> Result<&'a [u8], Damage> {
-        self.rest.split_off(..len).map_or_else(|| Damage::of(format!("{} ends early", self.what)), Ok)
+        self.rest
+            .split_off(..len)
+            .map_or_else(|| Damage::of(format!("{} ends early", self.what)), Ok)
     }
 
     fn array<const N: usize>(&mut self) -> Result<[u8; N], Damage> {

@@ -36,7 +36,12 @@ struct Parser<'a, 'b> {
 
 impl Parser<'_, '_> {
     fn def(&mut self) -> Result<TypeDef, Damage> {
-        Ok(TypeDef::new(self.name()?, self.list(Self::name)?, self.list(Self::name)?, self.shape()?))
+        Ok(TypeDef::new(
+            self.name()?,
+            self.list(Self::name)?,
+            self.list(Self::name)?,
+            self.shape()?,
+        ))
     }
 
     fn list<T>(&mut self, item: fn(&mut Self) -> Result<T, Damage>) -> Result<Vec<T>, Damage> {
@@ -95,12 +100,18 @@ impl Parser<'_, '_> {
     fn field(&mut self) -> Result<Field<TypeIndex>, Damage> {
         let (name, ty, aliases) = (self.name()?, self.ty()?, self.list(Self::name)?);
         match self.reader.u8()? {
-            flag @ (0 | 1) => Ok(Field { name, ty, aliases, has_default: flag == 1, pack_default: None }),
+            flag @ (0 | 1) => {
+                Ok(Field { name, ty, aliases, has_default: flag == 1, pack_default: None })
+            }
             _ => Damage::of(format!("its field `{name}` has an unknown flag")),
         }
     }
 
     fn variant(&mut self) -> Result<Variant<TypeIndex>, Damage> {
-        Ok(Variant { name: self.name()?, aliases: self.list(Self::name)?, fields: self.list(Self::field)? })
+        Ok(Variant {
+            name: self.name()?,
+            aliases: self.list(Self::name)?,
+            fields: self.list(Self::field)?,
+        })
     }
 }

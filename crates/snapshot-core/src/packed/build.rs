@@ -30,19 +30,25 @@ impl Packed {
         for ty in self.directory.used_types() {
             let index = kind(ty)?.index;
             let implements = |interface| own[index].interfaces.contains(interface);
-            if saved.outline(ty) != own.outline(index) || !saved[ty].interfaces.iter().all(implements) {
+            if saved.outline(ty) != own.outline(index)
+                || !saved[ty].interfaces.iter().all(implements)
+            {
                 return None;
             }
         }
         let kinds = |tables: &[(TypeIndex, u32)]| -> Option<Vec<_>> {
             tables.iter().map(|&(ty, _)| kind(ty)).collect()
         };
-        Some(Matched { pools: kinds(&self.directory.pools)?, shelves: kinds(&self.directory.shelves)? })
+        Some(Matched {
+            pools: kinds(&self.directory.pools)?,
+            shelves: kinds(&self.directory.shelves)?,
+        })
     }
 
     /// The memory that the slots take in a world.
     pub(crate) fn slot_memory(&self) -> u64 {
-        8 * u64::from(self.directory.object_slots.len) + 24 * u64::from(self.directory.block_slots.len)
+        8 * u64::from(self.directory.object_slots.len)
+            + 24 * u64::from(self.directory.block_slots.len)
     }
 
     /// About how much memory `build` needs.
@@ -59,7 +65,8 @@ impl Packed {
         let blocks = self.block_rows().iter().map(|row| record(first(row)));
         let objects = Slots::reserved(objects, self.directory.object_slots.first_free);
         let blocks = Blocks::reserved(blocks, self.directory.block_slots.first_free, heap_bytes);
-        let mut world = World { objects: Objects::with_slots(objects), heap: Heap::with_blocks(blocks) };
+        let mut world =
+            World { objects: Objects::with_slots(objects), heap: Heap::with_blocks(blocks) };
         (world.heap.limit, world.heap.trace_at) = (self.directory.limit, self.directory.trace_at);
         world
     }

@@ -61,7 +61,9 @@ impl Packed {
                     *start = ends[shelf];
                     let end = start.checked_add(len).filter(|&end| end <= shelves[shelf].1);
                     let Some(end) = end else {
-                        return Damage::of(format!("block {slot} has more elements than are stored"));
+                        return Damage::of(format!(
+                            "block {slot} has more elements than are stored"
+                        ));
                     };
                     ends[shelf] = end;
                 }
@@ -102,11 +104,12 @@ fn check_slots(
         }
     }
     // A chain that ends after exactly this many steps has visited no slot twice.
-    let next = |at: Option<u32>, _| {
-        match SlotRecord::unpack(row(at.filter(|&slot| slot < count.len)? as usize))? {
-            SlotRecord::Free { next, .. } => Some(next),
-            _ => None,
-        }
+    let next = |at: Option<u32>, _| match SlotRecord::unpack(row(at
+        .filter(|&slot| slot < count.len)?
+        as usize))?
+    {
+        SlotRecord::Free { next, .. } => Some(next),
+        _ => None,
     };
     match (0..free).try_fold(count.first_free, next) {
         Some(None) => Ok(live),

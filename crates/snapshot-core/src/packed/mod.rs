@@ -141,7 +141,8 @@ impl Packed {
         let ((id, _), (len, table)) = (live(slot, first(row))?, block_place(row));
         let ty = self.directory.shelves[table].0;
         let (width, len) = (self.schema()[ty].width, len as usize);
-        let bytes = &self.shelf(table)[self.blocks[slot as usize] as usize * width..][..len * width];
+        let bytes =
+            &self.shelf(table)[self.blocks[slot as usize] as usize * width..][..len * width];
         Some(Part { id, ty, table, len, bytes, owned: true })
     }
 

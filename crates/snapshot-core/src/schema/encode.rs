@@ -9,7 +9,8 @@ type Reference<'a> = &'a dyn Fn(&TypeIndex, &mut Vec<u8>);
 
 /// Writes `types`, a closure in order, numbering them from zero.
 pub(crate) fn types(schema: &Schema, types: &[TypeIndex], out: &mut Vec<u8>) {
-    let position = |ty: &TypeIndex, out: &mut Vec<u8>| count(types.partition_point(|t| t < ty), out);
+    let position =
+        |ty: &TypeIndex, out: &mut Vec<u8>| count(types.partition_point(|t| t < ty), out);
     count(types.len(), out);
     for ty in types {
         text(&schema[*ty].name, out);

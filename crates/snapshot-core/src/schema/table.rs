@@ -29,7 +29,12 @@ pub(crate) struct TypeDef {
 }
 
 impl TypeDef {
-    pub(crate) fn new(name: String, aliases: Vec<String>, interfaces: Vec<String>, shape: Shape<TypeIndex>) -> Self {
+    pub(crate) fn new(
+        name: String,
+        aliases: Vec<String>,
+        interfaces: Vec<String>,
+        shape: Shape<TypeIndex>,
+    ) -> Self {
         let (width, has_links, depth, empty_parts) = Default::default();
         Self { name, aliases, interfaces, shape, width, has_links, depth, empty_parts }
     }

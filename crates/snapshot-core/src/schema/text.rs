@@ -77,7 +77,8 @@ pub(crate) fn text_hash(prefix: Option<u32>, text: &[u8]) -> u32 {
 /// Reads the packed form of an `InlineText`: a length, the text, and zeros.
 pub(crate) fn read_inline_text(bytes: &[u8], capacity: usize) -> Result<&str, Invalid> {
     let (len, rest) = bytes.split_at(tag_width(capacity + 1));
-    let (text, unused) = rest[..capacity].split_at_checked(read_count(len)).ok_or(Invalid::Length)?;
+    let (text, unused) =
+        rest[..capacity].split_at_checked(read_count(len)).ok_or(Invalid::Length)?;
     all_zero(unused)?;
     str::from_utf8(text).map_err(|_| Invalid::Utf8)
 }

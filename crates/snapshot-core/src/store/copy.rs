@@ -178,6 +178,11 @@ impl Heap {
     #[track_caller]
     pub fn deep_clone<T: Snapshot>(&mut self, value: &T) -> T {
         let excerpt = Excerpt::of_value(value, None, self);
-        SizeLimitError::or_panic(excerpt.paste_value(duplicate(value), Origin::ThisWorld, None, self))
+        SizeLimitError::or_panic(excerpt.paste_value(
+            duplicate(value),
+            Origin::ThisWorld,
+            None,
+            self,
+        ))
     }
 }

@@ -149,7 +149,9 @@ impl Heap {
         }
         let cost = (values.len() as u64).saturating_mul(element_cost(T::WIDTH));
         let id = match *block {
-            Some(id) if !self.slice::<T>(*block).is_empty() => self.check_room(cost).map(|()| id)?,
+            Some(id) if !self.slice::<T>(*block).is_empty() => {
+                self.check_room(cost).map(|()| id)?
+            }
             _ => {
                 self.check_room(cost.saturating_add(self.room_for(1)?))?;
                 *block.insert(self.blocks.create::<T>())

@@ -115,22 +115,31 @@ impl Objects {
         let Self { slots, pools, slot_sums, scratch, .. } = self;
         let table = &slots.table;
         let size = (table.len(), OBJECT_SLOTS_PER_RUN);
-        let mut sum = slot_sums.update(size, |visit| table.unhashed(visit), |run, items| {
-            hash(key(Section::ObjectSlots, run, 0), scratch, |out| {
-                table[items].iter().for_each(|(slot, ())| out.extend(slot.record().pack()));
-            })
-        });
+        let mut sum = slot_sums.update(
+            size,
+            |visit| table.unhashed(visit),
+            |run, items| {
+                hash(key(Section::ObjectSlots, run, 0), scratch, |out| {
+                    table[items].iter().for_each(|(slot, ())| out.extend(slot.record().pack()));
+                })
+            },
+        );
         slots.table.hashed();
         for pool in pools {
             let (name, ids, values) = (pool.kind().name_hash, &pool.ids, &pool.values);
             let size = (ids.len(), MEMBERS_PER_RUN);
-            let members = pool.sums.members.update(size, |visit| ids.unhashed(visit), |run, items| {
-                hash(key(Section::Members, run, name), scratch, |out| {
-                    ids[items].iter().for_each(|id| out.extend(id.slot.to_le_bytes()));
-                })
-            });
+            let members = pool.sums.members.update(
+                size,
+                |visit| ids.unhashed(visit),
+                |run, items| {
+                    hash(key(Section::Members, run, name), scratch, |out| {
+                        ids[items].iter().for_each(|id| out.extend(id.slot.to_le_bytes()));
+                    })
+                },
+            );
             let (place, sums) = ((Section::Objects, name), &mut pool.sums.values);
-            let values = sums.update_values(place, values.values(), |it| values.unhashed(it), scratch);
+            let values =
+                sums.update_values(place, values.values(), |it| values.unhashed(it), scratch);
             sum = sum.wrapping_add(members).wrapping_add(values);
             pool.ids.hashed();
             pool.values.hashed();
@@ -193,11 +202,15 @@ impl Heap {
         }
         let size = (table.len(), BLOCK_SLOTS_PER_RUN);
         let heap = blocks.unhashed(|marks| {
-            slots.update(size, |visit| table.unhashed(visit), |run, items| {
-                hash(key(Section::BlockSlots, run, 0), scratch, |out| {
-                    items.for_each(|slot| large.write_slot(blocks, slot, marks, out));
-                })
-            })
+            slots.update(
+                size,
+                |visit| table.unhashed(visit),
+                |run, items| {
+                    hash(key(Section::BlockSlots, run, 0), scratch, |out| {
+                        items.for_each(|slot| large.write_slot(blocks, slot, marks, out));
+                    })
+                },
+            )
         });
         blocks.hashed();
         let counters = hash(key(Section::Counters, 0, 0), scratch, |out| {

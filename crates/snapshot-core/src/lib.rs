@@ -49,18 +49,35 @@ mod world;
 
 mod packed;
 
+mod inspect;
+
 mod format;
+
+mod migrate;
+
+mod loader;
+
+mod tools;
 
 pub use containers::{
     CapacityError, Deque, InlineList, InlineText, Key, List, Lookup, Map, Owned, Rng, Set, Text,
     TimerId, Timers,
 };
-pub use format::{LoadError, Loaded, Loader, SaveError, SaveInfo, Saver};
+pub use format::{LoadError, Mismatch, Save, SaveError, SaveInfo, Saver, TypeUsage};
+pub use inspect::{
+    Difference, DifferenceKind, Items, Place, Problem, ProblemKind, Value, View, diff,
+};
+pub use loader::{Loaded, Loader};
+pub use migrate::{Converter, HookError, Migrated, Migration};
 pub use schema::{
     Adapter, Implements, Interface, Object, RegisteredType, Snapshot, registered_types,
 };
 pub use snapshot_derive::{Key, Snapshot, interface};
 pub use store::{Handle, Heap, HeapMut, Objects, Pool, PoolSet, SizeLimitError};
+pub use tools::{
+    Autosave, Autosaver, DeterminismCheck, DeterminismError, SaveFolder, Slot, SlotError,
+    check_determinism,
+};
 pub use world::{Changes, Checksum, Image, Watcher, World};
 
 /// What the macros expand to. It is not a stable interface.

@@ -48,3 +48,15 @@ pub const MAX_HEADER_BYTES: usize = 1 << 20;
 
 /// How deeply a value is followed when it is printed. Saving, loading and diffs have no such limit.
 pub const MAX_PRINT_DEPTH: usize = 120;
+
+/// The most that a difference or a problem quotes of a value or of the way to it.
+pub const MAX_QUOTE_BYTES: usize = 1024;
+
+/// How deeply migration hooks may call each other, through the values that they convert.
+pub const MAX_HOOK_DEPTH: usize = 64;
+
+/// The longest name of a save slot, in bytes of UTF-8. Encoded, it fits a file name anywhere.
+pub const MAX_SLOT_NAME_BYTES: usize = 200;
+
+/// How many bytes of saves a determinism check keeps. For later ticks it keeps only checksums.
+pub const MAX_CHECK_HISTORY_BYTES: usize = 1 << 30;

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::reader::Reader;
 use super::table::{TableReader, TableWriter};
+use super::{LoadError, SaveInfo};
 use crate::limits::{MAX_SCHEMA_BYTES, MAX_SIZE_LIMIT, MAX_SLOTS, MAX_STORED_TYPES};
 use crate::packed::{Damage, Directory, Packed, SlotCount};
 use crate::schema::{Schema, Shape, TypeIndex, encode};
@@ -37,8 +38,14 @@ pub(super) fn write(
     }
 }
 
-/// `packed_size` is what the head claims, and is within the caller's limit.
-pub(super) fn read(body: &[u8], packed_size: u64) -> Result<Packed, Damage> {
+/// Reads a whole save whose packed size is within `limit`. Its values are not checked yet.
+pub(crate) fn decode(bytes: &[u8], limit: u64) -> Result<(SaveInfo, Packed), LoadError> {
+    let (info, body) = super::unwrap(bytes, limit)?;
+    let packed = read(body, info.packed_size())?;
+    Ok((info, packed))
+}
+
+fn read(body: &[u8], packed_size: u64) -> Result<Packed, Damage> {
     let (mut reader, mut tables) = (Reader::new("its body", body), TableReader::default());
     let len = reader.count("bytes in its directory", MAX_SCHEMA_BYTES)?;
     let directory = read_directory(&tables.read(&mut reader, (len, 1))?)?;

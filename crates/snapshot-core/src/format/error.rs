@@ -1,7 +1,7 @@
 //! Why a save could not be written or read.
 
-use std::io;
 use std::path::PathBuf;
+use std::{fmt, io};
 
 use super::head::FORMAT;
 use crate::limits::MAX_HEADER_BYTES;
@@ -100,6 +100,38 @@ pub enum LoadError {
     /// The game's header is not of the type that was asked for.
     #[error("cannot decode the save's header: {0}")]
     Header(String),
+    /// Its types do not convert to this program's. The first mismatch stopped the load, and the
+    /// others could stop a save like it.
+    #[error("the save does not fit this program's types{}", lines(.0))]
+    Migration(Vec<Mismatch>),
+}
+
+/// A place where an old type does not convert to a new one. It prints with the fix.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Mismatch {
+    place: String,
+    problem: String,
+}
+
+impl Mismatch {
+    pub(crate) fn new(place: &str, problem: String) -> Self {
+        Self { place: place.to_owned(), problem }
+    }
+
+    /// The type, with the variant and the field: `Player.hp`, `Item::Potion.heal`.
+    pub fn place(&self) -> &str {
+        &self.place
+    }
+}
+
+impl fmt::Display for Mismatch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.place, self.problem)
+    }
+}
+
+fn lines(mismatches: &[Mismatch]) -> String {
+    mismatches.iter().map(|mismatch| format!("\n  {mismatch}")).collect()
 }
 
 impl From<Damage> for LoadError {

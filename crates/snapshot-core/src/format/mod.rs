@@ -3,14 +3,16 @@
 mod body;
 mod error;
 mod head;
-mod loader;
 mod planes;
 mod reader;
+mod save;
 mod saver;
 mod schema;
 mod table;
 
-pub use error::{LoadError, SaveError};
+pub(crate) use body::decode;
+pub use error::{LoadError, Mismatch, SaveError};
 pub use head::SaveInfo;
-pub use loader::{Loaded, Loader};
+pub(crate) use head::{read_file, unwrap};
+pub use save::{Save, TypeUsage};
 pub use saver::Saver;

@@ -7,6 +7,7 @@ mod validate;
 
 use std::borrow::Cow;
 
+pub(crate) use build::{element_memory, index_block, object_memory};
 pub(crate) use check::Damage;
 pub(crate) use keys::repeats_a_key;
 
@@ -45,10 +46,14 @@ impl Directory {
             let each = tables.iter().map(|&(ty, len)| cost(self.schema[ty].width) * u64::from(len));
             each.fold(0, u64::saturating_add)
         };
-        let slots = u64::from(self.object_slots.len) * SlotRecord::WIDTH as u64
-            + u64::from(self.block_slots.len) * BLOCK_SLOT_WIDTH as u64;
         let values = sum(&self.pools, object_cost).saturating_add(sum(&self.shelves, element_cost));
-        slots.saturating_add(values)
+        self.slot_size().saturating_add(values)
+    }
+
+    /// The part of the packed size that the slots take.
+    pub(crate) fn slot_size(&self) -> u64 {
+        u64::from(self.object_slots.len) * SlotRecord::WIDTH as u64
+            + u64::from(self.block_slots.len) * BLOCK_SLOT_WIDTH as u64
     }
 
     /// The types that the world needs described, in order.

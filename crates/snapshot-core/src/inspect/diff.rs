@@ -1,0 +1,124 @@
+//! Names the objects and fields in which two worlds differ.
+
+use std::fmt;
+
+use super::compare::{Comparison, DifferenceKind, Report};
+use super::path::Path;
+use super::{Place, Value};
+use crate::packed::{Packed, Part};
+use crate::world::World;
+
+/// One way in which two worlds differ. It prints as `Body 17v2 .velocity.x: 1.5 → 1.25`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// Where.
+    pub place: Place,
+    /// How.
+    pub kind: DifferenceKind,
+}
+
+impl fmt::Display for Difference {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: ", self.place)?;
+        match &self.kind {
+            DifferenceKind::Spawned => f.write_str("spawned"),
+            DifferenceKind::Despawned => f.write_str("despawned"),
+            DifferenceKind::Changed(before, after) => write!(f, "{before} → {after}"),
+            DifferenceKind::Added(value) => write!(f, "added {value}"),
+            DifferenceKind::Removed(value) => write!(f, "removed {value}"),
+            DifferenceKind::Reordered => f.write_str("in another order"),
+            DifferenceKind::Unseen => f.write_str("different, although every object is the same"),
+        }
+    }
+}
+
+/// How `after` differs from `before`, in order of handle. It is empty only if they are equal.
+#[must_use]
+pub fn diff(before: &World, after: &World) -> Vec<Difference> {
+    let mut found = Vec::new();
+    differences(&Packed::of(before), &Packed::of(after), &mut |it| found.push(it));
+    found
+}
+
+pub(crate) fn differences(a: &Packed, b: &Packed, report: &mut dyn FnMut(Difference)) {
+    let mut any = false;
+    let report_seen = &mut |place, kind| {
+        any = true;
+        report(Difference { place, kind });
+    };
+    compare_objects(a, b, report_seen);
+    compare_orders(a, b, report_seen);
+    if a.directory.limit != b.directory.limit {
+        let [before, after] = [a, b].map(|world| world.directory.limit.to_string());
+        report_seen(Place::in_world("size limit"), DifferenceKind::Changed(before, after));
+    }
+    if !any && let Some(what) = unseen(a, b) {
+        report(Difference { place: Place::in_world(what), kind: DifferenceKind::Unseen });
+    }
+}
+
+fn compare_objects(a: &Packed, b: &Packed, report: Report<'_>) {
+    fn name<'a>(world: &'a Packed, object: Part<'_>) -> &'a str {
+        &world.schema()[object.ty].name
+    }
+    let mut comparison = Comparison::new(same_types(a, b), report);
+    for slot in 0..a.directory.object_slots.len.max(b.directory.object_slots.len) {
+        let (old, new) = (a.object_at(slot), b.object_at(slot));
+        if let Some((old, new)) = old.zip(new)
+            && (old.id, name(a, old)) == (new.id, name(b, new))
+        {
+            comparison.objects(old.id, Value::of_object(a, old), Value::of_object(b, new));
+            continue;
+        }
+        for (world, object, kind) in
+            [(a, old, DifferenceKind::Despawned), (b, new, DifferenceKind::Spawned)]
+        {
+            if let Some(object) = object {
+                let place = Place::in_object(name(world, object), object.id, &Path::Start(""));
+                (comparison.report)(place, kind);
+            }
+        }
+    }
+}
+
+/// Despawning reorders a pool, so its order is worth a line only if it has the same members.
+fn compare_orders(a: &Packed, b: &Packed, report: Report<'_>) {
+    for (pool, &(ty, len)) in a.directory.pools.iter().enumerate() {
+        let name = &a.schema()[ty].name;
+        let Some(other) = b.schema().find(name) else { continue };
+        let Ok(other) = b.directory.pools.binary_search(&(other, len)) else { continue };
+        let is_in_both = |slot| {
+            let objects = a.object_at(slot).zip(b.object_at(slot));
+            objects.is_some_and(|(old, new)| old.id == new.id && new.table == other)
+        };
+        if !a.members(pool).eq(b.members(other)) && a.members(pool).all(is_in_both) {
+            report(Place::in_world(format_args!("{name} objects")), DifferenceKind::Reordered);
+        }
+    }
+}
+
+fn same_types(a: &Packed, b: &Packed) -> bool {
+    let same = |ty| {
+        let other = b.schema().find(&a.schema()[ty].name);
+        other.is_none_or(|other| a.schema().outline(ty) == b.schema().outline(other))
+    };
+    a.directory.used_types().into_iter().all(same)
+}
+
+/// What differs between two worlds whose objects look the same.
+fn unseen(a: &Packed, b: &Packed) -> Option<&'static str> {
+    let (x, y) = (&a.directory, &b.directory);
+    let shelves = |world: &Packed| -> Vec<String> {
+        world.directory.shelves.iter().map(|it| world.schema()[it.0].name.clone()).collect()
+    };
+    if !same_types(a, b) {
+        Some("types")
+    } else if x.object_slots != y.object_slots || a.tables[0] != b.tables[0] {
+        Some("object slots")
+    } else if x.block_slots != y.block_slots || a.tables != b.tables || shelves(a) != shelves(b) {
+        Some("container blocks")
+    } else {
+        (x.trace_at != y.trace_at).then_some("time of the next collection")
+    }
+}

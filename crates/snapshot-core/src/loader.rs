@@ -1,0 +1,150 @@
+//! Reads saves into worlds, migrating them where needed.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::format::{self, LoadError, Save, SaveInfo};
+use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SIZE_LIMIT, MEMORY_PER_PACKED_BYTE};
+use crate::migrate::{Budget, Migrated, Migration, migrate};
+use crate::world::World;
+
+type Hook = dyn Fn(&mut Migration<'_>) + Send + Sync;
+
+/// Reads saves, with other limits than [`World::load`] or with a migration hook.
+///
+/// ```
+/// # use snapshot_core::{Loader, Saver, Snapshot, World};
+/// #[derive(Snapshot)]
+/// struct Race {
+///     /// In milliseconds since version 2, and in seconds before.
+///     best_lap: u32,
+/// }
+///
+/// # let mut old = World::new();
+/// # old.spawn(Race { best_lap: 61 });
+/// # let bytes = Saver::new().game_version(1).to_bytes(&old);
+/// let loader = Loader::new().migrate(|migration| {
+///     if migration.game_version() < 2 {
+///         migration.field::<Race, u32>("best_lap", |old, converter| {
+///             Ok(converter.field::<u32>(old, "best_lap")?.saturating_mul(1000))
+///         });
+///     }
+/// });
+/// let loaded = loader.load_bytes(&bytes)?;
+/// assert_eq!(loaded.world.single::<Race>().unwrap().best_lap, 61_000);
+/// assert_eq!(loaded.migrations[0].to_string(), "Race.best_lap: set by a hook");
+/// # Ok::<(), snapshot_core::LoadError>(())
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Loader {
+    limit: u64,
+    memory_limit: Option<u64>,
+    hooks: Vec<Arc<Hook>>,
+}
+
+/// A world, and what is known of the save that it came from.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Loaded {
+    /// The world.
+    pub world: World,
+    /// The save's versions and header.
+    pub info: SaveInfo,
+    /// What was changed to fit this build, in order of place.
+    pub migrations: Vec<Migrated>,
+}
+
+impl Loader {
+    /// The default limits, and no hook.
+    pub fn new() -> Self {
+        Self { limit: DEFAULT_SIZE_LIMIT, memory_limit: None, hooks: Vec::new() }
+    }
+
+    /// The largest [packed size](World::packed_size) to load, [`DEFAULT_SIZE_LIMIT`] unless set.
+    /// A loaded world keeps the size limit that it was saved with.
+    pub fn limit(self, bytes: u64) -> Self {
+        Self { limit: bytes.min(MAX_SIZE_LIMIT), ..self }
+    }
+
+    /// The most memory that a loaded world may take. Unless set, it is [`MEMORY_PER_PACKED_BYTE`]
+    /// times the limit. The save and its packed form are held beside it while it loads.
+    pub fn memory_limit(self, bytes: u64) -> Self {
+        Self { memory_limit: Some(bytes), ..self }
+    }
+
+    /// Adds a hook, which is called for each save before its world is built.
+    pub fn migrate(mut self, hook: impl Fn(&mut Migration<'_>) + Send + Sync + 'static) -> Self {
+        self.hooks.push(Arc::new(hook));
+        self
+    }
+
+    /// Loads a file.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Loaded, LoadError> {
+        self.load_bytes(&format::read_file(path.as_ref(), self.limit)?)
+    }
+
+    /// Loads bytes.
+    pub fn load_bytes(&self, bytes: &[u8]) -> Result<Loaded, LoadError> {
+        let (info, packed) = format::decode(bytes, self.limit)?;
+        let memory_limit = self.memory_limit.unwrap_or(self.limit * MEMORY_PER_PACKED_BYTE);
+        let mut budget = Budget::new(self.limit, memory_limit);
+        let mut migration = Migration::new(&info);
+        self.hooks.iter().for_each(|hook| hook(&mut migration));
+        let (world, migrations) = match packed.matched().filter(|_| migration.is_empty()) {
+            Some(matched) => {
+                drop(migration);
+                budget.charge(0, packed.memory(&matched))?;
+                (packed.build(&matched)?, Vec::new())
+            }
+            None => migrate(&Save::checked(info.clone(), packed)?, migration, budget)?,
+        };
+        Ok(Loaded { world, info, migrations })
+    }
+
+    /// Reads and checks a file without building a world, so without the game's types.
+    pub fn inspect(&self, path: impl AsRef<Path>) -> Result<Save, LoadError> {
+        self.inspect_bytes(&format::read_file(path.as_ref(), self.limit)?)
+    }
+
+    /// As [`inspect`](Self::inspect), for bytes.
+    pub fn inspect_bytes(&self, bytes: &[u8]) -> Result<Save, LoadError> {
+        let (info, packed) = format::decode(bytes, self.limit)?;
+        Save::checked(info, packed)
+    }
+
+    /// Checks a file's length and hash without decoding it.
+    pub(crate) fn check(&self, path: &Path) -> Result<SaveInfo, LoadError> {
+        Ok(format::unwrap(&format::read_file(path, self.limit)?, self.limit)?.0)
+    }
+}
+
+impl Default for Loader {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Loader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut loader = f.debug_struct("Loader");
+        loader
+            .field("limit", &self.limit)
+            .field("memory_limit", &self.memory_limit)
+            .finish_non_exhaustive()
+    }
+}
+
+impl World {
+    /// Loads a file. One from an older build is migrated by name; a [`Loader`] takes hooks, and
+    /// tells what was migrated.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
+        Ok(Loader::new().load(path)?.world)
+    }
+
+    /// As [`load`](Self::load), for bytes.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
+        Ok(Loader::new().load_bytes(bytes)?.world)
+    }
+}

@@ -1,0 +1,106 @@
+//! Saves that a game takes by itself, without stalling.
+
+use std::num::NonZeroUsize;
+use std::thread::{self, JoinHandle};
+
+use super::{SaveFolder, SlotError};
+use crate::format::Saver;
+use crate::world::{Checksum, Image, World};
+
+const PREFIX: &str = "autosave-";
+
+/// Writes the slots `autosave-1`, `autosave-2` and so on from another thread, and deletes all but
+/// the last few. The game's thread pays for one incremental checksum and one image.
+///
+/// An old autosave is deleted only once its successor is on the disk. Dropping the autosaver waits
+/// for the write in progress; [`finish`](Self::finish) also tells how that went.
+#[derive(Debug)]
+pub struct Autosaver {
+    folder: SaveFolder,
+    keep: NonZeroUsize,
+    /// Away while it is being written.
+    image: Option<Image>,
+    writer: Option<JoinHandle<(Image, Result<(), SlotError>)>>,
+    saved: Option<Checksum>,
+}
+
+/// What [`Autosaver::save`] did.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Autosave {
+    /// It took an image, which is being written.
+    Started,
+    /// Nothing: the world is as it was at the last autosave.
+    Unchanged,
+    /// Nothing: the last autosave is still being written.
+    Busy,
+}
+
+impl Autosaver {
+    /// Keeps the last `keep` autosaves in `folder`, and at least one.
+    pub fn new(folder: SaveFolder, keep: usize) -> Self {
+        let keep = NonZeroUsize::new(keep).unwrap_or(NonZeroUsize::MIN);
+        Self { folder, keep, image: None, writer: None, saved: None }
+    }
+
+    /// Starts an autosave, unless there is no need. It never waits for the disk.
+    ///
+    /// An error is that of the previous autosave, and the next call tries again.
+    pub fn save(&mut self, world: &mut World, saver: &Saver) -> Result<Autosave, SlotError> {
+        if self.writer.as_ref().is_some_and(|writer| !writer.is_finished()) {
+            return Ok(Autosave::Busy);
+        }
+        self.finish()?;
+        let checksum = world.checksum();
+        if self.saved == Some(checksum) {
+            return Ok(Autosave::Unchanged);
+        }
+        let mut image = self.image.take().unwrap_or_default();
+        world.snapshot_into(&mut image);
+        let (folder, keep, saver) = (self.folder.clone(), self.keep, saver.clone());
+        let writer = thread::Builder::new().name("autosave".into()).spawn(move || {
+            let result = rotate(&folder, keep, &image, &saver);
+            (image, result)
+        });
+        let path = self.folder.path(PREFIX)?;
+        self.writer = Some(writer.map_err(|error| SlotError::Io { path, error })?);
+        self.saved = Some(checksum);
+        Ok(Autosave::Started)
+    }
+
+    /// Waits for the autosave in progress, if there is one. Call it before the game quits.
+    pub fn finish(&mut self) -> Result<(), SlotError> {
+        let Some(writer) = self.writer.take() else { return Ok(()) };
+        let saved = self.saved.take();
+        let (image, result) =
+            writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        (self.image, self.saved) = (Some(image), saved.filter(|_| result.is_ok()));
+        result
+    }
+}
+
+impl Drop for Autosaver {
+    fn drop(&mut self) {
+        // There is nobody left to tell of a failure.
+        let _ = self.writer.take().map(JoinHandle::join);
+    }
+}
+
+/// Numbers order the autosaves, because a clock can be set back.
+fn rotate(
+    folder: &SaveFolder,
+    keep: NonZeroUsize,
+    world: &World,
+    saver: &Saver,
+) -> Result<(), SlotError> {
+    let name = |number: u64| format!("{PREFIX}{number}");
+    let number = |slot: &str| {
+        let number: u64 = slot.strip_prefix(PREFIX)?.parse().ok()?;
+        (number < u64::MAX && name(number) == slot).then_some(number)
+    };
+    let mut numbers: Vec<u64> =
+        folder.files()?.iter().filter_map(|(slot, _)| number(slot)).collect();
+    numbers.sort_unstable();
+    folder.save(&name(numbers.last().map_or(1, |last| last + 1)), world, saver)?;
+    numbers.into_iter().rev().skip(keep.get() - 1).try_for_each(|old| folder.delete(&name(old)))
+}

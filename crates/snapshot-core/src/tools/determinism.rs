@@ -1,0 +1,173 @@
+//! Checks that a game's step depends on nothing but its world.
+
+use std::fmt;
+use std::time::{Duration, Instant};
+
+use crate::inspect::{Difference, Problem, ProblemKind, diff};
+use crate::limits::{MAX_CHECK_HISTORY_BYTES, MAX_SIZE_LIMIT};
+use crate::loader::Loader;
+use crate::world::{Checksum, World};
+
+/// How many differences or problems an error prints.
+const PRINTED: usize = 10;
+
+/// Steps a copy of `world` from tick 1 to `ticks`, and checks that every tick comes out the same
+/// when it is replayed, rolled back and replayed, and replayed from a save.
+///
+/// `step` gets the tick that it produces, and must take its inputs from that number alone. The
+/// check also fails on a NaN, and on a container that is shared or lost. It takes at least a
+/// second, so that the wall clock shows; [`DeterminismCheck`] can shorten that.
+///
+/// ```
+/// # use snapshot_core::{Snapshot, World, check_determinism};
+/// # #[derive(Snapshot)]
+/// # struct Clock(u64);
+/// # fn new_game() -> World { let mut world = World::new(); world.spawn(Clock(0)); world }
+/// # fn step(world: &mut World, tick: u64) { world.single_mut::<Clock>().unwrap().0 += tick; }
+/// check_determinism(&new_game(), 600, step).unwrap();
+/// ```
+pub fn check_determinism(
+    world: &World,
+    ticks: u64,
+    step: impl FnMut(&mut World, u64),
+) -> Result<(), DeterminismError> {
+    DeterminismCheck::new(ticks).run(world, step)
+}
+
+/// [`check_determinism`], with options.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct DeterminismCheck {
+    ticks: u64,
+    pause: Duration,
+}
+
+/// The first tick at which a game went wrong. `Debug` prints it as `Display` does, for `unwrap`.
+#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub struct DeterminismError {
+    /// The tick, or 0 for the world that was passed in.
+    pub tick: u64,
+    /// How the replay differs from the first run. It is empty if the first run was too large to
+    /// keep, or if the tick has `problems`.
+    pub differences: Vec<Difference>,
+    /// What [`World::verify`] found, apart from stale handles.
+    pub problems: Vec<Problem>,
+    cause: String,
+}
+
+/// What the first run made of one tick.
+struct Record {
+    checksum: Checksum,
+    save: Option<Vec<u8>>,
+}
+
+impl DeterminismCheck {
+    /// A check of this many ticks.
+    pub fn new(ticks: u64) -> Self {
+        Self { ticks, pause: Duration::from_secs(1) }
+    }
+
+    /// The least time from the end of the first tick to its replay.
+    pub fn pause(self, pause: Duration) -> Self {
+        Self { pause, ..self }
+    }
+
+    /// Runs the check on a copy of `world`.
+    pub fn run(
+        &self,
+        world: &World,
+        mut step: impl FnMut(&mut World, u64),
+    ) -> Result<(), DeterminismError> {
+        let mut world = world.clone();
+        let mut image = world.snapshot();
+        verify(&world, 0)?;
+        let (mut records, mut kept, mut started, mut outcome) = (Vec::new(), 0, None, Ok(()));
+        for tick in 1..=self.ticks {
+            step(&mut world, tick);
+            started = started.or_else(|| (!self.pause.is_zero()).then(Instant::now));
+            outcome = verify(&world, tick);
+            if outcome.is_err() {
+                // An earlier tick may still replay differently, and that comes first.
+                break;
+            }
+            let save = (kept < MAX_CHECK_HISTORY_BYTES).then(|| world.to_bytes());
+            kept += save.as_ref().map_or(0, Vec::len);
+            records.push(Record { checksum: world.checksum(), save });
+        }
+        if let Some(started) = started {
+            std::thread::sleep(self.pause.saturating_sub(started.elapsed()));
+        }
+
+        world.restore(&image);
+        for (tick, record) in (1..).zip(&records) {
+            world.snapshot_into(&mut image);
+            step(&mut world, tick);
+            record.compare(&mut world, tick, "it came out differently when replayed")?;
+            world.restore(&image);
+            step(&mut world, tick);
+            record.compare(&mut world, tick, "it came out differently after a rollback")?;
+            let mut reloaded = load(&image.to_bytes(), tick - 1)?;
+            step(&mut reloaded, tick);
+            record.compare(
+                &mut reloaded,
+                tick,
+                "it came out differently after a save and a load",
+            )?;
+        }
+        outcome
+    }
+}
+
+impl Record {
+    fn compare(&self, world: &mut World, tick: u64, cause: &str) -> Result<(), DeterminismError> {
+        if world.checksum() == self.checksum {
+            return Ok(());
+        }
+        let first = self.save.as_ref().map(|save| load(save, tick)).transpose()?;
+        let differences = first.map(|first| diff(&first, world)).unwrap_or_default();
+        Err(DeterminismError { differences, ..DeterminismError::new(tick, cause) })
+    }
+}
+
+fn load(save: &[u8], tick: u64) -> Result<World, DeterminismError> {
+    let loaded = Loader::new().limit(MAX_SIZE_LIMIT).memory_limit(u64::MAX).load_bytes(save);
+    loaded.map(|it| it.world).map_err(|error| DeterminismError::new(tick, &error.to_string()))
+}
+
+fn verify(world: &World, tick: u64) -> Result<(), DeterminismError> {
+    let mut problems = world.verify();
+    problems.retain(|problem| problem.kind != ProblemKind::StaleHandle);
+    match problems.is_empty() {
+        true => Ok(()),
+        false => Err(DeterminismError {
+            problems,
+            ..DeterminismError::new(tick, "the world has a mistake")
+        }),
+    }
+}
+
+impl DeterminismError {
+    fn new(tick: u64, cause: &str) -> Self {
+        Self { tick, differences: Vec::new(), problems: Vec::new(), cause: cause.to_owned() }
+    }
+}
+
+impl fmt::Display for DeterminismError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "tick {}: {}", self.tick, self.cause)?;
+        let differences = self.differences.iter().map(ToString::to_string);
+        let lines = differences.chain(self.problems.iter().map(ToString::to_string));
+        lines.take(PRINTED).try_for_each(|line| write!(f, "\n  {line}"))?;
+        match (self.differences.len() + self.problems.len()).saturating_sub(PRINTED) {
+            0 => Ok(()),
+            more => write!(f, "\n  and {more} more"),
+        }
+    }
+}
+
+impl fmt::Debug for DeterminismError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
+    }
+}

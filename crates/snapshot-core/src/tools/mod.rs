@@ -1,0 +1,9 @@
+//! What a game builds from the rest: save slots, autosaves, and a check of its determinism.
+
+mod autosave;
+mod determinism;
+mod folder;
+
+pub use autosave::{Autosave, Autosaver};
+pub use determinism::{DeterminismCheck, DeterminismError, check_determinism};
+pub use folder::{SaveFolder, Slot, SlotError};

@@ -268,9 +268,4 @@ impl Blocks {
         self.slots.table.hashed();
         self.allocator.region.hashed();
     }
-
-    #[cfg(test)]
-    pub(crate) fn memory_len(&self) -> usize {
-        self.allocator.region.len()
-    }
 }

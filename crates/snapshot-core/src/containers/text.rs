@@ -107,7 +107,7 @@ impl Text {
     #[track_caller]
     pub fn truncate(&mut self, len: usize, heap: &mut impl HeapMut) {
         let text = self.as_str(heap);
-        let kept = text[..len.min(text.len())].as_bytes();
+        let kept = text.split_at(len.min(text.len())).0.as_bytes();
         match self.form() {
             TextForm::Long { block, .. } if kept.len() > TextForm::MAX_SHORT => {
                 *self = Self(TextForm::Long { block, hash: text_hash(None, kept) }.to_bytes());

@@ -19,6 +19,9 @@ use crate::world::World;
 /// A row of the block table: the slot's record, the block's length, and the number of its shelf.
 pub(crate) const BLOCK_ROW: usize = BLOCK_SLOT_WIDTH + 2;
 
+/// The type and the number of the values in a pool or on a shelf.
+pub(crate) type Extent = (TypeIndex, u32);
+
 /// What is known of a packed world before its tables are read.
 #[derive(Clone, Debug)]
 pub(crate) struct Directory {
@@ -28,9 +31,9 @@ pub(crate) struct Directory {
     pub(crate) object_slots: SlotCount,
     pub(crate) block_slots: SlotCount,
     /// The types of object and how many there are of each, in order of name.
-    pub(crate) pools: Vec<(TypeIndex, u32)>,
+    pub(crate) pools: Vec<Extent>,
     /// The same for the elements of blocks. A shelf holds all blocks of a type, in order of slot.
-    pub(crate) shelves: Vec<(TypeIndex, u32)>,
+    pub(crate) shelves: Vec<Extent>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +45,7 @@ pub(crate) struct SlotCount {
 impl Directory {
     /// What the size limit counts.
     pub(crate) fn packed_size(&self) -> u64 {
-        let sum = |tables: &[(TypeIndex, u32)], cost: fn(usize) -> u64| {
+        let sum = |tables: &[Extent], cost: fn(usize) -> u64| {
             let each = tables.iter().map(|&(ty, len)| cost(self.schema[ty].width) * u64::from(len));
             each.fold(0, u64::saturating_add)
         };
@@ -63,7 +66,7 @@ impl Directory {
 
     /// The rows and the width of each table, in the order of [`Packed::tables`].
     pub(crate) fn table_shapes(&self) -> Vec<(usize, usize)> {
-        let values = |&(ty, len): &(TypeIndex, u32)| (len as usize, self.schema[ty].width);
+        let values = |&(ty, len): &Extent| (len as usize, self.schema[ty].width);
         let mut shapes = vec![
             (self.object_slots.len as usize, SlotRecord::WIDTH),
             (self.block_slots.len as usize, BLOCK_ROW),
@@ -208,7 +211,7 @@ pub(crate) fn tables_of(world: &World) -> (Directory, Vec<Vec<u8>>) {
 }
 
 /// The shelves, the block table, and the elements on each shelf.
-fn pack_blocks(world: &World) -> (Vec<(TypeIndex, u32)>, Vec<u8>, Vec<Vec<u8>>) {
+fn pack_blocks(world: &World) -> (Vec<Extent>, Vec<u8>, Vec<Vec<u8>>) {
     let blocks = &world.heap.blocks;
     let table = &blocks.slots().table;
     // Slots know a type by a number that depends on history. Shelves are in order of name.
@@ -219,13 +222,13 @@ fn pack_blocks(world: &World) -> (Vec<(TypeIndex, u32)>, Vec<u8>, Vec<Vec<u8>>) 
             found[word.kind()].get_or_insert((values.kind().index, 0)).1 += values.len() as u32;
         }
     }
-    let mut shelves: Vec<(TypeIndex, u32)> = found.iter().flatten().copied().collect();
+    let mut shelves: Vec<Extent> = found.iter().flatten().copied().collect();
     shelves.sort_unstable();
     let shelf_of = |it: &Option<_>| it.map_or(0, |it| shelves.partition_point(|shelf| *shelf < it));
     let numbers: Vec<usize> = found.iter().map(shelf_of).collect();
 
     let schema = &registry().schema;
-    let zeroed = |&(ty, len): &(TypeIndex, u32)| vec![0; len as usize * schema[ty].width];
+    let zeroed = |&(ty, len): &Extent| vec![0; len as usize * schema[ty].width];
     let mut elements: Vec<Vec<u8>> = shelves.iter().map(zeroed).collect();
     let mut ends = vec![0; shelves.len()];
     let mut rows = vec![[0; BLOCK_ROW]; table.len()];

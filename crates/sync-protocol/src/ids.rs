@@ -1,0 +1,144 @@
+//! Ticks, tick rates and players.
+
+use std::fmt;
+use std::ops::Add;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::WireError;
+use crate::limits::MAX_TICK_RATE;
+
+/// A moment of game time. The world at tick `n` is the result of `n` steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "u64", into = "u64")]
+pub struct Tick(u64);
+
+impl Tick {
+    /// The tick of a new world.
+    pub const ZERO: Self = Self(0);
+
+    /// The last tick, a million years away at the highest rate. JSON and `f64` hold it exactly.
+    pub const MAX: Self = Self((1 << 53) - 1);
+
+    /// The tick with this number, or [`Tick::MAX`] if that is lower.
+    pub const fn new(number: u64) -> Self {
+        if number < Self::MAX.0 { Self(number) } else { Self::MAX }
+    }
+
+    /// The tick's number.
+    pub const fn get(self) -> u64 {
+        self.0
+    }
+
+    /// How many ticks this is after `earlier`, or zero.
+    pub const fn since(self, earlier: Self) -> u64 {
+        self.0.saturating_sub(earlier.0)
+    }
+
+    /// The tick this many before, or tick zero.
+    #[must_use]
+    pub const fn back(self, ticks: u64) -> Self {
+        Self(self.0.saturating_sub(ticks))
+    }
+}
+
+/// Stops at [`Tick::MAX`].
+impl Add<u64> for Tick {
+    type Output = Self;
+
+    fn add(self, ticks: u64) -> Self {
+        Self::new(self.0.saturating_add(ticks))
+    }
+}
+
+impl TryFrom<u64> for Tick {
+    type Error = WireError;
+
+    fn try_from(number: u64) -> Result<Self, WireError> {
+        if number <= Self::MAX.0 { Ok(Self(number)) } else { Err(WireError::Invalid("tick")) }
+    }
+}
+
+impl From<Tick> for u64 {
+    fn from(tick: Tick) -> Self {
+        tick.0
+    }
+}
+
+impl fmt::Display for Tick {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Ticks per second.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "u16", into = "u16")]
+pub struct TickRate(u16);
+
+impl TickRate {
+    /// A rate of `hz` ticks per second.
+    ///
+    /// # Panics
+    ///
+    /// If `hz` is zero or above [`MAX_TICK_RATE`]. `try_from` returns an error instead.
+    pub const fn hz(hz: u16) -> Self {
+        assert!(hz >= 1 && hz <= MAX_TICK_RATE, "a tick rate is between 1 and MAX_TICK_RATE");
+        Self(hz)
+    }
+
+    /// Ticks per second.
+    pub const fn get(self) -> u16 {
+        self.0
+    }
+
+    /// How long this many ticks take, without a rounding error that grows.
+    pub fn duration(self, ticks: u64) -> Duration {
+        Duration::from_secs(ticks) / u32::from(self.0)
+    }
+
+    /// How many ticks cover `duration`, rounded up.
+    pub fn ticks(self, duration: Duration) -> u64 {
+        let ticks = (duration.as_nanos() * u128::from(self.0)).div_ceil(1_000_000_000);
+        ticks.try_into().unwrap_or(u64::MAX)
+    }
+}
+
+impl TryFrom<u16> for TickRate {
+    type Error = WireError;
+
+    fn try_from(hz: u16) -> Result<Self, WireError> {
+        (1..=MAX_TICK_RATE).contains(&hz).then_some(Self(hz)).ok_or(WireError::Invalid("tick rate"))
+    }
+}
+
+impl From<TickRate> for u16 {
+    fn from(rate: TickRate) -> Self {
+        rate.0
+    }
+}
+
+/// A player's seat. It outlasts reconnects, is never reused in its room, and can live in a world.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Serialize, Deserialize, snapshot_core::Snapshot)]
+pub struct PlayerId(u32);
+
+impl PlayerId {
+    /// The player with this number. A room counts from zero.
+    pub const fn new(number: u32) -> Self {
+        Self(number)
+    }
+
+    /// The player's number.
+    pub const fn get(self) -> u32 {
+        self.0
+    }
+}
+
+impl fmt::Display for PlayerId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}

@@ -1,0 +1,70 @@
+//! Every limit that both ends of a connection must agree on.
+
+/// The longest name of a room or a player, in bytes of UTF-8.
+pub const MAX_NAME_BYTES: usize = 128;
+
+/// The longest explanation in a [`Reason`](crate::Reason). It must fit in QUIC's closing packet.
+pub const MAX_DETAIL_BYTES: usize = 900;
+
+/// The longest credentials that a client hands to the join hook: room for a signed ticket.
+pub const MAX_CREDENTIALS_BYTES: usize = 16 << 10;
+
+/// The highest tick rate, in ticks per second.
+pub const MAX_TICK_RATE: u16 = 240;
+
+/// The most seats in a room.
+pub const MAX_PLAYERS: usize = 256;
+
+/// The largest encoded input. Several must fit in one datagram; larger data is a command.
+pub const MAX_INPUT_BYTES: usize = 256;
+
+/// The most inputs in one datagram. Older ones would arrive after their tick anyway.
+pub const MAX_INPUTS_PER_DATAGRAM: usize = 32;
+
+/// How far past the last tick that it has received a client may send input.
+pub const MAX_INPUT_LEAD: u64 = 512;
+
+/// The largest encoded command: 64 KiB of data, with room for the tags and lengths around it.
+pub const MAX_COMMAND_BYTES: usize = (64 << 10) + 256;
+
+/// The most commands that a client has sent and not yet seen run.
+pub const MAX_PENDING_COMMANDS: usize = 1024;
+
+/// The most bytes in those commands.
+pub const MAX_PENDING_COMMAND_BYTES: usize = 2 << 20;
+
+/// The largest encoded frame: a full room's inputs and joins, and a tick's commands.
+pub const MAX_FRAME_BYTES: usize = 512 << 10;
+
+/// The largest datagram. Every QUIC path carries this much.
+pub const MAX_DATAGRAM_BYTES: usize = 1100;
+
+/// The largest first message of a client: credentials and about 12,000 registered types.
+pub const MAX_HELLO_BYTES: usize = 256 << 10;
+
+/// The largest later message of a client.
+pub const MAX_CLIENT_MESSAGE_BYTES: usize = MAX_COMMAND_BYTES + 16;
+
+/// The largest message of a server. Snapshots travel apart, under the client's own size limit.
+pub const MAX_SERVER_MESSAGE_BYTES: usize = 2 * MAX_FRAME_BYTES;
+
+/// The most bytes of messages that wait for one peer to read them.
+pub const MAX_OUTBOX_BYTES: usize = 32 << 20;
+
+/// The most that one decoded value may claim in lengths and numbers. A byte on the wire can stand
+/// for a 16-byte number.
+pub const MAX_DECODED_BYTES: usize = 16 * MAX_COMMAND_BYTES;
+
+/// The stack that a client's input or command may take to decode, which bounds how deeply a
+/// recursive type nests: some hundreds of levels.
+pub const MAX_UNTRUSTED_STACK_BYTES: usize = 64 << 10;
+
+/// The same for a value that the server has accepted. It is higher because another build may
+/// need more stack for each level, and must not refuse what the server ran.
+pub const MAX_ACCEPTED_STACK_BYTES: usize = 640 << 10;
+
+/// The largest PEM file of certificates or keys: several times a system's whole trust store.
+pub const MAX_PEM_BYTES: u64 = 4 << 20;
+
+/// The most packets in flight in a [`LossyLink`](crate::LossyLink). More are dropped, as by a router.
+pub const MAX_LINK_PACKETS: usize = 16_384;

@@ -1,0 +1,178 @@
+//! A bad network on loopback, for trying a game under real conditions.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::io;
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use tokio::net::UdpSocket;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
+use twox_hash::XxHash3_64;
+
+use crate::limits::MAX_LINK_PACKETS;
+
+/// What a [`LossyLink`] does to packets, in each direction. The default is a perfect link.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Conditions {
+    round_trip: Duration,
+    jitter: Duration,
+    loss: f64,
+}
+
+impl Conditions {
+    /// Delays each packet by half of this.
+    #[must_use]
+    pub fn round_trip(self, round_trip: Duration) -> Self {
+        Self { round_trip, ..self }
+    }
+
+    /// Delays each packet by up to this much more, which also reorders them.
+    #[must_use]
+    pub fn jitter(self, jitter: Duration) -> Self {
+        Self { jitter, ..self }
+    }
+
+    /// Loses this share of the packets. `1.0` cuts the link.
+    #[must_use]
+    pub fn loss(self, loss: f64) -> Self {
+        Self { loss, ..self }
+    }
+}
+
+/// The UDP payload that has entered a [`LossyLink`], lost or not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Bytes from the client.
+    pub up: u64,
+    /// Bytes from the server.
+    pub down: u64,
+}
+
+/// A UDP relay on loopback between one client at a time and a server. It stops when dropped.
+pub struct LossyLink {
+    address: SocketAddr,
+    state: Arc<Mutex<State>>,
+    rebind: mpsc::Sender<std::net::UdpSocket>,
+    server: SocketAddr,
+}
+
+struct State {
+    conditions: Conditions,
+    traffic: Traffic,
+    random: u64,
+}
+
+impl LossyLink {
+    /// Starts relaying to `server`. The seed decides which packets suffer.
+    pub fn start(server: SocketAddr, conditions: Conditions, seed: u64) -> io::Result<Self> {
+        let (front, back) = (bind(server)?, bind(server)?);
+        let address = front.local_addr()?;
+        let random = XxHash3_64::oneshot(&seed.to_le_bytes());
+        let state = Arc::new(Mutex::new(State { conditions, traffic: Traffic::default(), random }));
+        let (rebind, sockets) = mpsc::channel(1);
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let relay = relay(front, back, server, state.clone(), sockets);
+        std::thread::Builder::new().name("lossy-link".into()).spawn(move || runtime.block_on(relay))?;
+        Ok(Self { address, state, rebind, server })
+    }
+
+    /// What the client dials in place of the server.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Changes the conditions from the next packet on.
+    pub fn set_conditions(&self, conditions: Conditions) {
+        lock(&self.state).conditions = conditions;
+    }
+
+    /// Makes the client appear at a new port, as when a router forgets it or it changes networks.
+    pub fn change_address(&self) -> io::Result<()> {
+        self.rebind.try_send(bind(self.server)?).map_err(io::Error::other)
+    }
+
+    /// The bytes so far.
+    pub fn traffic(&self) -> Traffic {
+        lock(&self.state).traffic
+    }
+}
+
+impl State {
+    /// Counts a packet and returns its delay, unless it is lost.
+    fn admit(&mut self, up: bool, len: usize) -> Option<Duration> {
+        *(if up { &mut self.traffic.up } else { &mut self.traffic.down }) += len as u64;
+        let Conditions { round_trip, jitter, loss } = self.conditions;
+        (self.draw() >= loss).then(|| round_trip / 2 + jitter.mul_f64(self.draw()))
+    }
+
+    fn draw(&mut self) -> f64 {
+        self.random = self.random.wrapping_add(1);
+        (XxHash3_64::oneshot(&self.random.to_le_bytes()) >> 11) as f64 / (1_u64 << 53) as f64
+    }
+}
+
+fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn bind(server: SocketAddr) -> io::Result<std::net::UdpSocket> {
+    let socket = match server {
+        SocketAddr::V4(_) => std::net::UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?,
+        SocketAddr::V6(_) => std::net::UdpSocket::bind((Ipv6Addr::LOCALHOST, 0))?,
+    };
+    socket.set_nonblocking(true)?;
+    Ok(socket)
+}
+
+async fn relay(
+    front: std::net::UdpSocket,
+    back: std::net::UdpSocket,
+    server: SocketAddr,
+    state: Arc<Mutex<State>>,
+    mut sockets: mpsc::Receiver<std::net::UdpSocket>,
+) -> io::Result<()> {
+    let (front, mut back) = (UdpSocket::from_std(front)?, UdpSocket::from_std(back)?);
+    let mut in_flight = BinaryHeap::<Reverse<(Instant, u64, bool, Vec<u8>)>>::new();
+    let (mut from_client, mut from_server) = (vec![0; 1 << 16], vec![0; 1 << 16]);
+    let mut client = None;
+    for order in 0_u64.. {
+        let due = in_flight.peek().map(|Reverse((due, ..))| *due);
+        let (up, packet) = tokio::select! {
+            // An error here only echoes an earlier packet that found nobody listening.
+            received = front.recv_from(&mut from_client) => {
+                let Ok((len, sender)) = received else { continue };
+                client = Some(sender);
+                (true, &from_client[..len])
+            }
+            received = back.recv_from(&mut from_server) => {
+                let Ok((len, _)) = received else { continue };
+                (false, &from_server[..len])
+            }
+            () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => {
+                let now = Instant::now();
+                while in_flight.peek().is_some_and(|Reverse((due, ..))| *due <= now) {
+                    let _ = match (in_flight.pop(), client) {
+                        (Some(Reverse((.., true, packet))), _) => back.send_to(&packet, server).await,
+                        (Some(Reverse((.., packet))), Some(to)) => front.send_to(&packet, to).await,
+                        _ => continue,
+                    };
+                }
+                continue;
+            }
+            socket = sockets.recv() => {
+                let Some(socket) = socket else { break };
+                back = UdpSocket::from_std(socket)?;
+                continue;
+            }
+        };
+        let delay = lock(&state).admit(up, packet.len());
+        if let Some(delay) = delay.filter(|_| in_flight.len() < MAX_LINK_PACKETS) {
+            in_flight.push(Reverse((Instant::now() + delay, order, up, packet.to_vec())));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,110 @@
+//! A game without a network.
+
+use std::collections::BTreeMap;
+use std::mem::take;
+
+use bytes::Bytes;
+use snapshot_core::World;
+
+use crate::wire::{Frame, FrameCommand, FrameInput, encode_command, encode_input};
+use crate::{Game, Name, PlayerId, SeatChange, Tick, WireError};
+
+/// Runs a [`Game`] in this process alone: for single player, local multiplayer and tests.
+///
+/// Inputs and commands pass through their encoding, so `step` sees what it would see online.
+pub struct Offline<G: Game> {
+    game: G,
+    world: World,
+    tick: Tick,
+    next_player: u32,
+    inputs: BTreeMap<PlayerId, Option<Bytes>>,
+    changes: Vec<SeatChange>,
+    commands: Vec<FrameCommand>,
+}
+
+impl<G: Game> Offline<G> {
+    /// Creates the world that a room with this name would have.
+    pub fn new(game: G, room: &Name) -> Self {
+        Self {
+            world: game.create(room),
+            game,
+            tick: Tick::ZERO,
+            next_player: 0,
+            inputs: BTreeMap::new(),
+            changes: Vec::new(),
+            commands: Vec::new(),
+        }
+    }
+
+    /// Seats a player at the next step.
+    pub fn join(&mut self, name: Name) -> PlayerId {
+        let player = PlayerId::new(self.next_player);
+        self.next_player += 1;
+        self.inputs.insert(player, None);
+        self.changes.push(SeatChange::Joined(player, name));
+        player
+    }
+
+    /// Removes a player at the next step.
+    pub fn leave(&mut self, player: PlayerId) {
+        if self.inputs.remove(&player).is_some() {
+            self.changes.push(SeatChange::Left(player));
+        }
+    }
+
+    /// Sets what a player holds down from the next step on.
+    pub fn set_input(&mut self, player: PlayerId, input: &G::Input) -> Result<(), WireError> {
+        let held = self.inputs.get_mut(&player).ok_or(WireError::Invalid("player"))?;
+        *held = Some(encode_input(input)?);
+        Ok(())
+    }
+
+    /// Runs a command at the next step, from a player or from the host.
+    pub fn command(
+        &mut self,
+        player: Option<PlayerId>,
+        command: &G::Command,
+    ) -> Result<(), WireError> {
+        self.commands.push(FrameCommand { player, bytes: encode_command(command)? });
+        Ok(())
+    }
+
+    /// Advances one tick and returns its events.
+    pub fn step(&mut self) -> Result<Vec<G::Event>, WireError> {
+        let idle = encode_input(&G::Input::default())?;
+        let input = |(&player, held): (&PlayerId, &Option<Bytes>)| FrameInput {
+            player,
+            bytes: held.as_ref().unwrap_or(&idle).clone(),
+            late: false,
+        };
+        let frame = Frame {
+            tick: self.tick + 1,
+            inputs: self.inputs.iter().map(input).collect(),
+            changes: take(&mut self.changes),
+            commands: take(&mut self.commands),
+        };
+        let events = frame.run(&self.game, &mut self.world)?;
+        self.tick = frame.tick;
+        Ok(events)
+    }
+
+    /// The game's rules and read-only data.
+    pub fn game(&self) -> &G {
+        &self.game
+    }
+
+    /// The world after the last step.
+    pub fn world(&self) -> &World {
+        &self.world
+    }
+
+    /// The world, for its checksum or to restore a save.
+    pub fn world_mut(&mut self) -> &mut World {
+        &mut self.world
+    }
+
+    /// How many steps have run.
+    pub fn tick(&self) -> Tick {
+        self.tick
+    }
+}

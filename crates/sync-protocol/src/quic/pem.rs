@@ -1,0 +1,57 @@
+//! Certificates and keys in PEM files.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rustls::pki_types::pem::{self, PemObject};
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+
+use crate::limits::MAX_PEM_BYTES;
+
+/// A PEM file that cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot use {path:?}: {problem}")]
+pub struct PemError {
+    path: PathBuf,
+    problem: String,
+}
+
+/// Reads the certificates in a file, of which there is at least one.
+pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, PemError> {
+    parse(path, "certificate", |text| {
+        let all = CertificateDer::pem_slice_iter(text).collect::<Result<Vec<_>, _>>()?;
+        if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) }
+    })
+}
+
+/// Reads the first private key in a file.
+pub fn read_private_key(path: &Path) -> Result<PrivateKeyDer<'static>, PemError> {
+    parse(path, "unencrypted private key", PrivateKeyDer::from_pem_slice)
+}
+
+fn parse<T>(
+    path: &Path,
+    what: &str,
+    parse: impl FnOnce(&[u8]) -> Result<T, pem::Error>,
+) -> Result<T, PemError> {
+    let fail = |problem: String| PemError { path: path.to_owned(), problem };
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take(MAX_PEM_BYTES + 1).read_to_end(&mut bytes))
+        .map_err(|error| fail(error.to_string()))?;
+    let text = match bytes.as_slice() {
+        all if all.len() as u64 > MAX_PEM_BYTES => {
+            return Err(fail(format!("it is larger than {MAX_PEM_BYTES} bytes")));
+        }
+        [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => {
+            return Err(fail("it is UTF-16; save it as UTF-8".to_owned()));
+        }
+        [0xEF, 0xBB, 0xBF, text @ ..] | text => text,
+    };
+    parse(text).map_err(|error| match error {
+        pem::Error::NoItemsFound => fail(format!("it holds no {what} in PEM form")),
+        pem::Error::MissingSectionEnd { .. } => fail("it ends before its END line".to_owned()),
+        _ => fail(format!("the {what} in it is damaged")),
+    })
+}

@@ -1,0 +1,198 @@
+//! Playing a replay back.
+
+use std::fs::File;
+use std::io::{Read, Seek};
+use std::path::Path;
+
+use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
+use snapshot_core::{Checksum, World};
+
+use super::file::{Head, Kind, Records};
+use super::{ReplayError, ReplayHeader};
+use crate::limits::MAX_FRAME_BYTES;
+use crate::wire::{Frame, Keyframe, decode_untrusted};
+use crate::{Game, Tick};
+
+/// A recorded room, positioned at one tick. Every step is checked against the recorded checksum.
+///
+/// A file that a crash cut off, or that is still being written, reads up to its last whole tick.
+/// After an error, [`seek`](Self::seek) before going on.
+pub struct Replay<G: Game> {
+    game: G,
+    header: ReplayHeader,
+    records: Records,
+    size_limit: u64,
+    /// The tick and offset of each keyframe, of which there is at least one.
+    keyframes: Vec<(Tick, u64)>,
+    last_tick: Tick,
+    cut: bool,
+    current: Keyframe,
+    /// Whether `records` stands right after the current tick.
+    in_place: bool,
+}
+
+impl<G: Game> Replay<G> {
+    /// Opens a file at its first tick.
+    pub fn open(game: G, path: impl AsRef<Path>) -> Result<Self, ReplayError> {
+        Self::from_reader(game, File::open(path)?, DEFAULT_SIZE_LIMIT)
+    }
+
+    /// Opens a replay whose worlds have at most `size_limit` packed bytes.
+    pub fn from_reader(
+        game: G,
+        source: impl Read + Seek + Send + 'static,
+        size_limit: u64,
+    ) -> Result<Self, ReplayError> {
+        let mut records = Records::open(Box::new(source))?;
+        let header = read_header(&game, &mut records)?;
+        let first = records.head()?.ok_or(ReplayError::Empty)?;
+        let current = read_keyframe(&mut records, &first, size_limit)?;
+        let mut last_tick = current.frame.tick;
+        let mut keyframes = vec![(last_tick, first.offset)];
+        while let Some(head) = records.head()? {
+            match head.kind {
+                Kind::Frame => last_tick = last_tick + 1,
+                Kind::Keyframe => keyframes.push((last_tick, head.offset)),
+                Kind::Header => return Err(ReplayError::Damaged(head.offset)),
+            }
+            records.skip(&head)?;
+        }
+        let cut = records.is_cut();
+        records.seek(first.offset)?;
+        records.head()?;
+        records.skip(&first)?;
+        let in_place = true;
+        Ok(Self { game, header, records, size_limit, keyframes, last_tick, cut, current, in_place })
+    }
+
+    /// What was recorded.
+    pub fn header(&self) -> &ReplayHeader {
+        &self.header
+    }
+
+    /// The tick at which the recording began.
+    pub fn first_tick(&self) -> Tick {
+        self.keyframes[0].0
+    }
+
+    /// The last whole tick.
+    pub fn last_tick(&self) -> Tick {
+        self.last_tick
+    }
+
+    /// How many snapshots there are to seek to.
+    pub fn keyframes(&self) -> usize {
+        self.keyframes.len()
+    }
+
+    /// Whether the file ends in the middle of a record.
+    pub fn is_cut_off(&self) -> bool {
+        self.cut
+    }
+
+    /// The current tick.
+    pub fn tick(&self) -> Tick {
+        self.current.frame.tick
+    }
+
+    /// The world at the current tick.
+    pub fn world(&self) -> &World {
+        &self.current.world
+    }
+
+    /// The checksum of that world.
+    pub fn checksum(&mut self) -> Checksum {
+        self.current.world.checksum()
+    }
+
+    /// Plays one tick and returns its events, or `None` at the end.
+    pub fn step(&mut self) -> Result<Option<Vec<G::Event>>, ReplayError> {
+        if self.tick() == self.last_tick {
+            return Ok(None);
+        }
+        let tick = self.tick() + 1;
+        self.in_place = false;
+        let head = loop {
+            match self.records.head()?.ok_or(ReplayError::OutOfRange(tick))? {
+                head if head.kind == Kind::Frame => break head,
+                head => self.records.skip(&head)?,
+            }
+        };
+        let (recorded, bytes) = self.records.read_numbered(&head, MAX_FRAME_BYTES as u64)?;
+        let unreadable = |error| ReplayError::Frame(tick, error);
+        let (frame, _) = self.current.frame.decode_next(bytes).map_err(unreadable)?;
+        let events = frame.run(&self.game, &mut self.current.world).map_err(unreadable)?;
+        self.current.frame = frame;
+        self.expect(Checksum::from_bits(recorded))?;
+        self.in_place = true;
+        Ok(Some(events))
+    }
+
+    /// Moves to a tick, from the nearest keyframe before it or from here if that is nearer.
+    pub fn seek(&mut self, tick: Tick) -> Result<(), ReplayError> {
+        if tick < self.first_tick() || tick > self.last_tick {
+            return Err(ReplayError::OutOfRange(tick));
+        }
+        let nearest = self.keyframes.partition_point(|&(at, _)| at <= tick) - 1;
+        if !self.in_place || !(self.keyframes[nearest].0..=tick).contains(&self.tick()) {
+            self.current = self.load(nearest)?;
+        }
+        self.play_to(tick)
+    }
+
+    /// Plays every tick from the first, and holds each keyframe against the world played so far.
+    /// Returns the last checksum.
+    pub fn verify(&mut self) -> Result<Checksum, ReplayError> {
+        self.current = self.load(0)?;
+        for index in 1..self.keyframes.len() {
+            self.play_to(self.keyframes[index].0)?;
+            let recorded = self.load(index)?.world.checksum();
+            self.expect(recorded)?;
+        }
+        self.play_to(self.last_tick)?;
+        Ok(self.checksum())
+    }
+
+    fn play_to(&mut self, tick: Tick) -> Result<(), ReplayError> {
+        while self.tick() < tick {
+            self.step()?;
+        }
+        Ok(())
+    }
+
+    fn expect(&mut self, recorded: Checksum) -> Result<(), ReplayError> {
+        match self.checksum() {
+            found if found == recorded => Ok(()),
+            found => Err(ReplayError::Diverged { tick: self.tick(), recorded, found }),
+        }
+    }
+
+    fn load(&mut self, index: usize) -> Result<Keyframe, ReplayError> {
+        let (tick, offset) = self.keyframes[index];
+        self.in_place = false;
+        self.records.seek(offset)?;
+        let head = self.records.head()?.ok_or(ReplayError::Damaged(offset))?;
+        let keyframe = read_keyframe(&mut self.records, &head, self.size_limit)?;
+        let Frame { tick: found, .. } = keyframe.frame;
+        self.in_place = found == tick;
+        if self.in_place { Ok(keyframe) } else { Err(ReplayError::Damaged(offset)) }
+    }
+}
+
+fn read_header<G: Game>(game: &G, records: &mut Records) -> Result<ReplayHeader, ReplayError> {
+    let head = records.head()?.ok_or(ReplayError::Empty)?;
+    let bytes = records.read(&head, MAX_FRAME_BYTES as u64)?;
+    let header = decode_untrusted::<ReplayHeader>(&bytes).ok().filter(|_| head.kind == Kind::Header);
+    let header = header.ok_or(ReplayError::Damaged(head.offset))?;
+    let recorded = header.describe_build();
+    let running = ReplayHeader::new(game, header.room.clone()).describe_build();
+    if recorded == running { Ok(header) } else { Err(ReplayError::OtherBuild { recorded, running }) }
+}
+
+fn read_keyframe(records: &mut Records, head: &Head, limit: u64) -> Result<Keyframe, ReplayError> {
+    if head.kind != Kind::Keyframe {
+        return Err(ReplayError::Damaged(head.offset));
+    }
+    let (tick, bytes) = records.read_numbered(head, Keyframe::max_encoded_bytes(limit))?;
+    Keyframe::decode(bytes, limit).map_err(|error| ReplayError::Keyframe(Tick::new(tick), error))
+}

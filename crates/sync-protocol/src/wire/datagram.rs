@@ -1,0 +1,136 @@
+//! What each end sends once a tick, unreliably. The top three bits of the first byte are zero;
+//! they are kept for other kinds of datagram.
+
+use bytes::Bytes;
+
+use super::WireError;
+use super::codec::{Reader, put_bytes, put_number};
+use crate::Tick;
+use crate::limits::{MAX_DATAGRAM_BYTES, MAX_INPUT_BYTES, MAX_INPUTS_PER_DATAGRAM};
+
+const GAP: u8 = 1;
+const LOADING: u8 = 2;
+const HAS_ECHO: u8 = 1;
+
+/// A reading of the client's clock in milliseconds, which wraps around.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp(pub u16);
+
+/// How far a client has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Progress {
+    /// It waits for a snapshot, and has this many bytes of it.
+    Loading(u64),
+    /// It has simulated all confirmed ticks up to this one.
+    Simulated(Tick),
+}
+
+/// A client's acknowledgement and inputs. It names no seat: the connection decides whose they are.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ClientDatagram {
+    /// Every frame up to this tick has arrived.
+    pub received: Tick,
+    /// A later frame has arrived too, so the next one was lost.
+    pub gap: bool,
+    /// When this was sent.
+    pub stamp: Stamp,
+    /// How far the client has come.
+    pub progress: Progress,
+    /// The tick of the first of `inputs`, which is after `received`.
+    pub newest_input: Tick,
+    /// Inputs for consecutive ticks, newest first. The oldest are left out if they do not fit.
+    pub inputs: Vec<Bytes>,
+}
+
+impl ClientDatagram {
+    /// The bytes to send.
+    pub fn encode(&self) -> Bytes {
+        let (loading, progress) = match self.progress {
+            Progress::Loading(bytes) => (LOADING, bytes),
+            Progress::Simulated(tick) => (0, self.received.since(tick)),
+        };
+        let mut out = vec![loading | if self.gap { GAP } else { 0 }];
+        put_number(&mut out, self.received.get());
+        out.extend(self.stamp.0.to_le_bytes());
+        put_number(&mut out, progress);
+        if !self.inputs.is_empty() {
+            put_number(&mut out, self.newest_input.since(self.received));
+        }
+        let mut newer = None;
+        for input in self.inputs.iter().take(MAX_INPUTS_PER_DATAGRAM) {
+            if out.len() + input.len() + 2 > MAX_DATAGRAM_BYTES {
+                break;
+            } else if newer.replace(input) == Some(input) {
+                out.push(0);
+            } else {
+                put_number(&mut out, input.len() as u64 + 1);
+                out.extend_from_slice(input);
+            }
+        }
+        out.into()
+    }
+
+    /// Reads what a client sent.
+    pub fn decode(bytes: Bytes) -> Result<Self, WireError> {
+        let mut reader = Reader(bytes);
+        let flags = reader.flags(GAP | LOADING)?;
+        let (received, stamp) = (reader.tick()?, Stamp(reader.u16()?));
+        let progress = match (flags & LOADING, reader.number()?) {
+            (0, behind) => Progress::Simulated(received.back(behind)),
+            (_, bytes) => Progress::Loading(bytes),
+        };
+        let lead = if reader.is_empty() { 0 } else { reader.number()? };
+        let newest_input = received.get().saturating_add(lead).try_into()?;
+        let mut inputs: Vec<Bytes> = Vec::new();
+        while !reader.is_empty() {
+            if inputs.len() == MAX_INPUTS_PER_DATAGRAM || inputs.len() as u64 == lead {
+                return Err(WireError::Invalid("number of inputs"));
+            }
+            inputs.push(match reader.number()?.checked_sub(1) {
+                None => inputs.last().ok_or(WireError::Invalid("repeat of an input"))?.clone(),
+                Some(len) => reader.take(WireError::check_size("an input", len, MAX_INPUT_BYTES)?)?,
+            });
+        }
+        Ok(Self { received, gap: flags & GAP != 0, stamp, progress, newest_input, inputs })
+    }
+}
+
+/// The latest confirmed frames. They also acknowledge the inputs for their ticks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ServerDatagram {
+    /// The tick that was just confirmed.
+    pub tick: Tick,
+    /// When, by the client's clock, an input had to leave to arrive just in time for `tick`.
+    pub echo: Option<Stamp>,
+    /// Encoded frames from `tick` backwards. An empty one is large and comes as a message.
+    pub frames: Vec<Bytes>,
+}
+
+impl ServerDatagram {
+    /// The bytes that are left for frames, each of which takes at most two more than its length.
+    pub const FRAME_SPACE: usize = MAX_DATAGRAM_BYTES - 11;
+
+    /// The bytes to send.
+    pub fn encode(&self) -> Bytes {
+        let mut out = vec![if self.echo.is_some() { HAS_ECHO } else { 0 }];
+        put_number(&mut out, self.tick.get());
+        out.extend(self.echo.iter().flat_map(|stamp| stamp.0.to_le_bytes()));
+        self.frames.iter().for_each(|frame| put_bytes(&mut out, frame));
+        out.into()
+    }
+
+    /// Reads what a server sent.
+    pub fn decode(bytes: Bytes) -> Result<Self, WireError> {
+        let mut reader = Reader(bytes);
+        let (flags, tick) = (reader.flags(HAS_ECHO)?, reader.tick()?);
+        let echo = (flags != 0).then(|| reader.u16().map(Stamp)).transpose()?;
+        let mut frames = Vec::new();
+        while !reader.is_empty() {
+            if frames.len() as u64 == tick.get() {
+                return Err(WireError::Invalid("number of frames"));
+            }
+            frames.push(reader.bytes("a frame", MAX_DATAGRAM_BYTES)?);
+        }
+        Ok(Self { tick, echo, frames })
+    }
+}

@@ -1,0 +1,144 @@
+//! The ordered, reliable messages that follow a [`Hello`](super::Hello). Each starts with a byte
+//! for its kind, and carries bulk data outside of serde.
+
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+
+use super::codec::{Reader, put_bytes, put_number};
+use super::value::{decode_untrusted, put_value};
+use super::{Epoch, WireError};
+use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES};
+use crate::{PlayerId, Tick};
+
+/// How a room keeps its clients in step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Mode {
+    /// Everyone simulates the confirmed inputs.
+    Lockstep,
+}
+
+/// Where a client's frames start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Start {
+    /// After the world that it said it has.
+    Resume,
+    /// After a snapshot of this tick, which is on its way.
+    Snapshot(Tick),
+}
+
+/// The answer to an accepted hello.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Welcome {
+    /// How the room works.
+    pub mode: Mode,
+    /// The history that its ticks belong to.
+    pub epoch: Epoch,
+    /// The client's seat, unless it spectates.
+    pub player: Option<PlayerId>,
+    /// How many commands the server has taken from this seat: the number of the next one.
+    pub commands_received: u64,
+    /// How many of them have run.
+    pub commands_run: u64,
+    /// Where the frames start.
+    pub start: Start,
+}
+
+/// A message from a server. A refusal is not one: it is the reason for closing the connection.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ServerMessage {
+    /// Always the first.
+    Welcome(Welcome),
+    /// Encoded frames for consecutive ticks from this one on: a backlog, or one that is too large
+    /// for a datagram.
+    Frames(Tick, Vec<Bytes>),
+    /// This many of the seat's commands have run, so the client need not keep them.
+    CommandsRun(u64),
+}
+
+impl ServerMessage {
+    /// The bytes to send.
+    pub fn encode(&self) -> Bytes {
+        let mut out = Vec::new();
+        match self {
+            Self::Welcome(welcome) => {
+                out.push(0);
+                put_value(&mut out, welcome);
+            }
+            Self::Frames(first, frames) => {
+                out.push(1);
+                put_number(&mut out, first.get());
+                frames.iter().for_each(|frame| put_bytes(&mut out, frame));
+            }
+            Self::CommandsRun(count) => {
+                out.push(2);
+                put_number(&mut out, *count);
+            }
+        }
+        out.into()
+    }
+
+    /// Reads what a server sent.
+    pub fn decode(bytes: Bytes) -> Result<Self, WireError> {
+        let mut reader = Reader(bytes);
+        let message = match reader.byte()? {
+            0 => return decode_untrusted(&reader.0).map(Self::Welcome),
+            1 => {
+                let (first, mut frames) = (reader.tick()?, Vec::new());
+                while !reader.is_empty() {
+                    let frame = reader.bytes("a frame", MAX_FRAME_BYTES)?;
+                    if frame.is_empty() {
+                        return Err(WireError::Invalid("empty frame"));
+                    }
+                    frames.push(frame);
+                }
+                Self::Frames(first, frames)
+            }
+            2 => Self::CommandsRun(reader.number()?),
+            _ => return Err(WireError::Invalid("kind of message")),
+        };
+        reader.finish().map(|()| message)
+    }
+}
+
+/// A message from a client.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum ClientMessage {
+    /// A command and its number, which counts up from zero for the life of the seat.
+    Command(u64, Bytes),
+    /// The client's world first differed at this tick, and it wants a snapshot.
+    Desync(Tick),
+    /// The client gives up its seat. The server answers by closing the connection.
+    Leave,
+}
+
+impl ClientMessage {
+    /// The bytes to send.
+    pub fn encode(&self) -> Bytes {
+        let mut out = Vec::new();
+        match self {
+            Self::Command(number, command) => {
+                out.push(0);
+                put_number(&mut out, *number);
+                put_bytes(&mut out, command);
+            }
+            Self::Desync(tick) => {
+                out.push(1);
+                put_number(&mut out, tick.get());
+            }
+            Self::Leave => out.push(2),
+        }
+        out.into()
+    }
+
+    /// Reads what a client sent.
+    pub fn decode(bytes: Bytes) -> Result<Self, WireError> {
+        let mut reader = Reader(bytes);
+        let message = match reader.byte()? {
+            0 => Self::Command(reader.number()?, reader.bytes("a command", MAX_COMMAND_BYTES)?),
+            1 => Self::Desync(reader.tick()?),
+            2 => Self::Leave,
+            _ => return Err(WireError::Invalid("kind of message")),
+        };
+        reader.finish().map(|()| message)
+    }
+}

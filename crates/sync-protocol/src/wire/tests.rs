@@ -1,0 +1,114 @@
+use bytes::Bytes;
+use serde::{Deserialize, Serialize};
+use snapshot_core::Checksum;
+
+use super::*;
+use crate::{PlayerId, SeatChange, Tick};
+
+fn input(player: u32, bytes: &'static [u8], late: bool) -> FrameInput {
+    FrameInput { player: PlayerId::new(player), bytes: Bytes::from_static(bytes), late }
+}
+
+fn frames() -> (Frame, Frame, Check) {
+    let inputs = vec![input(0, b"aa", false), input(1, b"bb", false), input(2, b"cc", false)];
+    let previous = Frame { tick: Tick::new(9), inputs, ..Frame::default() };
+    let next = Frame {
+        tick: Tick::new(10),
+        changes: vec![
+            SeatChange::Dropped(PlayerId::new(1)),
+            SeatChange::Joined(PlayerId::new(3), "D".parse().unwrap()),
+        ],
+        inputs: vec![input(0, b"aa", true), input(2, b"cd", false), input(3, b"e", false)],
+        commands: vec![FrameCommand { player: None, bytes: Bytes::from_static(b"go") }],
+    };
+    (previous, next, Checksum::from_bits(0xAAAA_1234).into())
+}
+
+fn client_datagram() -> ClientDatagram {
+    ClientDatagram {
+        received: Tick::new(300),
+        gap: true,
+        stamp: Stamp(0x0102),
+        progress: Progress::Simulated(Tick::new(298)),
+        newest_input: Tick::new(305),
+        inputs: [b"x", b"x", b"y"].map(|bytes| Bytes::from_static(bytes)).to_vec(),
+    }
+}
+
+#[test]
+fn the_bytes_of_a_frame_are_pinned() {
+    let (previous, next, check) = frames();
+    let bytes = next.encode(&previous, check);
+    assert_eq!(bytes, b"\x1f\x34\x12\x07\x02\x01\x01\0\x03\x01D\x01\x06\x02cd\x01e\x01\0\x02go"[..]);
+    assert_eq!(previous.decode_next(bytes), Ok((next, check)));
+
+    let unchanged = Frame { tick: Tick::new(10), ..previous.clone() };
+    assert_eq!(unchanged.encode(&previous, check), b"\0\x34\x12"[..]);
+}
+
+#[test]
+fn the_bytes_of_datagrams_and_messages_are_pinned() {
+    let up = client_datagram();
+    assert_eq!(up.encode(), b"\x01\xac\x02\x02\x01\x02\x05\x02x\0\x02y"[..]);
+    assert_eq!(ClientDatagram::decode(up.encode()), Ok(up));
+
+    let frames = vec![Bytes::from_static(b"abc"), Bytes::new()];
+    let down = ServerDatagram { tick: Tick::new(5), echo: Some(Stamp(7)), frames };
+    assert_eq!(down.encode(), b"\x01\x05\x07\0\x03abc\0"[..]);
+    assert_eq!(ServerDatagram::decode(down.encode()), Ok(down));
+
+    let welcome = ServerMessage::Welcome(Welcome {
+        mode: Mode::Lockstep,
+        epoch: Epoch(9),
+        player: Some(PlayerId::new(4)),
+        commands_received: 3,
+        commands_run: 2,
+        start: Start::Snapshot(Tick::new(60)),
+    });
+    assert_eq!(welcome.encode(), b"\0\0\x09\x01\x04\x03\x02\x01\x3c"[..]);
+    assert_eq!(ServerMessage::decode(welcome.encode()), Ok(welcome));
+
+    let command = ClientMessage::Command(u64::MAX, Bytes::from_static(b"hi"));
+    assert_eq!(command.encode(), b"\0\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x02hi"[..]);
+    assert_eq!(ClientMessage::decode(command.encode()), Ok(command));
+}
+
+#[test]
+fn a_cut_frame_is_an_error_and_an_altered_one_never_reads_as_the_original() {
+    let (previous, next, check) = frames();
+    let bytes = next.encode(&previous, check);
+    for len in 0..bytes.len() {
+        assert!(previous.decode_next(bytes.slice(..len)).is_err(), "cut to {len}");
+        let mut altered = bytes.to_vec();
+        altered[len] ^= 1;
+        assert_ne!(previous.decode_next(altered.into()), Ok((next.clone(), check)), "byte {len}");
+    }
+}
+
+#[test]
+fn huge_counts_and_lengths_are_errors() {
+    let huge = b"\xff\xff\xff\xff\xff\xff\xff\xff\x7f";
+    let with = |head: &[u8]| Bytes::from([head, huge].concat());
+    assert_eq!(Frame::default().decode_next(with(b"\x02\0\0")), Err(WireError::Truncated));
+    assert!(matches!(ClientMessage::decode(with(b"\0\0")), Err(WireError::TooLarge { .. })));
+    assert_eq!(ClientDatagram::decode(with(b"\0")), Err(WireError::Invalid("tick")));
+    let error = decode_untrusted::<String>(b"\xfd\xff\xff\xff\xff\xff\xff\xff\x0f").unwrap_err();
+    assert!(error.to_string().contains("impossible length"), "{error}");
+
+    let mut many = client_datagram().encode().to_vec();
+    many.extend([0; 100]);
+    assert_eq!(ClientDatagram::decode(many.into()), Err(WireError::Invalid("number of inputs")));
+}
+
+#[test]
+fn a_recursive_command_cannot_overflow_the_stack() {
+    #[derive(Debug, Serialize, Deserialize)]
+    enum Order {
+        Stop,
+        After(Box<Order>),
+    }
+    let nested = |depth: usize| [vec![1; depth], vec![0]].concat();
+    assert!(decode_untrusted::<Order>(&nested(30)).is_ok());
+    let error = decode_untrusted::<Order>(&nested(65_000)).unwrap_err();
+    assert!(error.to_string().contains("nests too deeply"), "{error}");
+}

@@ -1,0 +1,64 @@
+//! The check that comes before any room.
+
+use std::net::SocketAddr;
+
+use bytes::Bytes;
+use sync_protocol::wire::{Build, Hello, Role};
+use sync_protocol::{Game, Name, Reason};
+
+/// Reads a client's first message and refuses a build that would not simulate like this one.
+pub struct Gate {
+    build: Build,
+}
+
+impl Gate {
+    /// A gate for this program's build of the game.
+    pub fn new<G: Game>(game: &G) -> Self {
+        Self { build: Build::of(game) }
+    }
+
+    /// The request in a first message, or the reason to close the connection with.
+    pub fn check(&self, message: Bytes, address: SocketAddr) -> Result<JoinRequest, Reason> {
+        let hello = Hello::decode(message)?;
+        self.build.check_client(&hello.build)?;
+        Ok(JoinRequest { hello, address })
+    }
+}
+
+/// A client with a matching build that asks to enter a room.
+pub struct JoinRequest {
+    pub(crate) hello: Hello,
+    address: SocketAddr,
+}
+
+impl JoinRequest {
+    /// The room that it asks for, which may not exist yet.
+    pub fn room(&self) -> &Name {
+        &self.hello.room
+    }
+
+    /// The name that it claims.
+    pub fn name(&self) -> &Name {
+        &self.hello.name
+    }
+
+    /// What it was configured to show, such as a password or a matchmaker's ticket.
+    pub fn credentials(&self) -> &[u8] {
+        &self.hello.credentials
+    }
+
+    /// Where it is for now. Clients may change address.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// Whether it only wants to watch.
+    pub fn is_spectator(&self) -> bool {
+        self.hello.role == Role::Spectate
+    }
+
+    /// Whether it claims a seat that it had. The room checks the claim.
+    pub fn is_resuming(&self) -> bool {
+        matches!(self.hello.role, Role::Resume(_))
+    }
+}

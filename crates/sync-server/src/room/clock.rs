@@ -1,0 +1,32 @@
+//! When each tick is due.
+
+use std::time::Instant;
+
+use sync_protocol::{Tick, TickRate};
+
+use crate::limits::MAX_CATCH_UP;
+
+/// Deadlines count from one origin, so lateness never adds up.
+pub(super) struct Clock {
+    rate: TickRate,
+    origin: (Tick, Instant),
+}
+
+impl Clock {
+    pub(super) fn new(rate: TickRate, tick: Tick, now: Instant) -> Self {
+        Self { rate, origin: (tick, now) }
+    }
+
+    pub(super) fn deadline(&self, tick: Tick) -> Instant {
+        self.origin.1 + self.rate.duration(tick.since(self.origin.0))
+    }
+
+    /// If `tick` is hopelessly late, makes it due now and returns how many ticks' time was lost.
+    pub(super) fn slip(&mut self, tick: Tick, now: Instant) -> Option<u64> {
+        let late = now.saturating_duration_since(self.deadline(tick));
+        (late > MAX_CATCH_UP).then(|| {
+            self.origin = (tick, now);
+            self.rate.ticks(late)
+        })
+    }
+}

@@ -1,0 +1,21 @@
+//! The server's logic without I/O, for another transport or a virtual clock.
+//!
+//! Pass each connection's first message through a [`Gate`], and the request to its [`Room`]. Time
+//! and messages go in through `handle_*`; after each, take what [`Room::poll_output`] has.
+
+mod bucket;
+mod clock;
+mod downlink;
+mod history;
+mod keyframes;
+mod lockstep;
+mod machine;
+mod output;
+mod peer;
+mod seats;
+
+pub use keyframes::{EncodedSnapshot, SnapshotJob, Still};
+pub use machine::{Origin, Room};
+pub use output::{ConnectionId, Output};
+
+pub use crate::gate::Gate;

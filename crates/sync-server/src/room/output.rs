@@ -1,0 +1,31 @@
+//! What a room asks of its driver.
+
+use bytes::Bytes;
+use snapshot_core::Checksum;
+use sync_protocol::{Game, Reason, Tick};
+
+use super::keyframes::SnapshotJob;
+use crate::RoomEvent;
+
+/// The driver's name for a connection. It must not be reused, and is never an address.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ConnectionId(pub u64);
+
+/// Work for the driver, in order.
+pub enum Output<G: Game> {
+    /// Send this reliably, after the messages before it.
+    Message(ConnectionId, Bytes),
+    /// Send this once. It may be lost, repeated or overtaken.
+    Datagram(ConnectionId, Bytes),
+    /// Send this reliably, without holding up the rest. It supersedes an earlier snapshot.
+    Snapshot(ConnectionId, Bytes),
+    /// Close the connection with this reason. The room has already forgotten it.
+    Close(ConnectionId, Reason),
+    /// Run this off the tick thread, and pass the result to
+    /// [`Room::handle_encoded`](super::Room::handle_encoded).
+    Encode(SnapshotJob<G>),
+    /// A tick was confirmed, with this encoded frame and this checksum after it. Record it or not.
+    Confirmed(Tick, Bytes, Checksum),
+    /// Tell the host.
+    Event(RoomEvent),
+}

@@ -1,0 +1,135 @@
+//! One connection in a room, and the watch on its progress.
+
+use std::time::Instant;
+
+use sync_protocol::wire::{ClientDatagram, Progress};
+use sync_protocol::{Cause, PlayerId, Reason, Tick, TickRate};
+
+use super::bucket::Bucket;
+use super::downlink::Downlink;
+use crate::RoomConfig;
+use crate::limits::{DATAGRAM_BURST, DATAGRAMS_PER_TICK, HEAL_INTERVAL, MAX_LAG};
+
+pub(super) struct Peer {
+    pub(super) player: Option<PlayerId>,
+    pub(super) downlink: Downlink,
+    pub(super) phase: Phase,
+    heard: Instant,
+    datagrams: Bucket,
+    healed: Option<Instant>,
+}
+
+pub(super) enum Phase {
+    /// It desynced at `tick`, and gets a snapshot of that very tick or else of a later one.
+    Desynced { tick: Tick, exact: bool },
+    /// It waits for the snapshot of this tick to be encoded.
+    Waiting(Tick),
+    Loading(Transfer),
+    /// It has a world at `tick`. If far behind, it was last at its closest, `best` ticks, `since`.
+    Simulating { tick: Tick, best: u64, since: Instant },
+}
+
+pub(super) struct Transfer {
+    tick: Tick,
+    total: u64,
+    received: u64,
+    started: Instant,
+    moved: Instant,
+}
+
+impl Phase {
+    pub(super) fn simulating(tick: Tick, now: Instant) -> Self {
+        Self::Simulating { tick, best: u64::MAX, since: now }
+    }
+
+    pub(super) fn loading(tick: Tick, total: usize, now: Instant) -> Self {
+        Self::Loading(Transfer { tick, total: total as u64, received: 0, started: now, moved: now })
+    }
+}
+
+impl Peer {
+    pub(super) fn new(player: Option<PlayerId>, start: Tick, phase: Phase, now: Instant) -> Self {
+        let datagrams = Bucket::per_tick(DATAGRAMS_PER_TICK, DATAGRAM_BURST);
+        Self { player, downlink: Downlink::new(start), phase, heard: now, datagrams, healed: None }
+    }
+
+    pub(super) fn hear(&mut self, now: Instant, datagram: &ClientDatagram) -> Result<(), Reason> {
+        if !self.datagrams.take(1) {
+            let detail = format!("more than {DATAGRAMS_PER_TICK} datagrams a tick");
+            return Err(Reason::new(Cause::Flood, detail));
+        }
+        self.heard = self.heard.max(now);
+        self.downlink.acknowledge(now, datagram);
+        match (&mut self.phase, datagram.progress) {
+            (Phase::Loading(transfer), Progress::Loading(bytes)) if bytes > transfer.received => {
+                (transfer.received, transfer.moved) = (bytes, now);
+            }
+            (Phase::Loading(transfer), Progress::Simulated(tick)) if tick >= transfer.tick => {
+                self.phase = Phase::simulating(tick, now);
+            }
+            (Phase::Simulating { tick, .. }, Progress::Simulated(reached)) => {
+                *tick = reached.max(*tick);
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Notes a desync. A client that was healed a moment ago must wait, and then skips ahead.
+    pub(super) fn desync(&mut self, now: Instant, tick: Tick) -> Result<(), Reason> {
+        if matches!(self.phase, Phase::Desynced { .. } | Phase::Waiting(_)) {
+            return Err(Reason::new(Cause::Violation, "a desync without a world"));
+        }
+        self.phase = Phase::Desynced { tick, exact: self.may_heal(now) };
+        Ok(())
+    }
+
+    /// The desync to heal now, if any, and whether to try for its very tick.
+    pub(super) fn take_heal(&mut self, now: Instant) -> Option<(Tick, bool)> {
+        let Phase::Desynced { tick, exact } = self.phase else { return None };
+        self.may_heal(now).then(|| {
+            self.healed = Some(now);
+            (tick, exact)
+        })
+    }
+
+    fn may_heal(&self, now: Instant) -> bool {
+        self.healed.is_none_or(|at| now.saturating_duration_since(at) >= HEAL_INTERVAL)
+    }
+
+    /// Called once a tick. An error is the reason to drop the peer.
+    pub(super) fn watch(
+        &mut self,
+        now: Instant,
+        room_tick: Tick,
+        rate: TickRate,
+        config: &RoomConfig,
+    ) -> Result<(), Reason> {
+        self.datagrams.refill();
+        let ago = |then: Instant| now.saturating_duration_since(then);
+        let silent = config.timeouts.is_over(ago(self.heard));
+        match &mut self.phase {
+            Phase::Loading(Transfer { total, received, started, moved, .. }) => {
+                let stuck = received < total && ago(*moved) > config.stall_timeout;
+                if silent || stuck || ago(*started) > config.snapshot_timeout {
+                    let detail = format!("{received} of {total} bytes arrived");
+                    return Err(Reason::new(Cause::SnapshotStalled, detail));
+                }
+            }
+            _ if silent => return Err(Cause::TimedOut.into()),
+            Phase::Simulating { tick, best, since } => {
+                let behind = room_tick.since(*tick);
+                if behind <= rate.ticks(MAX_LAG) {
+                    (*best, *since) = (u64::MAX, now);
+                } else if behind < *best {
+                    (*best, *since) = (behind, now);
+                } else if ago(*since) > config.stall_timeout {
+                    let detail = format!("it is {behind} ticks behind and not gaining");
+                    return Err(Reason::new(Cause::TooSlow, detail));
+                }
+            }
+            Phase::Desynced { .. } | Phase::Waiting(_) => {}
+        }
+        Ok(())
+    }
+}

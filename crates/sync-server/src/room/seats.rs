@@ -1,0 +1,260 @@
+//! Who has a seat, what they have sent, and the frame that it adds up to.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use sync_protocol::wire::{Frame, FrameCommand, FrameInput, decode_untrusted};
+use sync_protocol::{Cause, Game, Name, PlayerId, Reason, ResumeToken, SeatChange, Tick};
+
+use super::bucket::Bucket;
+use super::output::ConnectionId;
+use crate::limits::{
+    COMMAND_BYTES_PER_SECOND, COMMAND_BYTES_PER_TICK, COMMAND_OVERHEAD_BYTES,
+    MAX_QUEUED_COMMAND_BYTES, MAX_QUEUED_COMMANDS,
+};
+
+/// What `step` has been told about a player.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Presence {
+    Unannounced,
+    Playing,
+    Dropped,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Holder {
+    Connected(ConnectionId),
+    VacantSince(Instant),
+    /// The seat goes once its commands have run.
+    Leaving,
+}
+
+pub(super) struct Seat {
+    name: Name,
+    token_digest: [u8; 32],
+    holder: Holder,
+    presence: Presence,
+    /// The connection that was playing has ended, and `step` has not heard yet.
+    interrupted: bool,
+    /// Inputs after `newest_used`. The limit on an input's lead bounds them.
+    inputs: BTreeMap<Tick, Bytes>,
+    newest_used: Tick,
+    pub(super) commands: Commands,
+}
+
+/// One sender's commands that have not run yet.
+pub(super) struct Commands {
+    queue: VecDeque<Bytes>,
+    bytes: usize,
+    budget: Bucket,
+    pub(super) run: u64,
+}
+
+impl Commands {
+    fn new<G: Game>() -> Self {
+        let budget = Bucket::per_second(COMMAND_BYTES_PER_SECOND, G::TICK_RATE);
+        Self { queue: VecDeque::new(), bytes: 0, budget, run: 0 }
+    }
+
+    pub(super) fn received(&self) -> u64 {
+        self.run + self.queue.len() as u64
+    }
+
+    pub(super) fn push<G: Game>(&mut self, command: Bytes) -> Result<(), Reason> {
+        if self.queue.len() == MAX_QUEUED_COMMANDS
+            || self.bytes + command.len() > MAX_QUEUED_COMMAND_BYTES
+        {
+            let detail = format!("{} commands of {} bytes are waiting", self.queue.len(), self.bytes);
+            return Err(Reason::new(Cause::Flood, detail));
+        }
+        decode_untrusted::<G::Command>(&command)?;
+        self.bytes += command.len();
+        self.queue.push_back(command);
+        Ok(())
+    }
+
+    /// Moves commands into a frame, as far as the sender's budget and the tick's `space` allow.
+    fn drain(&mut self, player: Option<PlayerId>, space: &mut u64, frame: &mut Frame) {
+        self.budget.refill();
+        let cost = |command: &Bytes| command.len() as u64 + COMMAND_OVERHEAD_BYTES;
+        while let Some(bytes) =
+            self.queue.pop_front_if(|command| *space > 0 && self.budget.take(cost(command)))
+        {
+            *space = space.saturating_sub(cost(&bytes));
+            self.bytes -= bytes.len();
+            self.run += 1;
+            frame.commands.push(FrameCommand { player, bytes });
+        }
+    }
+}
+
+impl Seat {
+    pub(super) fn connection(&self) -> Option<ConnectionId> {
+        match self.holder {
+            Holder::Connected(connection) => Some(connection),
+            Holder::VacantSince(_) | Holder::Leaving => None,
+        }
+    }
+
+    pub(super) fn attach(&mut self, connection: ConnectionId) {
+        self.holder = Holder::Connected(connection);
+    }
+
+    pub(super) fn vacate(&mut self, now: Instant) {
+        self.interrupt(Holder::VacantSince(now));
+    }
+
+    pub(super) fn leave(&mut self) {
+        self.interrupt(Holder::Leaving);
+    }
+
+    fn interrupt(&mut self, holder: Holder) {
+        (self.holder, self.interrupted) = (holder, true);
+        self.inputs.clear();
+    }
+
+    /// Keeps the inputs that are news. They are for consecutive ticks back from `newest`.
+    pub(super) fn offer<G: Game>(&mut self, newest: Tick, inputs: Vec<Bytes>) -> Result<(), Reason> {
+        for (age, input) in (0..).zip(inputs) {
+            let tick = newest.back(age);
+            if tick > self.newest_used && !self.inputs.contains_key(&tick) {
+                decode_untrusted::<G::Input>(&input)?;
+                // A slice would keep the packet's whole receive buffer alive.
+                self.inputs.insert(tick, Bytes::copy_from_slice(&input));
+            }
+        }
+        Ok(())
+    }
+
+    /// The newest input up to `tick` that has not been used, and whether it is for an earlier one.
+    fn take_input(&mut self, tick: Tick) -> Option<(Bytes, bool)> {
+        let mut newest = None;
+        while let Some(entry) = self.inputs.first_entry().filter(|entry| *entry.key() <= tick) {
+            self.newest_used = *entry.key();
+            newest = Some((entry.remove(), self.newest_used < tick));
+        }
+        newest
+    }
+
+    /// Adds this seat's changes and input to a frame. Returns whether the seat remains.
+    fn confirm<G: Game>(
+        &mut self,
+        player: PlayerId,
+        game: &G,
+        previous: &Frame,
+        frame: &mut Frame,
+    ) -> bool {
+        let announced = self.presence != Presence::Unannounced;
+        if self.holder == Holder::Leaving && (!announced || self.commands.queue.is_empty()) {
+            frame.changes.extend(announced.then_some(SeatChange::Left(player)));
+            return false;
+        }
+        if std::mem::take(&mut self.interrupted) && self.presence == Presence::Playing {
+            self.presence = Presence::Dropped;
+            frame.changes.push(SeatChange::Dropped(player));
+        }
+        // A client sends input only once it has caught up, so its first one is the cue.
+        let input = self.take_input(frame.tick);
+        if input.is_some() {
+            frame.changes.extend(match std::mem::replace(&mut self.presence, Presence::Playing) {
+                Presence::Unannounced => Some(SeatChange::Joined(player, self.name.clone())),
+                Presence::Dropped => Some(SeatChange::Returned(player)),
+                Presence::Playing => None,
+            });
+        }
+        let stand_in = || {
+            let last = previous.input(player).filter(|_| self.presence == Presence::Playing)?;
+            Some((last.guess_next(game).unwrap_or_else(|_| last.bytes.clone()), true))
+        };
+        let input = input.or_else(stand_in);
+        frame.inputs.extend(input.map(|(bytes, late)| FrameInput { player, bytes, late }));
+        true
+    }
+}
+
+pub(super) struct Seats {
+    seats: BTreeMap<PlayerId, Seat>,
+    /// Nothing once every number has been used.
+    next_player: Option<PlayerId>,
+    pub(super) host: Commands,
+}
+
+impl Seats {
+    pub(super) fn new<G: Game>(first_player: PlayerId) -> Self {
+        Self { seats: BTreeMap::new(), next_player: Some(first_player), host: Commands::new::<G>() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.seats.is_empty()
+    }
+
+    pub(super) fn get_mut(&mut self, player: PlayerId) -> Option<&mut Seat> {
+        self.seats.get_mut(&player)
+    }
+
+    /// The seat that a token opens. Only hashes are compared, so timing tells nothing.
+    pub(super) fn find(&self, token: &ResumeToken) -> Option<PlayerId> {
+        let digest = token.digest();
+        let opens = |seat: &Seat| seat.token_digest == digest && seat.holder != Holder::Leaving;
+        self.seats.iter().find(|(_, seat)| opens(seat)).map(|(&player, _)| player)
+    }
+
+    pub(super) fn add<G: Game>(
+        &mut self,
+        now: Instant,
+        name: Name,
+        token: &ResumeToken,
+        limit: usize,
+    ) -> Result<PlayerId, Reason> {
+        if self.seats.len() >= limit {
+            return Err(Reason::new(Cause::RoomFull, format!("all {limit} seats are taken or held")));
+        }
+        let used_up = || Reason::new(Cause::RoomFull, "every player number has been used");
+        let player = self.next_player.ok_or_else(used_up)?;
+        self.next_player = player.get().checked_add(1).map(PlayerId::new);
+        let seat = Seat {
+            name,
+            token_digest: token.digest(),
+            holder: Holder::VacantSince(now),
+            presence: Presence::Unannounced,
+            interrupted: false,
+            inputs: BTreeMap::new(),
+            newest_used: Tick::ZERO,
+            commands: Commands::new::<G>(),
+        };
+        self.seats.insert(player, seat);
+        Ok(player)
+    }
+
+    /// Gives up the seats that have been held for long enough.
+    pub(super) fn expire(&mut self, now: Instant, grace: Duration) {
+        for seat in self.seats.values_mut() {
+            if let Holder::VacantSince(since) = seat.holder
+                && now.saturating_duration_since(since) >= grace
+            {
+                seat.leave();
+            }
+        }
+    }
+
+    /// Settles the tick after `previous` with whatever has arrived.
+    pub(super) fn confirm<G: Game>(&mut self, game: &G, previous: &Frame) -> Frame {
+        let mut frame = Frame { tick: previous.tick + 1, ..Frame::default() };
+        self.seats.retain(|&player, seat| seat.confirm(player, game, previous, &mut frame));
+
+        let mut space = COMMAND_BYTES_PER_TICK;
+        self.host.drain(None, &mut space, &mut frame);
+        // The first turn moves on with every tick, so that nobody always wins a race or starves.
+        let turn = frame.tick.get().checked_rem(self.seats.len() as u64).unwrap_or(0);
+        let first = self.seats.keys().nth(turn as usize).copied().unwrap_or(PlayerId::new(0));
+        let mut drain = |(&player, seat): (&PlayerId, &mut Seat)| {
+            if seat.presence != Presence::Unannounced {
+                seat.commands.drain(Some(player), &mut space, &mut frame);
+            }
+        };
+        self.seats.range_mut(first..).for_each(&mut drain);
+        self.seats.range_mut(..first).for_each(&mut drain);
+        frame
+    }
+}

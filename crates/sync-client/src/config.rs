@@ -1,0 +1,108 @@
+//! Whom a client plays as, and how.
+
+use std::time::Duration;
+
+use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
+use sync_protocol::wire::Role;
+use sync_protocol::{Name, ResumeToken, Timeouts};
+
+/// The settings of a client. Those of one client have no effect on any other.
+#[derive(Clone)]
+#[must_use]
+pub struct ClientConfig {
+    pub(crate) room: Name,
+    pub(crate) name: Name,
+    pub(crate) role: Role,
+    pub(crate) credentials: Vec<u8>,
+    pub(crate) input_delay: u8,
+    pub(crate) max_prediction: u8,
+    pub(crate) margin: u8,
+    pub(crate) catch_up_budget: Duration,
+    pub(crate) timeouts: Timeouts,
+    pub(crate) give_up_after: Duration,
+    pub(crate) size_limit: u64,
+}
+
+impl ClientConfig {
+    /// A player in a new seat, unless a [`token`](Self::token) finds an old one.
+    pub fn player(room: Name, name: Name) -> Self {
+        Self::new(room, name, Role::Join(ResumeToken::generate()))
+    }
+
+    /// An onlooker, who sends no input and sees only confirmed ticks.
+    pub fn spectator(room: Name, name: Name) -> Self {
+        Self::new(room, name, Role::Spectate)
+    }
+
+    fn new(room: Name, name: Name, role: Role) -> Self {
+        Self {
+            room,
+            name,
+            role,
+            credentials: Vec::new(),
+            input_delay: 2,
+            max_prediction: 12,
+            margin: 1,
+            catch_up_budget: Duration::from_millis(8),
+            timeouts: Timeouts::default(),
+            give_up_after: Duration::from_secs(60),
+            size_limit: DEFAULT_SIZE_LIMIT,
+        }
+    }
+
+    /// Plays in the seat that this token holds, or else in a new one that it holds from then on.
+    /// Store the token before connecting, and a restarted game finds its seat again.
+    pub fn token(self, token: ResumeToken) -> Self {
+        Self { role: Role::Join(token), ..self }
+    }
+
+    /// Plays in the seat that this token holds, and fails if there is none.
+    pub fn resume(self, token: ResumeToken) -> Self {
+        Self { role: Role::Resume(token), ..self }
+    }
+
+    /// What the server's join hook gets to see, up to
+    /// [`MAX_CREDENTIALS_BYTES`](sync_protocol::limits::MAX_CREDENTIALS_BYTES).
+    pub fn credentials(self, credentials: impl Into<Vec<u8>>) -> Self {
+        Self { credentials: credentials.into(), ..self }
+    }
+
+    /// How many ticks pass, at least, before an input shows: 2 unless set. Each one is a tick less
+    /// to predict.
+    pub fn input_delay(self, ticks: u8) -> Self {
+        Self { input_delay: ticks, ..self }
+    }
+
+    /// How many ticks the world may run ahead of the confirmed ones: 12 unless set, and 0 for pure
+    /// lockstep. What this leaves of the round trip becomes input delay.
+    pub fn max_prediction(self, ticks: u8) -> Self {
+        Self { max_prediction: ticks, ..self }
+    }
+
+    /// How many datagrams in a row may be lost without a late input or a stall: 1 unless set. Each
+    /// one adds a tick in each direction. Jitter is measured and needs no margin.
+    pub fn loss_margin(self, datagrams: u8) -> Self {
+        Self { margin: datagrams, ..self }
+    }
+
+    /// How long one poll goes on stepping while catching up: 8 ms unless set. To gain on the room,
+    /// it must cover more steps than fall due between polls.
+    pub fn catch_up_budget(self, catch_up_budget: Duration) -> Self {
+        Self { catch_up_budget, ..self }
+    }
+
+    /// When a silent server counts as gone.
+    pub fn timeouts(self, timeouts: Timeouts) -> Self {
+        Self { timeouts, ..self }
+    }
+
+    /// How long after a first failure the client stops retrying: a minute unless set.
+    pub fn give_up_after(self, give_up_after: Duration) -> Self {
+        Self { give_up_after, ..self }
+    }
+
+    /// The largest world to accept, in packed bytes: [`DEFAULT_SIZE_LIMIT`] unless set.
+    pub fn size_limit(self, size_limit: u64) -> Self {
+        Self { size_limit, ..self }
+    }
+}

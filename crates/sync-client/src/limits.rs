@@ -1,0 +1,48 @@
+//! Every limit that only the client knows.
+
+use std::time::Duration;
+
+/// The most bytes of confirmed frames that wait to be simulated, as they do during a long snapshot.
+pub const MAX_BUFFERED_FRAME_BYTES: usize = 128 << 20;
+
+/// How far the world may trail the confirmed frames before the client stops playing to catch up.
+pub const MAX_BACKLOG: Duration = Duration::from_millis(500);
+
+/// The longest that a confirmed frame is held back by input delay or to smooth out jitter.
+pub const MAX_HOLD: Duration = Duration::from_secs(1);
+
+/// How much faster or slower than real time the game runs while it finds its place.
+pub const MAX_PACE_CHANGE: f64 = 0.05;
+
+/// How far the server's clock must have moved, and stayed, for the client to jump after it.
+pub const MAX_GENTLE_CORRECTION: Duration = Duration::from_millis(250);
+
+/// The longest pause between polls that inputs are sent early for.
+pub const MAX_POLL_GAP: Duration = Duration::from_millis(100);
+
+/// The wait before the first retry. It doubles with each failure.
+pub const FIRST_RETRY_DELAY: Duration = Duration::from_millis(50);
+
+/// The longest wait between retries.
+pub const MAX_RETRY_DELAY: Duration = Duration::from_secs(2);
+
+/// How long a server that can be reached may take to answer a join. It may be creating a world.
+pub const WELCOME_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The most differences in one [`Desync`](crate::Desync).
+pub const MAX_DIFFERENCES: usize = 100;
+
+/// The most messages that wait for a poll. The server's stream then waits too.
+pub const MAX_WAITING_MESSAGES: usize = 64;
+
+/// The most datagrams that wait for a poll. More are dropped, and their frames asked for again.
+pub const MAX_WAITING_DATAGRAMS: usize = 2048;
+
+/// What a server may have in flight on one stream: 80 MB/s of snapshot at a round trip of 100 ms.
+pub const RECEIVE_WINDOW_BYTES: u32 = 8 << 20;
+
+/// The most addresses of one host name that are tried.
+pub const MAX_ADDRESSES: usize = 8;
+
+/// How long dropping a client waits for its goodbye to leave.
+pub const GOODBYE_TIMEOUT: Duration = Duration::from_millis(50);

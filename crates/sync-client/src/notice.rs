@@ -1,0 +1,96 @@
+//! What a poll reports.
+
+use std::fmt;
+
+use snapshot_core::{Checksum, Difference};
+use sync_protocol::{PlayerId, Reason, Tick};
+
+/// Something that happened since the last poll. `E` is the game's event type.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each variant's text covers its fields")]
+pub enum Notice<E> {
+    /// The server let this client in, as a player or as a spectator. `returning` means that the
+    /// seat was already the player's.
+    Admitted { player: Option<PlayerId>, returning: bool },
+    /// A snapshot of this tick, of this many bytes on the wire, replaced the world.
+    SnapshotLoaded { tick: Tick, bytes: u64 },
+    /// The world has reached the present at this tick. The events on the way were not reported.
+    CaughtUp { tick: Tick },
+    /// News of an event that `step` emitted.
+    Event(GameEvent<E>),
+    /// The world of this tick is final, has this checksum, and agrees with the server's.
+    Confirmed { tick: Tick, checksum: Checksum },
+    /// The world differed from the server's.
+    Desync(Desync),
+    /// The connection failed or could not be made, and the client will try again.
+    Reconnecting { reason: Reason },
+}
+
+/// An event from `step`. It is reported once as [`Fate::Happened`], or else twice: as
+/// [`Fate::Predicted`], and later as [`Fate::Confirmed`] or [`Fate::Cancelled`].
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct GameEvent<E> {
+    /// The same in both reports of a predicted event.
+    pub id: EventId,
+    /// The tick that emitted it.
+    pub tick: Tick,
+    /// What is known of it.
+    pub fate: Fate,
+    /// What `step` emitted.
+    pub event: E,
+}
+
+impl<E> GameEvent<E> {
+    /// Whether this is the first report: the time to start a sound or an effect.
+    pub fn is_new(&self) -> bool {
+        matches!(self.fate, Fate::Predicted | Fate::Happened)
+    }
+
+    /// Whether it is now certain: the time for what cannot be taken back, such as an achievement.
+    pub fn is_certain(&self) -> bool {
+        matches!(self.fate, Fate::Confirmed | Fate::Happened)
+    }
+}
+
+/// Tells one client's events apart, to stop the effect of one that is cancelled.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct EventId(pub(crate) u64);
+
+/// What is known of a [`GameEvent`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fate {
+    /// A predicted tick emitted it. However often that tick runs again, it is reported once.
+    Predicted,
+    /// It was predicted, and the true tick emitted it too.
+    Confirmed,
+    /// It was predicted, and the true tick did not emit it or play was interrupted first.
+    Cancelled,
+    /// The true tick emitted it, and it had not been predicted.
+    Happened,
+}
+
+/// How a client's world differed from the server's: a sign that `step` is not deterministic.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Desync {
+    /// The first tick that differed.
+    pub tick: Tick,
+    /// The tick at which the two worlds were compared. It is `tick` unless the server could no
+    /// longer rebuild that one, and `None` if there was nothing to compare with.
+    pub compared_at: Option<Tick>,
+    /// From the client's world to the server's, up to
+    /// [`MAX_DIFFERENCES`](crate::limits::MAX_DIFFERENCES).
+    pub differences: Vec<Difference>,
+}
+
+impl fmt::Display for Desync {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "desync at tick {}", self.tick)?;
+        if let Some(tick) = self.compared_at {
+            write!(f, "; client → server at tick {tick}:")?;
+        }
+        self.differences.iter().try_for_each(|difference| write!(f, "\n  {difference}"))
+    }
+}

@@ -1,0 +1,33 @@
+//! When to try again.
+
+use std::time::{Duration, Instant};
+
+use snapshot_core::Rng;
+
+use crate::limits::{FIRST_RETRY_DELAY, MAX_RETRY_DELAY};
+
+pub(super) struct Backoff {
+    /// The first failure since the client last played.
+    failing_since: Option<Instant>,
+    delay: Duration,
+    /// Keeps the clients of a restarted server from all coming back in the same instant.
+    random: Rng,
+}
+
+impl Backoff {
+    pub(super) fn new(seed: u64) -> Self {
+        Self { failing_since: None, delay: FIRST_RETRY_DELAY, random: Rng::new(seed) }
+    }
+
+    pub(super) fn succeeded(&mut self) {
+        (self.failing_since, self.delay) = (None, FIRST_RETRY_DELAY);
+    }
+
+    /// The time of the next attempt, unless the failures have gone on for `patience`.
+    pub(super) fn failed(&mut self, now: Instant, patience: Duration) -> Option<Instant> {
+        let wait = self.delay.mul_f64(0.5 + self.random.f64() / 2.0);
+        self.delay = MAX_RETRY_DELAY.min(self.delay * 2);
+        let since = *self.failing_since.get_or_insert(now);
+        (now.saturating_duration_since(since) < patience).then(|| now + wait)
+    }
+}

@@ -1,0 +1,115 @@
+//! Where the client stands against the server's clock.
+//!
+//! Two things are measured on every datagram: when an input had to leave to make that tick, and
+//! when the tick's frame arrived. Neither needs the clocks to agree or the path to be symmetric.
+//! Inputs follow the earliest of the first, and the world follows the latest of the second.
+
+use std::time::{Duration, Instant};
+
+use sync_protocol::wire::{ServerDatagram, Stamp};
+use sync_protocol::{Tick, TickRate};
+
+use super::pacer::Pacer;
+use crate::ClientConfig;
+use crate::limits::MAX_POLL_GAP;
+
+/// The share of datagrams that may be slower than allowed for.
+const OUTLIERS: f64 = 0.03;
+
+/// The weight of one sample in the smoothed round trip.
+const ROUND_TRIP_GAIN: f64 = 1.0 / 16.0;
+
+pub(super) struct Clock {
+    rate: TickRate,
+    started: Instant,
+    /// Positions count from the first tick seen, so they keep their fractions at any tick.
+    anchor: Option<Tick>,
+    send: Pacer,
+    arrive: Pacer,
+    polled: Instant,
+    /// The usual time between polls: an input may wait that long to be sent.
+    poll_gap: f64,
+    round_trip: Option<f64>,
+}
+
+impl Clock {
+    pub(super) fn new(rate: TickRate, now: Instant) -> Self {
+        Self {
+            rate,
+            started: now,
+            anchor: None,
+            send: Pacer::new(rate, OUTLIERS),
+            arrive: Pacer::new(rate, 1.0 - OUTLIERS),
+            polled: now,
+            poll_gap: 1.0,
+            round_trip: None,
+        }
+    }
+
+    pub(super) fn stamp(&self, now: Instant) -> Stamp {
+        Stamp(now.saturating_duration_since(self.started).as_millis() as u16)
+    }
+
+    pub(super) fn observe(&mut self, arrived: Instant, datagram: &ServerDatagram) {
+        let anchor = *self.anchor.get_or_insert(datagram.tick);
+        let offset = self.local(arrived) - distance(anchor, datagram.tick);
+        self.arrive.sample(offset);
+        if let Some(Stamp(echo)) = datagram.echo {
+            let seconds = f64::from(self.stamp(arrived).0.wrapping_sub(echo) as i16) / 1000.0;
+            self.send.sample(offset - seconds * f64::from(self.rate.get()));
+            let round_trip = self.round_trip.get_or_insert(seconds);
+            *round_trip += (seconds - *round_trip) * ROUND_TRIP_GAIN;
+        }
+    }
+
+    /// Moves on to `now`. The pace changes gently only if somebody is watching.
+    pub(super) fn advance(&mut self, now: Instant, config: &ClientConfig, watched: bool) {
+        let elapsed = now.saturating_duration_since(self.polled);
+        self.polled = self.polled.max(now);
+        let gap = elapsed.min(MAX_POLL_GAP);
+        self.poll_gap += (self.ticks(gap) - self.poll_gap) * gap.as_secs_f64();
+        if !watched {
+            self.send.release();
+            self.arrive.release();
+        }
+        let (margin, elapsed) = (f64::from(config.margin), self.ticks(elapsed));
+        self.send.steer(-margin - self.poll_gap, elapsed);
+        self.arrive.steer(margin, elapsed);
+    }
+
+    /// The newest tick whose input should have left.
+    pub(super) fn input_due(&self) -> Option<Tick> {
+        self.at(self.send.offset()?).map(|(tick, _)| tick)
+    }
+
+    /// The tick to show and how far into it the present lies: `delay` behind the inputs, but no
+    /// more than `prediction` ahead of the frames that should have arrived.
+    pub(super) fn present(&self, delay: u64, prediction: u64) -> Option<(Tick, f32)> {
+        let arrived = self.arrive.offset()?;
+        let wanted = self.send.offset().map_or(arrived, |send| send + delay as f64);
+        self.at(wanted.max(arrived - prediction as f64))
+    }
+
+    pub(super) fn round_trip(&self) -> Duration {
+        Duration::from_secs_f64(self.round_trip.unwrap_or(0.0).max(0.0))
+    }
+
+    fn at(&self, offset: f64) -> Option<(Tick, f32)> {
+        let (anchor, position) = (self.anchor?, self.local(self.polled) - offset);
+        let whole = position.floor();
+        let tick = if whole < 0.0 { anchor.back(-whole as u64) } else { anchor + whole as u64 };
+        Some((tick, (position - whole) as f32))
+    }
+
+    fn local(&self, time: Instant) -> f64 {
+        self.ticks(time.saturating_duration_since(self.started))
+    }
+
+    fn ticks(&self, duration: Duration) -> f64 {
+        duration.as_secs_f64() * f64::from(self.rate.get())
+    }
+}
+
+fn distance(from: Tick, to: Tick) -> f64 {
+    to.since(from) as f64 - from.since(to) as f64
+}

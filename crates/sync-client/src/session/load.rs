@@ -1,0 +1,79 @@
+//! The slow part of receiving a snapshot, which needs nothing of the session.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use snapshot_core::{Checksum, diff};
+use sync_protocol::wire::Keyframe;
+use sync_protocol::{Cause, Game, Reason, Tick};
+
+use super::timeline::Timeline;
+use crate::Desync;
+use crate::limits::MAX_DIFFERENCES;
+
+/// Decompresses, validates and copies a snapshot, and compares it with a desynced world.
+pub struct LoadJob<G: Game> {
+    pub(super) game: Arc<G>,
+    pub(super) id: u64,
+    pub(super) bytes: Bytes,
+    pub(super) size_limit: u64,
+    pub(super) evidence: Option<Box<Evidence>>,
+}
+
+/// The first world that differed from the server's, and the frames after it.
+pub(super) struct Evidence {
+    pub(super) wrong: Keyframe,
+    pub(super) frames: Vec<Bytes>,
+}
+
+/// The result of a [`LoadJob`].
+pub struct LoadedSnapshot {
+    pub(super) id: u64,
+    pub(super) result: Result<Box<Loaded>, Reason>,
+}
+
+pub(super) struct Loaded {
+    pub(super) timeline: Timeline,
+    pub(super) checksum: Checksum,
+    pub(super) bytes: u64,
+    pub(super) desync: Option<Desync>,
+}
+
+impl<G: Game> LoadJob<G> {
+    /// Does the work. This takes time in proportion to the world's size.
+    pub fn run(self) -> LoadedSnapshot {
+        let bytes = self.bytes.len() as u64;
+        let result = match Keyframe::decode(self.bytes, self.size_limit) {
+            Ok(mut right) => Ok(Box::new(Loaded {
+                desync: self.evidence.map(|evidence| evidence.examine(&*self.game, &right)),
+                checksum: right.world.checksum(),
+                timeline: Timeline::new(right),
+                bytes,
+            })),
+            Err(error) => Err(Reason::new(Cause::BadSnapshot, error)),
+        };
+        LoadedSnapshot { id: self.id, result }
+    }
+}
+
+impl Evidence {
+    fn examine<G: Game>(mut self, game: &G, right: &Keyframe) -> Desync {
+        let tick = self.wrong.frame.tick;
+        let compared_at = self.step_to(game, right.frame.tick);
+        let mut differences = match compared_at {
+            Some(_) => diff(&self.wrong.world, &right.world),
+            None => Vec::new(),
+        };
+        differences.truncate(MAX_DIFFERENCES);
+        Desync { tick, compared_at, differences }
+    }
+
+    fn step_to<G: Game>(&mut self, game: &G, tick: Tick) -> Option<Tick> {
+        let Keyframe { frame, world } = &mut self.wrong;
+        for bytes in self.frames.get(..usize::try_from(tick.since(frame.tick)).ok()?)? {
+            (*frame, _) = frame.decode_next(bytes.clone()).ok()?;
+            frame.run(game, world).ok()?;
+        }
+        (frame.tick == tick).then_some(tick)
+    }
+}

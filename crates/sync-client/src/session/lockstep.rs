@@ -1,0 +1,252 @@
+//! From confirmed frames and snapshots to the world that is shown.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use sync_protocol::wire::{ClientMessage, Keyframe, Progress, Start};
+use sync_protocol::{Cause, Game, Reason, Tick};
+
+use super::events::Events;
+use super::inbox::Inbox;
+use super::inputs::Inputs;
+use super::load::{Evidence, LoadJob, Loaded, LoadedSnapshot};
+use super::output::{Output, Results};
+use super::timeline::Timeline;
+use crate::limits::{MAX_BACKLOG, MAX_HOLD};
+use crate::{Desync, Notice, Status, View};
+
+/// How far the confirmed world can be trusted.
+enum Health {
+    /// It is missing, or the frames do not follow from it.
+    Unusable,
+    /// Likewise, and a snapshot of this tick is on its way.
+    Joining(Tick),
+    Sound,
+    /// It first differed at this tick. Play goes on with it until the snapshot is in, which is less
+    /// felt than a freeze. The world of that tick is kept until the load job takes it.
+    Healing(Tick, Option<Box<Keyframe>>),
+}
+
+pub(super) struct Lockstep<G: Game> {
+    game: Arc<G>,
+    pub(super) inbox: Inbox,
+    timeline: Option<Timeline>,
+    health: Health,
+    /// The received and the total bytes of the snapshot that is awaited.
+    transfer: (u64, u64),
+    /// The load job whose result still counts.
+    loading: Option<u64>,
+    jobs: u64,
+    /// Where catching up began, or nothing while the present is shown.
+    behind_since: Option<Tick>,
+    events: Events<G::Event>,
+    /// Ticks up to here have had their events reported or skipped. Healing runs some again.
+    reported: Tick,
+}
+
+impl<G: Game> Lockstep<G> {
+    pub(super) fn new(game: Arc<G>) -> Self {
+        Self {
+            game,
+            inbox: Inbox::after(Tick::ZERO),
+            timeline: None,
+            health: Health::Unusable,
+            transfer: (0, 0),
+            loading: None,
+            jobs: 0,
+            behind_since: Some(Tick::ZERO),
+            events: Events::new(),
+            reported: Tick::ZERO,
+        }
+    }
+
+    pub(super) fn is_live(&self) -> bool {
+        self.behind_since.is_none()
+    }
+
+    pub(super) fn view(&self, blend: f32) -> Option<View<'_>> {
+        self.timeline.as_ref().map(|timeline| timeline.view(blend))
+    }
+
+    /// The tick after which frames alone would do.
+    pub(super) fn have(&self) -> Option<Tick> {
+        matches!(self.health, Health::Sound).then(|| self.inbox.received())
+    }
+
+    pub(super) fn progress(&self) -> Progress {
+        match self.health {
+            Health::Sound => Progress::Simulated(self.confirmed_tick()),
+            _ => Progress::Loading(self.transfer.0),
+        }
+    }
+
+    pub(super) fn status(&self, own: Option<&Inputs>) -> Status {
+        let (Some(timeline), Health::Sound | Health::Healing(..)) = (&self.timeline, &self.health)
+        else {
+            return Status::Loading { received: self.transfer.0, total: self.transfer.1 };
+        };
+        let frame = &timeline.confirmed().frame;
+        let seated = |own: &Inputs| {
+            own.first().is_some_and(|first| first <= frame.tick) && frame.input(own.player).is_some()
+        };
+        match self.behind_since {
+            Some(start) => {
+                let done = frame.tick.since(start);
+                Status::CatchingUp { done, total: self.inbox.newest().since(start).max(done) }
+            }
+            None if own.is_none_or(seated) => Status::Playing,
+            None => Status::Entering,
+        }
+    }
+
+    pub(super) fn start(&mut self, start: Start) -> Result<(), Reason> {
+        match (start, &self.health) {
+            (Start::Resume, Health::Sound) => {}
+            (Start::Resume, _) => return Err(Reason::new(Cause::Violation, "no world to resume")),
+            (Start::Snapshot(tick), _) => {
+                (self.health, self.inbox) = (Health::Joining(tick), Inbox::after(tick));
+            }
+        }
+        Ok(())
+    }
+
+    /// The connection has ended, and with it any snapshot on its way.
+    pub(super) fn interrupt(&mut self, out: &mut Results<G>) {
+        self.fall_behind(out);
+        (self.loading, self.transfer) = (None, (0, 0));
+        if let Health::Healing(tick, _) = self.health {
+            let unexamined = Desync { tick, compared_at: None, differences: Vec::new() };
+            out.notices.push(Notice::Desync(unexamined));
+        }
+        if !matches!(self.health, Health::Sound) {
+            self.health = Health::Unusable;
+        }
+    }
+
+    pub(super) fn note_transfer(&mut self, received: u64, total: u64) {
+        if !matches!(self.health, Health::Sound) {
+            self.transfer = (received, total);
+        }
+    }
+
+    pub(super) fn load(&mut self, bytes: Bytes, size_limit: u64) -> Result<LoadJob<G>, Reason> {
+        let evidence = match (&mut self.health, self.loading) {
+            (Health::Joining(_), None) => None,
+            (Health::Healing(tick, wrong), None) => wrong.take().map(|wrong| {
+                let frames = self.inbox.following(*tick).cloned().collect();
+                Box::new(Evidence { wrong: *wrong, frames })
+            }),
+            _ => return Err(Reason::new(Cause::Violation, "a snapshot that was not asked for")),
+        };
+        self.jobs += 1;
+        (self.loading, self.transfer) = (Some(self.jobs), (bytes.len() as u64, bytes.len() as u64));
+        Ok(LoadJob { game: self.game.clone(), id: self.jobs, bytes, size_limit, evidence })
+    }
+
+    pub(super) fn adopt(&mut self, job: LoadedSnapshot, out: &mut Results<G>) -> Result<(), Reason> {
+        if self.loading.take_if(|id| *id == job.id).is_none() {
+            return Ok(());
+        }
+        let Loaded { timeline, checksum, bytes, desync } = *job.result?;
+        let tick = timeline.tick();
+        self.reported = match self.health {
+            Health::Joining(announced) if tick == announced => tick,
+            Health::Healing(first, _) if tick >= first => self.reported.max(tick),
+            _ => return Err(Reason::new(Cause::BadSnapshot, format!("tick {tick} was not due"))),
+        };
+        (self.timeline, self.health, self.transfer) = (Some(timeline), Health::Sound, (0, 0));
+        self.behind_since = self.behind_since.and(Some(tick));
+        self.events.cancel_through(tick, &mut out.notices);
+        out.notices.extend(desync.map(Notice::Desync));
+        out.notices.push(Notice::SnapshotLoaded { tick, bytes });
+        out.notices.push(Notice::Confirmed { tick, checksum });
+        Ok(())
+    }
+
+    /// Steps towards `present`, and no more than `prediction` past the confirmed frames. Only
+    /// catching up asks `in_budget`: in play, stopping halfway would show the past.
+    pub(super) fn simulate(
+        &mut self,
+        present: Option<Tick>,
+        prediction: u64,
+        own: Option<&Inputs>,
+        mut in_budget: impl FnMut() -> bool,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
+        let (Some(timeline), Health::Sound | Health::Healing(..)) = (&self.timeline, &self.health)
+        else {
+            return Ok(());
+        };
+        let (received, backlog) = (self.inbox.received(), G::TICK_RATE.ticks(MAX_BACKLOG));
+        let wanted = present.unwrap_or(received).max(received.back(G::TICK_RATE.ticks(MAX_HOLD)));
+        let goal = wanted.min(received + prediction).max(timeline.tick());
+        let due = goal.min(received);
+        if due.since(self.confirmed_tick()) > backlog {
+            self.fall_behind(out);
+        }
+        let may_show =
+            self.is_live() || present.is_some() && self.inbox.newest().since(received) <= backlog;
+        while self.confirmed_tick() < due {
+            self.confirm(may_show.then_some(goal), own, out)?;
+            if !self.is_live() && self.confirmed_tick() < due && !in_budget() {
+                return Ok(());
+            }
+        }
+        let Some(timeline) = self.timeline.as_mut().filter(|_| may_show) else { return Ok(()) };
+        if self.behind_since.take().is_some() {
+            out.notices.push(Notice::CaughtUp { tick: timeline.confirmed().frame.tick });
+        }
+        out.stats.stalls += u64::from(goal < wanted);
+        Ok(timeline.show(&*self.game, goal, own, |tick, events| {
+            out.stats.predicted_ticks += 1;
+            if tick > self.reported {
+                self.events.predict(tick, events, &mut out.notices);
+            }
+        })?)
+    }
+
+    pub(super) fn confirmed_tick(&self) -> Tick {
+        self.timeline.as_ref().map_or(Tick::ZERO, |timeline| timeline.confirmed().frame.tick)
+    }
+
+    fn fall_behind(&mut self, out: &mut Results<G>) {
+        self.behind_since = self.behind_since.or(Some(self.confirmed_tick()));
+        self.events.cancel_through(Tick::MAX, &mut out.notices);
+    }
+
+    fn confirm(
+        &mut self,
+        goal: Option<Tick>,
+        own: Option<&Inputs>,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
+        let frame = self.inbox.following(self.confirmed_tick()).next().cloned();
+        let (Some(timeline), Some(frame)) = (&mut self.timeline, frame) else {
+            unreachable!("the inbox keeps every frame after a usable world");
+        };
+        let stepped = timeline.confirm(&*self.game, frame, goal)?;
+        let Keyframe { frame, world } = timeline.confirmed();
+        let tick = frame.tick;
+        if tick > self.reported && self.behind_since.is_none() {
+            let input = own.and_then(|own| frame.input(own.player));
+            out.stats.late_inputs += u64::from(input.is_some_and(|input| input.late));
+            out.stats.rollbacks += u64::from(stepped.mispredicted);
+            self.events.confirm(tick, stepped.events, &mut out.notices);
+        }
+        self.reported = self.reported.max(tick);
+        match self.health {
+            Health::Sound if stepped.agrees => {
+                self.inbox.forget_through(tick);
+                out.notices.push(Notice::Confirmed { tick, checksum: stepped.checksum });
+            }
+            Health::Sound => {
+                let wrong = Keyframe { frame: frame.clone(), world: world.clone() };
+                self.health = Health::Healing(tick, Some(Box::new(wrong)));
+                out.stats.desyncs += 1;
+                out.outputs.push_back(Output::Message(ClientMessage::Desync(tick).encode()));
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,365 @@
+//! A session: one stay in a room, over any number of connections.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+use std::time::Instant;
+
+use bytes::Bytes;
+use sync_protocol::wire::{
+    Build, ClientDatagram, ClientMessage, Epoch, Hello, Mode, Role, ServerDatagram, ServerMessage,
+    Welcome, encode_command,
+};
+use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
+
+use super::backoff::Backoff;
+use super::clock::Clock;
+use super::commands::{Commands, SendError};
+use super::inputs::Inputs;
+use super::load::LoadedSnapshot;
+use super::lockstep::Lockstep;
+use super::output::{Output, Results};
+use crate::limits::WELCOME_TIMEOUT;
+use crate::{ClientConfig, Notice, Stats, Status, View};
+
+enum Link {
+    /// There is no connection until this time.
+    Waiting(Instant),
+    /// The hello is out. The snapshot may overtake the answer.
+    Joining { since: Instant, snapshot: Option<Bytes> },
+    Joined(Box<Joined>),
+    Closed(Reason),
+}
+
+/// What lasts only as long as one connection.
+struct Joined {
+    clock: Clock,
+    inputs: Option<Inputs>,
+    heard: Instant,
+    next_datagram: Instant,
+}
+
+/// One player or spectator. See the [module](super) for how to drive it.
+pub struct Session<G: Game> {
+    config: ClientConfig,
+    build: Build,
+    link: Link,
+    backoff: Backoff,
+    leaving: bool,
+    epoch: Option<Epoch>,
+    player: Option<PlayerId>,
+    commands: Commands,
+    lockstep: Lockstep<G>,
+    blend: f32,
+    out: Results<G>,
+}
+
+impl<G: Game> Session<G> {
+    /// A session that connects at its first [`send_input`](Self::send_input).
+    pub fn new(game: Arc<G>, config: ClientConfig, now: Instant) -> Self {
+        let mut seed = DefaultHasher::new();
+        match config.role {
+            Role::Join(token) | Role::Resume(token) => token.digest().hash(&mut seed),
+            Role::Spectate => config.name.hash(&mut seed),
+        }
+        Self {
+            build: Build::of(&*game),
+            link: Link::Waiting(now),
+            backoff: Backoff::new(seed.finish()),
+            leaving: false,
+            epoch: None,
+            player: None,
+            commands: Commands::default(),
+            lockstep: Lockstep::new(game),
+            blend: 1.0,
+            out: Results::new(),
+            config,
+        }
+    }
+
+    /// What the session is doing.
+    pub fn status(&self) -> Status {
+        match &self.link {
+            Link::Waiting(_) | Link::Joining { .. } => Status::Connecting,
+            Link::Joined(joined) => self.lockstep.status(joined.inputs.as_ref()),
+            Link::Closed(reason) => Status::Closed(reason.clone()),
+        }
+    }
+
+    /// What to draw, from the first snapshot on.
+    pub fn view(&self) -> Option<View<'_>> {
+        self.lockstep.view(self.blend)
+    }
+
+    /// The seat, once the server has given one.
+    pub fn player(&self) -> Option<PlayerId> {
+        self.player
+    }
+
+    /// The counters and measurements so far.
+    pub fn stats(&self) -> Stats {
+        self.out.stats
+    }
+
+    /// How many commands are not known to have run.
+    pub fn pending_commands(&self) -> usize {
+        self.commands.len()
+    }
+
+    /// Queues a command, connected or not. It runs exactly once, after those before it.
+    pub fn command(&mut self, command: &G::Command) -> Result<(), SendError> {
+        match &self.link {
+            _ if self.config.role == Role::Spectate => return Err(SendError::Spectator),
+            Link::Closed(reason) => return Err(SendError::Closed(reason.clone())),
+            _ if self.leaving => return Err(SendError::Closed(Cause::Left.into())),
+            _ => self.commands.push(encode_command(command)?)?,
+        }
+        self.send_commands();
+        Ok(())
+    }
+
+    /// Gives up the seat after the commands so far. The session then closes with [`Cause::Left`].
+    /// Without a connection it closes at once, and the seat goes when its grace period ends.
+    pub fn leave(&mut self, now: Instant) {
+        match (&self.link, std::mem::replace(&mut self.leaving, true)) {
+            (_, true) => {}
+            (Link::Joined(_), _) => self.send(&ClientMessage::Leave),
+            _ => self.disconnect(now, Cause::Left.into()),
+        }
+    }
+
+    /// The next thing for the driver to do.
+    pub fn poll_output(&mut self) -> Option<Output<G>> {
+        self.out.outputs.pop_front()
+    }
+
+    /// Takes a message. A bad one closes the session.
+    pub fn handle_message(&mut self, now: Instant, bytes: Bytes) {
+        self.attempt(now, |session| session.read_message(now, bytes));
+    }
+
+    /// Takes a datagram with its time of arrival, which the session sets its clock by.
+    pub fn handle_datagram(&mut self, arrived: Instant, bytes: Bytes) {
+        self.attempt(arrived, |session| {
+            let Link::Joined(joined) = &mut session.link else { return Ok(()) };
+            let datagram = ServerDatagram::decode(bytes)?;
+            joined.heard = joined.heard.max(arrived);
+            joined.clock.observe(arrived, &datagram);
+            (0..).zip(&datagram.frames).try_for_each(|(age, frame)| {
+                session.lockstep.inbox.insert(datagram.tick.back(age), frame)
+            })
+        });
+    }
+
+    /// Notes how much of a snapshot has arrived. The server drops a client that reports no progress.
+    pub fn handle_snapshot_progress(&mut self, received: u64, total: u64) {
+        self.lockstep.note_transfer(received, total);
+    }
+
+    /// Takes a whole snapshot.
+    pub fn handle_snapshot(&mut self, now: Instant, bytes: Bytes) {
+        match &mut self.link {
+            Link::Joining { snapshot, .. } => *snapshot = Some(bytes),
+            Link::Joined(_) => self.attempt(now, |session| {
+                let job = session.lockstep.load(bytes, session.config.size_limit)?;
+                session.out.outputs.push_back(Output::Load(job));
+                Ok(())
+            }),
+            Link::Waiting(_) | Link::Closed(_) => {}
+        }
+    }
+
+    /// Takes the result of an [`Output::Load`].
+    pub fn handle_loaded(&mut self, now: Instant, loaded: LoadedSnapshot) {
+        self.attempt(now, |session| session.lockstep.adopt(loaded, &mut session.out));
+    }
+
+    /// Ends the connection, or notes that it has ended or could not be made. If the cause is
+    /// transient, the session tries again.
+    pub fn disconnect(&mut self, now: Instant, reason: Reason) {
+        match self.link {
+            Link::Closed(_) => return,
+            Link::Waiting(_) => {}
+            _ => self.out.outputs.push_back(Output::Close(reason.clone())),
+        }
+        self.lockstep.interrupt(&mut self.out);
+        let retry = self.backoff.failed(now, self.config.give_up_after);
+        self.link = match retry.filter(|_| reason.cause().is_transient()) {
+            _ if self.leaving => Link::Closed(Cause::Left.into()),
+            Some(at) => {
+                self.out.notices.push(Notice::Reconnecting { reason });
+                Link::Waiting(at)
+            }
+            None => Link::Closed(reason),
+        };
+    }
+
+    /// Moves the clock to `now`, asks `input` once for each tick that has fallen due, and sends.
+    /// It also connects and times out. It is apart from `simulate` so that no step delays an input.
+    pub fn send_input(&mut self, now: Instant, input: impl FnMut(Tick) -> G::Input) {
+        let ago = |then| now.saturating_duration_since(then);
+        match &self.link {
+            Link::Waiting(until) if now >= *until => self.connect(now),
+            Link::Joining { since, .. } if ago(*since) > WELCOME_TIMEOUT => {
+                self.disconnect(now, Reason::new(Cause::TimedOut, "the join was not answered"));
+            }
+            Link::Joined(joined) if self.config.timeouts.is_over(ago(joined.heard)) => {
+                self.disconnect(now, Cause::TimedOut.into());
+            }
+            _ => self.attempt(now, |session| session.send_datagram(now, input)),
+        }
+    }
+
+    /// Steps the world to the present, and returns what has happened since the last call. While
+    /// catching up, it asks `in_budget` after each step whether to go on.
+    ///
+    /// # Errors
+    ///
+    /// Once the session has closed and all else has been reported, with the reason.
+    pub fn simulate(
+        &mut self,
+        now: Instant,
+        in_budget: impl FnMut() -> bool,
+    ) -> Result<Vec<Notice<G::Event>>, Reason> {
+        self.attempt(now, |session| session.step(in_budget));
+        if self.status() == Status::Playing {
+            self.backoff.succeeded();
+        }
+        match &self.link {
+            Link::Closed(reason) if self.out.notices.is_empty() => Err(reason.clone()),
+            _ => Ok(std::mem::take(&mut self.out.notices)),
+        }
+    }
+
+    fn attempt(&mut self, now: Instant, action: impl FnOnce(&mut Self) -> Result<(), Reason>) {
+        if let Err(reason) = action(self) {
+            self.disconnect(now, reason);
+        }
+    }
+
+    fn send(&mut self, message: &ClientMessage) {
+        self.out.outputs.push_back(Output::Message(message.encode()));
+    }
+
+    fn send_commands(&mut self) {
+        while matches!(self.link, Link::Joined(_))
+            && let Some(message) = self.commands.next_unsent()
+        {
+            self.send(&message);
+        }
+    }
+
+    fn connect(&mut self, now: Instant) {
+        let hello = Hello {
+            build: self.build.clone(),
+            room: self.config.room.clone(),
+            name: self.config.name.clone(),
+            role: self.config.role,
+            credentials: self.config.credentials.clone(),
+            have: self.epoch.zip(self.lockstep.have()),
+        };
+        self.out.outputs.push_back(Output::Connect(hello.encode()));
+        self.link = Link::Joining { since: now, snapshot: None };
+    }
+
+    fn read_message(&mut self, now: Instant, bytes: Bytes) -> Result<(), Reason> {
+        match (&mut self.link, ServerMessage::decode(bytes)) {
+            (Link::Waiting(_) | Link::Closed(_), _) => {}
+            (_, Err(error)) => return Err(error.into()),
+            (Link::Joining { snapshot, .. }, Ok(ServerMessage::Welcome(welcome))) => {
+                let early = snapshot.take();
+                self.enter(now, &welcome)?;
+                if let Some(bytes) = early {
+                    self.handle_snapshot(now, bytes);
+                }
+            }
+            (Link::Joined(_), Ok(ServerMessage::Frames(first, frames))) => {
+                for (ahead, frame) in (0..).zip(&frames) {
+                    self.lockstep.inbox.insert(first + ahead, frame)?;
+                }
+            }
+            (Link::Joined(_), Ok(ServerMessage::CommandsRun(count))) => self.commands.have_run(count),
+            _ => return Err(Reason::new(Cause::Violation, "a message out of turn")),
+        }
+        Ok(())
+    }
+
+    fn enter(&mut self, now: Instant, welcome: &Welcome) -> Result<(), Reason> {
+        let &Welcome { mode: Mode::Lockstep, player, returning, epoch, start, .. } = welcome;
+        match (self.config.role, player) {
+            // From now on a seat that is gone is an error, not a reason to become somebody else.
+            (Role::Join(token) | Role::Resume(token), Some(_)) => {
+                self.config.role = Role::Resume(token);
+            }
+            (Role::Spectate, None) => {}
+            _ => return Err(Reason::new(Cause::Violation, "a welcome in another role")),
+        }
+        self.lockstep.start(start)?;
+        self.out.stats.reconnects += u64::from(returning || self.epoch.is_some());
+        self.out.notices.push(Notice::Admitted { player, returning });
+        (self.epoch, self.player) = (Some(epoch), player);
+        let (clock, inputs) = (Clock::new(G::TICK_RATE, now), player.map(Inputs::new));
+        self.link = Link::Joined(Box::new(Joined { clock, inputs, heard: now, next_datagram: now }));
+        self.commands.resume(welcome.commands_received, welcome.commands_run);
+        self.send_commands();
+        Ok(())
+    }
+
+    fn send_datagram(
+        &mut self,
+        now: Instant,
+        input: impl FnMut(Tick) -> G::Input,
+    ) -> Result<(), Reason> {
+        let Link::Joined(joined) = &mut self.link else { return Ok(()) };
+        let Joined { clock, inputs, next_datagram, .. } = &mut **joined;
+        let (inbox, live) = (&self.lockstep.inbox, self.lockstep.is_live());
+        let playing = inputs.as_ref().is_none_or(|inputs| inputs.first().is_some());
+        clock.advance(now, &self.config, live && playing);
+        let fresh = match (inputs.as_mut().filter(|_| live), clock.input_due()) {
+            (Some(inputs), Some(due)) => inputs.take(due, inbox.received(), input)?,
+            _ => false,
+        };
+        if fresh || now >= *next_datagram {
+            // The next input brings the next datagram, unless it fails to come.
+            *next_datagram = now + G::TICK_RATE.duration(if fresh { 2 } else { 1 });
+            let received = inbox.received();
+            let datagram = ClientDatagram {
+                received,
+                gap: inbox.newest() > received,
+                stamp: clock.stamp(now),
+                progress: self.lockstep.progress(),
+                newest_input: inputs.as_ref().and_then(Inputs::newest).unwrap_or(received),
+                inputs: inputs.as_ref().map_or_else(Vec::new, |own| own.unacknowledged(received)),
+            };
+            self.out.outputs.push_back(Output::Datagram(datagram.encode()));
+        }
+        Ok(())
+    }
+
+    fn step(&mut self, in_budget: impl FnMut() -> bool) -> Result<(), Reason> {
+        let Link::Joined(joined) = &mut self.link else { return Ok(()) };
+        let Joined { clock, inputs, .. } = &mut **joined;
+        let (delay, prediction) = match inputs {
+            Some(_) => (self.config.input_delay.into(), self.config.max_prediction.into()),
+            None => (0, 0),
+        };
+        let present = clock.present(delay, prediction);
+        let (tick, own) = (present.map(|(tick, _)| tick), inputs.as_ref());
+        self.lockstep.simulate(tick, prediction, own, in_budget, &mut self.out)?;
+        self.out.stats.round_trip = clock.round_trip();
+        if let (Some((tick, fraction)), Some(view)) = (present, self.lockstep.view(self.blend))
+            && self.lockstep.is_live()
+        {
+            self.blend = match tick.cmp(&view.tick) {
+                std::cmp::Ordering::Less => self.blend,
+                std::cmp::Ordering::Equal => fraction,
+                std::cmp::Ordering::Greater => 1.0,
+            };
+            let newest = own.and_then(Inputs::newest);
+            self.out.stats.input_delay = newest.map_or(0, |newest| newest.since(view.tick));
+        }
+        if let Some(inputs) = inputs {
+            inputs.forget_through(self.lockstep.confirmed_tick());
+        }
+        Ok(())
+    }
+}

@@ -10,8 +10,9 @@ use crate::WireError;
 use crate::limits::MAX_TICK_RATE;
 
 /// A moment of game time. The world at tick `n` is the result of `n` steps.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+)]
 #[serde(try_from = "u64", into = "u64")]
 pub struct Tick(u64);
 
@@ -121,8 +122,19 @@ impl From<TickRate> for u16 {
 }
 
 /// A player's seat. It outlasts reconnects, is never reused in its room, and can live in a world.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-#[derive(Serialize, Deserialize, snapshot_core::Snapshot)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    snapshot_core::Snapshot,
+)]
 pub struct PlayerId(u32);
 
 impl PlayerId {

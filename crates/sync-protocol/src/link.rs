@@ -76,7 +76,9 @@ impl LossyLink {
         let (rebind, sockets) = mpsc::channel(1);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let relay = relay(front, back, server, state.clone(), sockets);
-        std::thread::Builder::new().name("lossy-link".into()).spawn(move || runtime.block_on(relay))?;
+        std::thread::Builder::new()
+            .name("lossy-link".into())
+            .spawn(move || runtime.block_on(relay))?;
         Ok(Self { address, state, rebind, server })
     }
 

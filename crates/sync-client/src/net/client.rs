@@ -13,9 +13,8 @@ use tokio::runtime::{self, Runtime};
 use tokio::sync::oneshot;
 
 use super::dial::Remote;
-use super::link::Link;
+use super::link::{Goodbye, Link};
 use super::trust::Trust;
-use crate::limits::GOODBYE_TIMEOUT;
 use crate::session::{LoadedSnapshot, Output, Session};
 use crate::{ClientConfig, Notice, SendError, Stats, Status, View};
 
@@ -25,8 +24,7 @@ pub struct Client<G: Game> {
     remote: Arc<Remote>,
     link: Option<Link>,
     loading: Option<oneshot::Receiver<thread::Result<LoadedSnapshot>>>,
-    /// A closed connection, and how many packets it had sent before its goodbye.
-    goodbye: Option<(quinn::Connection, u64)>,
+    goodbye: Option<Goodbye>,
     catch_up_budget: Duration,
     max_snapshot_bytes: u64,
     /// Only taken in `drop`.
@@ -51,7 +49,7 @@ pub enum ConnectError {
 impl<G: Game> Client<G> {
     /// Starts connecting to `host:port` on a thread of the client's own, and returns at once.
     pub fn connect(
-        game: impl Into<Arc<G>>,
+        game: G,
         server: impl ToString,
         trust: Trust,
         config: ClientConfig,
@@ -67,7 +65,7 @@ impl<G: Game> Client<G> {
         let mut client = Self {
             catch_up_budget: config.catch_up_budget,
             max_snapshot_bytes: Keyframe::max_encoded_bytes(config.size_limit),
-            session: Session::new(game.into(), config, Instant::now()),
+            session: Session::new(Arc::new(game), config, Instant::now()),
             remote,
             link: None,
             loading: None,
@@ -184,12 +182,8 @@ impl<G: Game> Client<G> {
 impl<G: Game> Drop for Client<G> {
     fn drop(&mut self) {
         self.close(&Cause::Closed.into());
-        // The process may be about to end. Without the goodbye, the room would wait for a timeout.
-        if let Some((connection, sent)) = self.goodbye.take() {
-            let deadline = Instant::now() + GOODBYE_TIMEOUT;
-            while connection.stats().frame_tx.connection_close == sent && Instant::now() < deadline {
-                thread::sleep(Duration::from_millis(1));
-            }
+        if let Some(goodbye) = self.goodbye.take() {
+            goodbye.see_off();
         }
         if let Some(runtime) = self.runtime.take() {
             runtime.shutdown_background();

@@ -29,7 +29,8 @@ impl Remote {
         let (host, port) = match address.parse::<SocketAddr>() {
             Ok(address) => (address.ip().to_string(), address.port()),
             Err(_) => {
-                let (host, port) = address.rsplit_once(':').filter(|(host, _)| !host.contains(':'))?;
+                let (host, port) =
+                    address.rsplit_once(':').filter(|(host, _)| !host.contains(':'))?;
                 (host.to_owned(), port.parse().ok()?)
             }
         };
@@ -46,7 +47,8 @@ impl Remote {
     /// Looks the host up afresh and races its addresses, since IPv6 or IPv4 may lead nowhere.
     pub(super) async fn dial(self: Arc<Self>) -> Result<Connection, Reason> {
         let unknown = |error| Reason::new(Cause::Unreachable, format!("{}: {error}", self.host));
-        let found = tokio::net::lookup_host((self.host.as_str(), self.port)).await.map_err(unknown)?;
+        let found =
+            tokio::net::lookup_host((self.host.as_str(), self.port)).await.map_err(unknown)?;
         let mut attempts = JoinSet::new();
         for (turn, address) in (0..).zip(found.take(MAX_ADDRESSES)) {
             let remote = self.clone();

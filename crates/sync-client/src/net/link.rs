@@ -1,7 +1,7 @@
-//! One connection, as the game's thread sees it. Nothing here blocks that thread.
+//! One connection, as the game's thread sees it. Only a goodbye blocks that thread.
 
 use std::sync::{Arc, OnceLock};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use quinn::{Connection, ReadError, RecvStream};
@@ -13,7 +13,7 @@ use tokio::sync::{mpsc, watch};
 use tokio::task::AbortHandle;
 
 use super::dial::Remote;
-use crate::limits::{MAX_WAITING_DATAGRAMS, MAX_WAITING_MESSAGES};
+use crate::limits::{GOODBYE_TIMEOUT, MAX_WAITING_DATAGRAMS, MAX_WAITING_MESSAGES};
 use crate::session::Session;
 
 pub(super) struct Link {
@@ -108,14 +108,35 @@ impl Link {
         }
     }
 
-    /// Returns the connection, if one was made, to see its goodbye off.
-    pub(super) fn close(self, reason: &Reason) -> Option<Connection> {
+    /// Returns nothing if there was nobody left to tell.
+    pub(super) fn close(self, reason: &Reason) -> Option<Goodbye> {
         self.task.abort();
         let (connection, _) = self.open.get()?;
         connection.close_reason().is_none().then(|| {
             quic::close(connection, reason);
-            connection.clone()
+            Goodbye {
+                sent_before: connection.stats().udp_tx.datagrams,
+                connection: connection.clone(),
+            }
         })
+    }
+}
+
+/// A closing packet that may not have left yet.
+pub(super) struct Goodbye {
+    connection: Connection,
+    sent_before: u64,
+}
+
+impl Goodbye {
+    /// For a process that may be about to end. Without the packet, the room would wait for a timeout.
+    pub(super) fn see_off(self) {
+        let deadline = Instant::now() + GOODBYE_TIMEOUT;
+        while self.connection.stats().udp_tx.datagrams == self.sent_before
+            && Instant::now() < deadline
+        {
+            std::thread::sleep(Duration::from_millis(1));
+        }
     }
 }
 
@@ -142,7 +163,8 @@ impl Pump {
 
     async fn read_datagrams(&self, connection: &Connection) -> Result<Never, Reason> {
         loop {
-            let datagram = connection.read_datagram().await.map_err(|error| quic::reason(&error))?;
+            let datagram =
+                connection.read_datagram().await.map_err(|error| quic::reason(&error))?;
             if datagram.len() > MAX_DATAGRAM_BYTES {
                 return Err(Reason::new(Cause::Violation, "a datagram is too large"));
             }

@@ -57,10 +57,14 @@ impl Trust {
         Self::verified_by(Arc::new(Pinned { certificates, algorithms }))
     }
 
-    fn authorities(found: Vec<CertificateDer<'static>>, source: String) -> Result<Self, TrustError> {
+    fn authorities(
+        found: Vec<CertificateDer<'static>>,
+        source: String,
+    ) -> Result<Self, TrustError> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(found);
-        let verifier = WebPkiServerVerifier::builder_with_provider(roots.into(), quic::crypto_provider());
+        let verifier =
+            WebPkiServerVerifier::builder_with_provider(roots.into(), quic::crypto_provider());
         Ok(Self::verified_by(verifier.build().map_err(|_| TrustError::NoAuthority(source))?))
     }
 

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use snapshot_core::Rng;
+use twox_hash::XxHash3_64;
 
 use crate::limits::{FIRST_RETRY_DELAY, MAX_RETRY_DELAY};
 
@@ -11,12 +11,12 @@ pub(super) struct Backoff {
     failing_since: Option<Instant>,
     delay: Duration,
     /// Keeps the clients of a restarted server from all coming back in the same instant.
-    random: Rng,
+    random: u64,
 }
 
 impl Backoff {
-    pub(super) fn new(seed: u64) -> Self {
-        Self { failing_since: None, delay: FIRST_RETRY_DELAY, random: Rng::new(seed) }
+    pub(super) fn new(seed: &[u8]) -> Self {
+        Self { failing_since: None, delay: FIRST_RETRY_DELAY, random: XxHash3_64::oneshot(seed) }
     }
 
     pub(super) fn succeeded(&mut self) {
@@ -25,7 +25,8 @@ impl Backoff {
 
     /// The time of the next attempt, unless the failures have gone on for `patience`.
     pub(super) fn failed(&mut self, now: Instant, patience: Duration) -> Option<Instant> {
-        let wait = self.delay.mul_f64(0.5 + self.random.f64() / 2.0);
+        self.random = XxHash3_64::oneshot(&self.random.to_le_bytes());
+        let wait = self.delay.mul_f64(0.5 + self.random as f64 / u64::MAX as f64 / 2.0);
         self.delay = MAX_RETRY_DELAY.min(self.delay * 2);
         let since = *self.failing_since.get_or_insert(now);
         (now.saturating_duration_since(since) < patience).then(|| now + wait)

@@ -87,7 +87,8 @@ impl<G: Game> Lockstep<G> {
         };
         let frame = &timeline.confirmed().frame;
         let seated = |own: &Inputs| {
-            own.first().is_some_and(|first| first <= frame.tick) && frame.input(own.player).is_some()
+            own.first().is_some_and(|first| first <= frame.tick)
+                && frame.input(own.player).is_some()
         };
         match self.behind_since {
             Some(start) => {
@@ -143,7 +144,11 @@ impl<G: Game> Lockstep<G> {
         Ok(LoadJob { game: self.game.clone(), id: self.jobs, bytes, size_limit, evidence })
     }
 
-    pub(super) fn adopt(&mut self, job: LoadedSnapshot, out: &mut Results<G>) -> Result<(), Reason> {
+    pub(super) fn adopt(
+        &mut self,
+        job: LoadedSnapshot,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
         if self.loading.take_if(|id| *id == job.id).is_none() {
             return Ok(());
         }

@@ -1,6 +1,5 @@
 //! A session: one stay in a room, over any number of connections.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -25,7 +24,10 @@ enum Link {
     /// There is no connection until this time.
     Waiting(Instant),
     /// The hello is out. The snapshot may overtake the answer.
-    Joining { since: Instant, snapshot: Option<Bytes> },
+    Joining {
+        since: Instant,
+        snapshot: Option<Bytes>,
+    },
     Joined(Box<Joined>),
     Closed(Reason),
 }
@@ -56,15 +58,14 @@ pub struct Session<G: Game> {
 impl<G: Game> Session<G> {
     /// A session that connects at its first [`send_input`](Self::send_input).
     pub fn new(game: Arc<G>, config: ClientConfig, now: Instant) -> Self {
-        let mut seed = DefaultHasher::new();
-        match config.role {
-            Role::Join(token) | Role::Resume(token) => token.digest().hash(&mut seed),
-            Role::Spectate => config.name.hash(&mut seed),
-        }
+        let backoff = match config.role {
+            Role::Join(token) | Role::Resume(token) => Backoff::new(&token.digest()),
+            Role::Spectate => Backoff::new(config.name.as_str().as_bytes()),
+        };
         Self {
             build: Build::of(&*game),
             link: Link::Waiting(now),
-            backoff: Backoff::new(seed.finish()),
+            backoff,
             leaving: false,
             epoch: None,
             player: None,
@@ -277,7 +278,9 @@ impl<G: Game> Session<G> {
                     self.lockstep.inbox.insert(first + ahead, frame)?;
                 }
             }
-            (Link::Joined(_), Ok(ServerMessage::CommandsRun(count))) => self.commands.have_run(count),
+            (Link::Joined(_), Ok(ServerMessage::CommandsRun(count))) => {
+                self.commands.have_run(count)
+            }
             _ => return Err(Reason::new(Cause::Violation, "a message out of turn")),
         }
         Ok(())
@@ -298,7 +301,8 @@ impl<G: Game> Session<G> {
         self.out.notices.push(Notice::Admitted { player, returning });
         (self.epoch, self.player) = (Some(epoch), player);
         let (clock, inputs) = (Clock::new(G::TICK_RATE, now), player.map(Inputs::new));
-        self.link = Link::Joined(Box::new(Joined { clock, inputs, heard: now, next_datagram: now }));
+        self.link =
+            Link::Joined(Box::new(Joined { clock, inputs, heard: now, next_datagram: now }));
         self.commands.resume(welcome.commands_received, welcome.commands_run);
         self.send_commands();
         Ok(())

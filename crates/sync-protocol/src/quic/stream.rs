@@ -20,7 +20,8 @@ pub async fn read_message(stream: &mut RecvStream, limit: usize) -> Result<Bytes
     };
     let mut len = [0; 4];
     stream.read_exact(&mut len).await.map_err(failed)?;
-    let mut message = vec![0; WireError::check_size("a message", u32::from_le_bytes(len).into(), limit)?];
+    let mut message =
+        vec![0; WireError::check_size("a message", u32::from_le_bytes(len).into(), limit)?];
     stream.read_exact(&mut message).await.map_err(failed)?;
     Ok(message.into())
 }
@@ -49,7 +50,8 @@ impl Outbox {
     /// Queues a message, unless the peer has left too many unread.
     pub fn send(&self, message: Bytes) -> Result<(), Reason> {
         let cost = u32::try_from(message.len() + MESSAGE_OVERHEAD).unwrap_or(u32::MAX);
-        let space = self.space.clone().try_acquire_many_owned(cost).map_err(|_| Cause::Backlogged)?;
+        let space =
+            self.space.clone().try_acquire_many_owned(cost).map_err(|_| Cause::Backlogged)?;
         // Whoever reads from the connection reports its end.
         let _ = self.queue.send((message, space));
         Ok(())

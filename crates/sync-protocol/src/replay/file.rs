@@ -98,7 +98,9 @@ impl Records {
         source.by_ref().take(MAGIC.len() as u64 + 2).read_to_end(&mut start)?;
         match start.strip_prefix(MAGIC) {
             Some(&[low, high]) => match u16::from_le_bytes([low, high]) {
-                FORMAT => Ok(Self { source: BufReader::new(source), offset: start.len() as u64, len }),
+                FORMAT => {
+                    Ok(Self { source: BufReader::new(source), offset: start.len() as u64, len })
+                }
                 other => Err(ReplayError::Format(other)),
             },
             _ => Err(ReplayError::NotAReplay),

@@ -182,11 +182,16 @@ impl<G: Game> Replay<G> {
 fn read_header<G: Game>(game: &G, records: &mut Records) -> Result<ReplayHeader, ReplayError> {
     let head = records.head()?.ok_or(ReplayError::Empty)?;
     let bytes = records.read(&head, MAX_FRAME_BYTES as u64)?;
-    let header = decode_untrusted::<ReplayHeader>(&bytes).ok().filter(|_| head.kind == Kind::Header);
+    let header =
+        decode_untrusted::<ReplayHeader>(&bytes).ok().filter(|_| head.kind == Kind::Header);
     let header = header.ok_or(ReplayError::Damaged(head.offset))?;
     let recorded = header.describe_build();
     let running = ReplayHeader::new(game, header.room.clone()).describe_build();
-    if recorded == running { Ok(header) } else { Err(ReplayError::OtherBuild { recorded, running }) }
+    if recorded == running {
+        Ok(header)
+    } else {
+        Err(ReplayError::OtherBuild { recorded, running })
+    }
 }
 
 fn read_keyframe(records: &mut Records, head: &Head, limit: u64) -> Result<Keyframe, ReplayError> {

@@ -88,7 +88,9 @@ impl ClientDatagram {
             }
             inputs.push(match reader.number()?.checked_sub(1) {
                 None => inputs.last().ok_or(WireError::Invalid("repeat of an input"))?.clone(),
-                Some(len) => reader.take(WireError::check_size("an input", len, MAX_INPUT_BYTES)?)?,
+                Some(len) => {
+                    reader.take(WireError::check_size("an input", len, MAX_INPUT_BYTES)?)?
+                }
             });
         }
         Ok(Self { received, gap: flags & GAP != 0, stamp, progress, newest_input, inputs })

@@ -6,9 +6,9 @@
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
 
+use super::WireError;
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_accepted, encode_input, put_value};
-use super::WireError;
 use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS};
 use crate::{Game, PlayerCommand, PlayerId, PlayerInput, SeatChange, Step, Tick};
 
@@ -135,7 +135,8 @@ impl Frame {
             return Err(WireError::Invalid("tick"));
         }
         let mut reader = Reader(bytes);
-        let flags = reader.flags(HAS_CHANGES | HAS_COMMANDS | HAS_INPUTS | HAS_LENGTHS | HAS_LATE)?;
+        let flags =
+            reader.flags(HAS_CHANGES | HAS_COMMANDS | HAS_INPUTS | HAS_LENGTHS | HAS_LATE)?;
         let check = Check(reader.u16()?);
         let mut next = Self { tick: self.tick + 1, inputs: self.inputs.clone(), ..Self::default() };
         if flags & HAS_CHANGES != 0 {

@@ -39,7 +39,10 @@ fn client_datagram() -> ClientDatagram {
 fn the_bytes_of_a_frame_are_pinned() {
     let (previous, next, check) = frames();
     let bytes = next.encode(&previous, check);
-    assert_eq!(bytes, b"\x1f\x34\x12\x07\x02\x01\x01\0\x03\x01D\x01\x06\x02cd\x01e\x01\0\x02go"[..]);
+    assert_eq!(
+        bytes,
+        b"\x1f\x34\x12\x07\x02\x01\x01\0\x03\x01D\x01\x06\x02cd\x01e\x01\0\x02go"[..]
+    );
     assert_eq!(previous.decode_next(bytes), Ok((next, check)));
 
     let unchanged = Frame { tick: Tick::new(10), ..previous.clone() };
@@ -61,11 +64,12 @@ fn the_bytes_of_datagrams_and_messages_are_pinned() {
         mode: Mode::Lockstep,
         epoch: Epoch(9),
         player: Some(PlayerId::new(4)),
+        returning: true,
         commands_received: 3,
         commands_run: 2,
         start: Start::Snapshot(Tick::new(60)),
     });
-    assert_eq!(welcome.encode(), b"\0\0\x09\x01\x04\x03\x02\x01\x3c"[..]);
+    assert_eq!(welcome.encode(), b"\0\0\x09\x01\x04\x01\x03\x02\x01\x3c"[..]);
     assert_eq!(ServerMessage::decode(welcome.encode()), Ok(welcome));
 
     let command = ClientMessage::Command(u64::MAX, Bytes::from_static(b"hi"));

@@ -121,7 +121,8 @@ impl<G: Game> Actor<G> {
         while let Some(output) = self.room.poll_output() {
             match output {
                 Output::Message(id, bytes) => {
-                    if let Some(Err(reason)) = self.links.get(&id).map(|to| to.send_message(bytes)) {
+                    if let Some(Err(reason)) = self.links.get(&id).map(|to| to.send_message(bytes))
+                    {
                         self.room.disconnect(Instant::now(), id, reason);
                     }
                 }
@@ -160,7 +161,9 @@ impl<G: Game> Actor<G> {
     }
 
     fn record(&mut self, record: Record) {
-        let Some(stopped) = self.recorder.take_if(|recorder| !recorder.push(record)) else { return };
+        let Some(stopped) = self.recorder.take_if(|recorder| !recorder.push(record)) else {
+            return;
+        };
         let (settings, name) = (self.settings.clone(), self.name.clone());
         tokio::spawn(async move {
             let error = stopped.finish().await.err();

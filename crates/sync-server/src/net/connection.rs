@@ -81,7 +81,8 @@ async fn admit<G: Game>(
     let mut verdict = Ok(());
     if let Some(hook) = directory.settings.admit.clone() {
         let asked = spawn_blocking(move || (hook(&request), request)).await;
-        (verdict, request) = asked.map_err(|_| Reason::new(Cause::Denied, "the join hook failed"))?;
+        (verdict, request) =
+            asked.map_err(|_| Reason::new(Cause::Denied, "the join hook failed"))?;
     }
     let allowed = verdict.map_err(|why| Reason::new(Cause::Denied, why));
     let room = allowed.and_then(|()| directory.open(&request)).inspect_err(|reason| {

@@ -169,7 +169,8 @@ impl<G: Game> ServerBuilder<G> {
     }
 
     fn prepare(self, socket: UdpSocket) -> io::Result<Running<G>> {
-        let start = |name| runtime::Builder::new_multi_thread().thread_name(name).enable_all().build();
+        let start =
+            |name| runtime::Builder::new_multi_thread().thread_name(name).enable_all().build();
         let (network, rooms) = (start("sync-network")?, start("sync-room")?);
         let mut transport = quic::transport(self.settings.room.timeouts);
         transport

@@ -54,7 +54,8 @@ impl Downlink {
         let size = |frame| carried(frame).len() + LENGTH_BYTES;
         self.settled < next_base
             || self.gap
-                && history.after(self.settled).map(size).sum::<usize>() > ServerDatagram::FRAME_SPACE
+                && history.after(self.settled).map(size).sum::<usize>()
+                    > ServerDatagram::FRAME_SPACE
     }
 
     /// Messages with every frame that the client may lack.
@@ -87,7 +88,10 @@ impl Downlink {
         }
         let echo = self.stamp.map(|(Stamp(sent), arrived)| {
             let millis = |a: Instant, b| a.saturating_duration_since(b).as_millis() as u16;
-            Stamp(sent.wrapping_add(millis(deadline, arrived)).wrapping_sub(millis(arrived, deadline)))
+            Stamp(
+                sent.wrapping_add(millis(deadline, arrived))
+                    .wrapping_sub(millis(arrived, deadline)),
+            )
         });
         ServerDatagram { tick: history.newest(), echo, frames }.encode()
     }

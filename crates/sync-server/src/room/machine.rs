@@ -158,7 +158,12 @@ impl<G: Game> Room<G> {
         self.outputs.push_back(Output::Event(event));
     }
 
-    fn read_datagram(&mut self, now: Instant, from: ConnectionId, bytes: Bytes) -> Result<(), Reason> {
+    fn read_datagram(
+        &mut self,
+        now: Instant,
+        from: ConnectionId,
+        bytes: Bytes,
+    ) -> Result<(), Reason> {
         let tick = self.tick();
         let Some(peer) = self.peers.get_mut(&from) else { return Ok(()) };
         let datagram = ClientDatagram::decode(bytes)?;
@@ -176,7 +181,12 @@ impl<G: Game> Room<G> {
         }
     }
 
-    fn read_message(&mut self, now: Instant, from: ConnectionId, bytes: Bytes) -> Result<(), Reason> {
+    fn read_message(
+        &mut self,
+        now: Instant,
+        from: ConnectionId,
+        bytes: Bytes,
+    ) -> Result<(), Reason> {
         let room_tick = self.tick();
         let Some(peer) = self.peers.get_mut(&from) else { return Ok(()) };
         let player = peer.player;

@@ -21,12 +21,19 @@ pub(super) struct Peer {
 
 pub(super) enum Phase {
     /// It desynced at `tick`, and gets a snapshot of that very tick or else of a later one.
-    Desynced { tick: Tick, exact: bool },
+    Desynced {
+        tick: Tick,
+        exact: bool,
+    },
     /// It waits for the snapshot of this tick to be encoded.
     Waiting(Tick),
     Loading(Transfer),
     /// It has a world at `tick`. If far behind, it was last at its closest, `best` ticks, `since`.
-    Simulating { tick: Tick, best: u64, since: Instant },
+    Simulating {
+        tick: Tick,
+        best: u64,
+        since: Instant,
+    },
 }
 
 pub(super) struct Transfer {

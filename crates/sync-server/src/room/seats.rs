@@ -35,6 +35,7 @@ pub(super) struct Seat {
     token_digest: [u8; 32],
     holder: Holder,
     presence: Presence,
+    used: bool,
     /// The connection that was playing has ended, and `step` has not heard yet.
     interrupted: bool,
     /// Inputs after `newest_used`. The limit on an input's lead bounds them.
@@ -65,7 +66,8 @@ impl Commands {
         if self.queue.len() == MAX_QUEUED_COMMANDS
             || self.bytes + command.len() > MAX_QUEUED_COMMAND_BYTES
         {
-            let detail = format!("{} commands of {} bytes are waiting", self.queue.len(), self.bytes);
+            let detail =
+                format!("{} commands of {} bytes are waiting", self.queue.len(), self.bytes);
             return Err(Reason::new(Cause::Flood, detail));
         }
         decode_untrusted::<G::Command>(&command)?;
@@ -97,8 +99,10 @@ impl Seat {
         }
     }
 
-    pub(super) fn attach(&mut self, connection: ConnectionId) {
+    /// Returns whether the seat has had a connection before.
+    pub(super) fn attach(&mut self, connection: ConnectionId) -> bool {
         self.holder = Holder::Connected(connection);
+        std::mem::replace(&mut self.used, true)
     }
 
     pub(super) fn vacate(&mut self, now: Instant) {
@@ -115,7 +119,11 @@ impl Seat {
     }
 
     /// Keeps the inputs that are news. They are for consecutive ticks back from `newest`.
-    pub(super) fn offer<G: Game>(&mut self, newest: Tick, inputs: Vec<Bytes>) -> Result<(), Reason> {
+    pub(super) fn offer<G: Game>(
+        &mut self,
+        newest: Tick,
+        inputs: Vec<Bytes>,
+    ) -> Result<(), Reason> {
         for (age, input) in (0..).zip(inputs) {
             let tick = newest.back(age);
             if tick > self.newest_used && !self.inputs.contains_key(&tick) {
@@ -208,7 +216,10 @@ impl Seats {
         limit: usize,
     ) -> Result<PlayerId, Reason> {
         if self.seats.len() >= limit {
-            return Err(Reason::new(Cause::RoomFull, format!("all {limit} seats are taken or held")));
+            return Err(Reason::new(
+                Cause::RoomFull,
+                format!("all {limit} seats are taken or held"),
+            ));
         }
         let used_up = || Reason::new(Cause::RoomFull, "every player number has been used");
         let player = self.next_player.ok_or_else(used_up)?;
@@ -218,6 +229,7 @@ impl Seats {
             token_digest: token.digest(),
             holder: Holder::VacantSince(now),
             presence: Presence::Unannounced,
+            used: false,
             interrupted: false,
             inputs: BTreeMap::new(),
             newest_used: Tick::ZERO,

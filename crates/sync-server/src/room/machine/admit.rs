@@ -58,10 +58,13 @@ impl<G: Game> Room<G> {
         };
         match (self.seats.find(token), hello.role) {
             (Some(player), _) => Ok(Some(player)),
-            (None, Role::Join(_)) => {
-                self.seats.add::<G>(now, hello.name.clone(), token, self.config.max_players).map(Some)
+            (None, Role::Join(_)) => self
+                .seats
+                .add::<G>(now, hello.name.clone(), token, self.config.max_players)
+                .map(Some),
+            (None, _) => {
+                Err(Reason::new(Cause::UnknownToken, "it is wrong, or its seat was given up"))
             }
-            (None, _) => Err(Reason::new(Cause::UnknownToken, "it is wrong, or its seat was given up")),
         }
     }
 
@@ -69,9 +72,9 @@ impl<G: Game> Room<G> {
         if let Some(old) = player.and_then(|player| self.seats.get_mut(player)?.connection()) {
             self.disconnect(now, old, Cause::Replaced.into());
         }
-        let (mut commands_received, mut commands_run) = (0, 0);
+        let (mut returning, mut commands_received, mut commands_run) = (false, 0, 0);
         if let Some(seat) = player.and_then(|player| self.seats.get_mut(player)) {
-            seat.attach(to);
+            returning = seat.attach(to);
             (commands_received, commands_run) = (seat.commands.received(), seat.commands.run);
         }
         let (start, mut peer) = match hello.have {
@@ -84,7 +87,8 @@ impl<G: Game> Room<G> {
             }
         };
         let (mode, epoch) = (Mode::Lockstep, self.epoch);
-        let welcome = Welcome { mode, epoch, player, commands_received, commands_run, start };
+        let welcome =
+            Welcome { mode, epoch, player, returning, commands_received, commands_run, start };
         self.outputs.push_back(Output::Message(to, ServerMessage::Welcome(welcome).encode()));
         let backlog = peer.downlink.backlog(&self.lockstep.history);
         self.outputs.extend(backlog.into_iter().map(|message| Output::Message(to, message)));

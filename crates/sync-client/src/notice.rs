@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use snapshot_core::{Checksum, Difference};
+use snapshot_core::Checksum;
+type Difference = String; // SHIM
 use sync_protocol::{PlayerId, Reason, Tick};
 
 /// Something that happened since the last poll. `E` is the game's event type.

@@ -63,6 +63,7 @@ impl Timeouts {
 }
 
 /// The cryptography of both ends, named so that no other crate's choice of features matters.
+#[allow(deprecated, reason = "ring has no post-quantum key exchange, and quinn defaults to it")]
 pub fn crypto_provider() -> Arc<CryptoProvider> {
     Arc::new(rustls::crypto::ring::default_provider())
 }

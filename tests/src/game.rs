@@ -1,0 +1,129 @@
+//! A game whose world depends on every detail of every step.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use snapshot_core::{List, Snapshot, World};
+use sync_protocol::{Game, Name, PlayerId, SeatChange, Step};
+
+use crate::random::{Random, mix};
+
+#[derive(Snapshot, Default)]
+pub struct Totals {
+    pub tick: u64,
+    pub hash: u64,
+    pub gold: u64,
+    ballast: List<u64>,
+}
+
+#[derive(Snapshot)]
+pub struct Avatar {
+    pub player: PlayerId,
+    pub connected: bool,
+    pub distance: u64,
+    /// The numbers of the orders that have run.
+    pub orders: List<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Order {
+    pub number: u32,
+    pub cargo: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Sound {
+    /// Every tenth tick, so it is always predicted.
+    Bell,
+    /// Follows from an input, so it is often predicted wrongly.
+    Jump(PlayerId),
+    /// Follows from a command, so it is never predicted.
+    Delivery(u32),
+}
+
+#[derive(Clone, Default)]
+pub struct Ledger {
+    /// Bytes of a new world that do not compress.
+    pub ballast: usize,
+    pub data_hash: u64,
+    /// The ticks at which this copy of the game finds gold that no other does.
+    pub glitch: Range<u64>,
+    pub panic_at: Option<u64>,
+}
+
+impl Game for Ledger {
+    const NAME: &str = "ledger";
+    const VERSION: &str = "1";
+    type Input = [u8; 4];
+    type Command = Order;
+    type Event = Sound;
+
+    fn create(&self, _room: &Name) -> World {
+        let (mut world, mut random) = (World::new(), Random::new(0));
+        let ballast = List::from_items((0..self.ballast / 8).map(|_| random.bits()), &mut world);
+        world.spawn(Totals { ballast, ..Totals::default() });
+        world
+    }
+
+    fn step(&self, world: &mut World, step: &mut Step<Self>) {
+        let tick = step.tick().get();
+        assert_ne!(self.panic_at, Some(tick), "this game was told to panic");
+        step.changes().iter().for_each(|change| seat(world, change));
+        let totals = world.single_handle::<Totals>().unwrap();
+        let mut hash = mix(world[totals].hash, tick);
+        let mut sounds = Vec::from_iter(tick.is_multiple_of(10).then_some(Sound::Bell));
+        for input in step.inputs() {
+            let value = u64::from(u32::from_le_bytes(input.input));
+            let avatar = avatar(world, input.player);
+            assert!(world[avatar].connected, "an input from a dropped player");
+            world[avatar].distance += value;
+            hash = mix(hash, value << 1 | u64::from(input.late));
+            sounds.extend((value % 8 == 1).then_some(Sound::Jump(input.player)));
+        }
+        for each in step.commands() {
+            let Order { number, cargo } = &each.command;
+            hash = mix(hash, twox_hash::XxHash3_64::oneshot(cargo));
+            sounds.push(Sound::Delivery(*number));
+            if let Some(avatar) = each.player.map(|player| avatar(world, player)) {
+                let (objects, heap) = world.split();
+                objects[avatar].orders.push(*number, heap);
+            }
+        }
+        let totals = &mut world[totals];
+        (totals.tick, totals.hash) = (tick, hash);
+        totals.gold += u64::from(self.glitch.contains(&tick));
+        sounds.into_iter().for_each(|sound| step.emit(sound));
+    }
+
+    fn data_hash(&self) -> u64 {
+        self.data_hash
+    }
+}
+
+pub fn totals(world: &World) -> &Totals {
+    &world[world.single_handle::<Totals>().unwrap()]
+}
+
+pub fn orders(world: &World, player: PlayerId) -> &[u32] {
+    world[avatar(world, player)].orders.as_slice(world)
+}
+
+fn avatar(world: &World, player: PlayerId) -> snapshot_core::Handle<Avatar> {
+    let mut avatars = world.handles::<Avatar>().into_iter();
+    avatars.find(|&avatar| world[avatar].player == player).expect("a player who has not joined")
+}
+
+fn seat(world: &mut World, change: &SeatChange) {
+    match *change {
+        SeatChange::Joined(player, _) => {
+            world.spawn(Avatar { player, connected: true, distance: 0, orders: List::new() });
+        }
+        SeatChange::Dropped(player) | SeatChange::Returned(player) => {
+            let (avatar, returned) = (avatar(world, player), matches!(change, SeatChange::Returned(_)));
+            assert_ne!(world[avatar].connected, returned, "{change:?} twice");
+            world[avatar].connected = returned;
+        }
+        SeatChange::Left(player) => assert!(world.despawn(avatar(world, player))),
+        _ => unreachable!("{change:?}"),
+    }
+}

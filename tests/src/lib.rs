@@ -1,0 +1,7 @@
+//! What the tests across crates share: a game that notices everything, and a network to play it on.
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "only the tests beside it use this crate")]
+
+pub mod game;
+pub mod random;
+pub mod sim;

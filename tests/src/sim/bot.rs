@@ -1,0 +1,118 @@
+//! A simulated client, and what it must be able to rely on at every poll.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use snapshot_core::Checksum;
+use sync_client::session::Session;
+use sync_client::{ClientConfig, EventId, Fate, GameEvent, Notice, Status};
+use sync_protocol::{Reason, Tick};
+
+use super::Path;
+use crate::game::{Ledger, Sound, totals};
+use crate::random::mix;
+
+#[derive(Clone)]
+pub struct Setup {
+    pub game: Ledger,
+    pub config: ClientConfig,
+    pub path: Path,
+    pub frame_time: Duration,
+    /// The speed of its clock against the server's.
+    pub clock_speed: f64,
+    /// How many ticks it holds an input.
+    pub hold: u64,
+    /// How many steps fit in its budget for catching up.
+    pub steps_per_poll: u32,
+}
+
+pub struct Bot {
+    pub setup: Setup,
+    pub session: Session<Ledger>,
+    pub alive: bool,
+    pub closed: Option<Reason>,
+    pub confirmed: Vec<(Tick, Checksum)>,
+    pub events: Vec<GameEvent<Sound>>,
+    /// All other notices.
+    pub notices: Vec<Notice<Sound>>,
+    /// Each status that differed from the one before.
+    pub statuses: Vec<Status>,
+    /// The time and the shown tick with its blend, of each poll in play.
+    pub shown: Vec<(Duration, f64)>,
+    pub(super) seed: u64,
+    pub(super) connection: Option<usize>,
+    unsettled: BTreeMap<EventId, (Tick, Sound)>,
+}
+
+pub fn input(seed: u64, hold: u64, tick: Tick) -> [u8; 4] {
+    (mix(seed, tick.get() / hold) as u32).to_le_bytes()
+}
+
+impl Bot {
+    pub(super) fn new(setup: Setup, session: Session<Ledger>, seed: u64) -> Self {
+        let (confirmed, events, notices, statuses, shown, unsettled) = Default::default();
+        let (alive, closed, connection) = (true, None, None);
+        Self {
+            setup, session, alive, closed, confirmed, events, notices, statuses, shown, seed,
+            connection, unsettled,
+        }
+    }
+
+    pub fn input(&self, tick: Tick) -> [u8; 4] {
+        input(self.seed, self.setup.hold, tick)
+    }
+
+    pub fn snapshots(&self) -> usize {
+        self.notices.iter().filter(|each| matches!(each, Notice::SnapshotLoaded { .. })).count()
+    }
+
+    pub fn retries(&self) -> Vec<&Reason> {
+        let reason = |notice| match notice {
+            &Notice::Reconnecting { ref reason } => Some(reason),
+            _ => None,
+        };
+        self.notices.iter().filter_map(reason).collect()
+    }
+
+    pub(super) fn observe(&mut self, now: Duration, notices: Vec<Notice<Sound>>) {
+        let status = self.session.status();
+        for notice in notices {
+            match notice {
+                Notice::Confirmed { tick, checksum } => self.confirmed.push((tick, checksum)),
+                Notice::Event(event) => self.settle(event),
+                other => self.notices.push(other),
+            }
+        }
+        if matches!(status, Status::Entering | Status::Playing) {
+            self.check_view(now);
+        } else {
+            assert_eq!(self.unsettled, BTreeMap::new(), "predictions were left open");
+        }
+        if self.statuses.last() != Some(&status) {
+            self.statuses.push(status);
+        }
+    }
+
+    fn settle(&mut self, report: GameEvent<Sound>) {
+        let (known, event) = (self.unsettled.remove(&report.id), (report.tick, report.event));
+        assert_eq!(known, (!report.is_new()).then_some(event), "{report:?}");
+        if report.fate == Fate::Predicted {
+            assert!(!self.unsettled.values().any(|other| *other == event), "twice: {report:?}");
+            self.unsettled.insert(report.id, event);
+        }
+        self.events.push(report);
+    }
+
+    fn check_view(&mut self, now: Duration) {
+        let view = self.session.view().unwrap();
+        let (current, previous) = (totals(view.current).tick, totals(view.previous).tick);
+        // A room that carries on from a later tick has a world that has not stepped yet.
+        if previous != 0 {
+            assert_eq!(current, view.tick.get());
+            assert!(current - previous <= 1, "ticks {previous} and {current} are shown");
+        }
+        assert!(view.confirmed_tick <= view.tick && (0.0..=1.0).contains(&view.blend));
+        assert!(self.unsettled.values().all(|&(tick, _)| tick > view.confirmed_tick));
+        self.shown.push((now, view.tick.get() as f64 + f64::from(view.blend)));
+    }
+}

@@ -1,0 +1,347 @@
+//! A room and its clients on a virtual clock that jumps to whatever happens next.
+
+mod bot;
+mod path;
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::net::{Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use snapshot_core::Checksum;
+use sync_client::ClientConfig;
+use sync_client::session::{self, LoadedSnapshot, Session};
+use sync_protocol::wire::Epoch;
+use sync_protocol::{Cause, Game, Name, PlayerId, Reason, ResumeToken, Tick};
+use sync_server::room::{self, ConnectionId, EncodedSnapshot, Gate, Origin, Room};
+use sync_server::{RoomConfig, RoomEvent};
+
+pub use bot::{Bot, Setup};
+pub use path::Path;
+
+use crate::game::Ledger;
+use crate::random::Random;
+
+/// How long QUIC takes to notice that the other end is gone.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// How long encoding or loading a snapshot takes.
+const JOB_TIME: Duration = Duration::from_millis(30);
+
+#[derive(Clone)]
+pub enum Packet {
+    Hello(Bytes),
+    Message(Bytes),
+    Datagram(Bytes),
+    /// This much of a snapshot.
+    Snapshot(Bytes, usize),
+    Close(Reason),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum To {
+    Server,
+    Client,
+}
+
+enum Happening {
+    Poll(usize),
+    Arrival(usize, To, Packet),
+    Encoded(EncodedSnapshot),
+    Loaded(usize, LoadedSnapshot),
+}
+
+struct Connection {
+    bot: usize,
+    /// When the last message in each direction arrives.
+    ordered: [Duration; 2],
+    open: bool,
+}
+
+pub struct Sim {
+    pub now: Duration,
+    pub room: Room<Ledger>,
+    pub bots: Vec<Bot>,
+    pub log: Vec<RoomEvent>,
+    pub random: Random,
+    /// Alters each snapshot on its way.
+    pub tamper: fn(Bytes) -> Bytes,
+    game: Ledger,
+    first_tick: Tick,
+    frames: Vec<(Bytes, Checksum)>,
+    gate: Gate,
+    started: Instant,
+    connections: Vec<Connection>,
+    agenda: BTreeMap<(Duration, u64), Happening>,
+    scheduled: u64,
+}
+
+pub fn name(text: &str) -> Name {
+    text.parse().unwrap()
+}
+
+pub fn seconds(seconds: f64) -> Duration {
+    Duration::from_secs_f64(seconds)
+}
+
+impl Sim {
+    pub fn new(seed: u64) -> Self {
+        Self::with(seed, Ledger::default(), RoomConfig::default(), Tick::ZERO, 0)
+    }
+
+    pub fn with(seed: u64, game: Ledger, config: RoomConfig, tick: Tick, first_player: u32) -> Self {
+        let origin = Origin::new(game.create(&name("room")), Epoch(seed));
+        let origin = origin.continuing(tick, PlayerId::new(first_player));
+        Self {
+            now: Duration::ZERO,
+            room: Room::new(Arc::new(game.clone()), origin, config),
+            bots: Vec::new(),
+            log: Vec::new(),
+            random: Random::new(seed),
+            tamper: |bytes| bytes,
+            gate: Gate::new(&game),
+            game,
+            first_tick: tick,
+            frames: Vec::new(),
+            started: Instant::now(),
+            connections: Vec::new(),
+            agenda: BTreeMap::new(),
+            scheduled: 0,
+        }
+    }
+
+    pub fn token(&mut self) -> ResumeToken {
+        ResumeToken::from_bytes(u128::from(self.random.bits()).to_le_bytes())
+    }
+
+    /// A player at 60 frames a second who changes input every few ticks.
+    pub fn player(&mut self, path: Path) -> Setup {
+        Setup {
+            game: Ledger::default(),
+            config: ClientConfig::player(name("room"), name("bot")).token(self.token()),
+            path,
+            frame_time: seconds(1.0 / 60.0),
+            clock_speed: 1.0,
+            hold: 5,
+            steps_per_poll: 20,
+        }
+    }
+
+    pub fn spectator(&mut self, path: Path) -> Setup {
+        Setup { config: ClientConfig::spectator(name("room"), name("fan")), ..self.player(path) }
+    }
+
+    /// Starts a client and returns its index in `bots`.
+    pub fn start(&mut self, setup: Setup) -> usize {
+        let now = self.started + self.now.mul_f64(setup.clock_speed);
+        let session = Session::new(Arc::new(setup.game.clone()), setup.config.clone(), now);
+        let phase = self.random.up_to(setup.frame_time);
+        self.bots.push(Bot::new(setup, session, self.random.bits()));
+        self.schedule(self.now + phase, Happening::Poll(self.bots.len() - 1));
+        self.bots.len() - 1
+    }
+
+    pub fn join(&mut self, path: Path) -> usize {
+        let setup = self.player(path);
+        self.start(setup)
+    }
+
+    /// Stops a client without a word to the server.
+    pub fn kill(&mut self, bot: usize) {
+        self.bots[bot].alive = false;
+    }
+
+    pub fn cut(&mut self, bot: usize, duration: Duration) {
+        self.bots[bot].setup.path.cut_until = self.now + duration;
+    }
+
+    /// Sends something on a client's connection as if its other end had.
+    pub fn forge(&mut self, bot: usize, to: To, packet: Packet) {
+        self.send(self.bots[bot].connection.unwrap(), to, packet);
+    }
+
+    /// The time on a client's own clock.
+    pub fn clock(&self, bot: usize) -> Instant {
+        self.started + self.now.mul_f64(self.bots[bot].setup.clock_speed)
+    }
+
+    pub fn server_clock(&self) -> Instant {
+        self.started + self.now
+    }
+
+    pub fn run(&mut self, for_seconds: f64) {
+        let end = self.now + seconds(for_seconds);
+        while self.advance(end) {}
+    }
+
+    #[track_caller]
+    pub fn run_until(&mut self, done: impl Fn(&Self) -> bool) {
+        let end = self.now + seconds(120.0);
+        while !done(self) {
+            assert!(self.advance(end), "it did not happen in two minutes: {:#?}", self.log);
+        }
+    }
+
+    fn advance(&mut self, end: Duration) -> bool {
+        let tick = self.room.poll_timeout().map_or(Duration::MAX, |due| due - self.started);
+        let other = self.agenda.first_key_value().map_or(Duration::MAX, |(&(at, _), _)| at);
+        self.now = tick.min(other).min(end).max(self.now);
+        if tick.min(other) > end {
+            return false;
+        } else if tick <= other {
+            self.room.handle_timeout(self.server_clock());
+        } else {
+            match self.agenda.pop_first().unwrap().1 {
+                Happening::Poll(bot) => self.poll(bot),
+                Happening::Arrival(id, To::Server, packet) => self.reach_server(id, packet),
+                Happening::Arrival(id, To::Client, packet) => self.reach_client(id, packet),
+                Happening::Encoded(result) => self.room.handle_encoded(self.server_clock(), result),
+                Happening::Loaded(bot, result) => {
+                    let now = self.clock(bot);
+                    self.bots[bot].session.handle_loaded(now, result);
+                }
+            }
+        }
+        self.flush_room();
+        true
+    }
+
+    fn schedule(&mut self, at: Duration, happening: Happening) {
+        self.scheduled += 1;
+        self.agenda.insert((at, self.scheduled), happening);
+    }
+
+    fn send(&mut self, id: usize, to: To, mut packet: Packet) {
+        let (connection, now) = (&mut self.connections[id], self.now);
+        let path = self.bots[connection.bot].setup.path;
+        let arrivals = match &packet {
+            Packet::Datagram(_) => path.unreliable(now, &mut self.random),
+            Packet::Hello(_) | Packet::Message(_) => {
+                let handshake = path.round_trip * u32::from(matches!(packet, Packet::Hello(_)));
+                let last = &mut connection.ordered[to as usize];
+                *last = path.reliable(now + handshake, &mut self.random).max(*last);
+                vec![*last]
+            }
+            Packet::Snapshot(_, part) => {
+                let takes = seconds(*part as f64 / path.bandwidth as f64);
+                vec![path.reliable(now, &mut self.random) + takes]
+            }
+            Packet::Close(_) => match path.unreliable(now, &mut self.random).first() {
+                Some(&arrival) => vec![arrival],
+                None => {
+                    packet = Packet::Close(Cause::TimedOut.into());
+                    vec![now + IDLE_TIMEOUT]
+                }
+            },
+        };
+        for arrival in arrivals {
+            self.schedule(arrival, Happening::Arrival(id, to, packet.clone()));
+        }
+    }
+
+    fn reach_server(&mut self, id: usize, packet: Packet) {
+        let (now, from) = (self.server_clock(), ConnectionId(id as u64));
+        match packet {
+            Packet::Hello(hello) if self.connections[id].open => {
+                match self.gate.check(hello, SocketAddr::from((Ipv4Addr::LOCALHOST, 0))) {
+                    Ok(request) => self.room.handle_join(now, from, request),
+                    Err(reason) => self.send(id, To::Client, Packet::Close(reason)),
+                }
+            }
+            Packet::Message(bytes) => self.room.handle_message(now, from, bytes),
+            Packet::Datagram(bytes) => self.room.handle_datagram(now, from, bytes),
+            Packet::Close(reason) => {
+                self.connections[id].open = false;
+                self.room.disconnect(now, from, reason);
+            }
+            Packet::Hello(_) | Packet::Snapshot(..) => {}
+        }
+    }
+
+    fn reach_client(&mut self, id: usize, packet: Packet) {
+        let index = self.connections[id].bot;
+        let (now, bot) = (self.clock(index), &mut self.bots[index]);
+        match packet {
+            _ if bot.connection != Some(id) || !bot.alive => {}
+            Packet::Hello(bytes) | Packet::Message(bytes) => bot.session.handle_message(now, bytes),
+            Packet::Datagram(bytes) => bot.session.handle_datagram(now, bytes),
+            Packet::Snapshot(bytes, part) if part == bytes.len() => {
+                bot.session.handle_snapshot(now, bytes);
+            }
+            Packet::Snapshot(bytes, part) => {
+                bot.session.handle_snapshot_progress(part as u64, bytes.len() as u64);
+            }
+            Packet::Close(reason) => bot.session.disconnect(now, reason),
+        }
+    }
+
+    fn flush_room(&mut self) {
+        while let Some(output) = self.room.poll_output() {
+            let (ConnectionId(id), packet) = match output {
+                room::Output::Message(to, bytes) => (to, Packet::Message(bytes)),
+                room::Output::Datagram(to, bytes) => (to, Packet::Datagram(bytes)),
+                room::Output::Close(to, reason) => (to, Packet::Close(reason)),
+                room::Output::Snapshot(to, bytes) => {
+                    let bytes = (self.tamper)(bytes);
+                    for part in (0..bytes.len()).step_by(16 << 10).skip(1) {
+                        self.send(to.0 as usize, To::Client, Packet::Snapshot(bytes.clone(), part));
+                    }
+                    (to, Packet::Snapshot(bytes.clone(), bytes.len()))
+                }
+                room::Output::Encode(job) => {
+                    self.schedule(self.now + JOB_TIME, Happening::Encoded(job.run()));
+                    continue;
+                }
+                room::Output::Confirmed(_, frame, checksum) => {
+                    self.frames.push((frame, checksum));
+                    continue;
+                }
+                room::Output::Event(event) => {
+                    self.log.push(event);
+                    continue;
+                }
+            };
+            self.send(id as usize, To::Client, packet);
+        }
+    }
+
+    fn poll(&mut self, index: usize) {
+        let (now, bot) = (self.clock(index), &mut self.bots[index]);
+        if !bot.alive {
+            return;
+        }
+        let (seed, Setup { hold, steps_per_poll, frame_time, clock_speed, .. }) = (bot.seed, &bot.setup);
+        let (mut steps, next) = (1..*steps_per_poll, self.now + frame_time.div_f64(*clock_speed));
+        bot.session.send_input(now, |tick| bot::input(seed, *hold, tick));
+        match bot.session.simulate(now, || steps.next().is_some()) {
+            Ok(notices) => bot.observe(self.now, notices),
+            Err(reason) => (bot.alive, bot.closed) = (false, Some(reason)),
+        }
+        self.flush_bot(index);
+        self.schedule(next, Happening::Poll(index));
+    }
+
+    fn flush_bot(&mut self, index: usize) {
+        while let Some(output) = self.bots[index].session.poll_output() {
+            let current = &mut self.bots[index].connection;
+            let (id, packet) = match output {
+                session::Output::Connect(hello) => {
+                    let id = *current.insert(self.connections.len());
+                    let ordered = [Duration::ZERO; 2];
+                    self.connections.push(Connection { bot: index, ordered, open: true });
+                    (Some(id), Packet::Hello(hello))
+                }
+                session::Output::Message(bytes) => (*current, Packet::Message(bytes)),
+                session::Output::Datagram(bytes) => (*current, Packet::Datagram(bytes)),
+                session::Output::Close(reason) => (current.take(), Packet::Close(reason)),
+                session::Output::Load(job) => {
+                    self.schedule(self.now + JOB_TIME, Happening::Loaded(index, job.run()));
+                    continue;
+                }
+            };
+            self.send(id.expect("output without a connection"), To::Server, packet);
+        }
+    }
+}

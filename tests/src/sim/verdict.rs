@@ -1,0 +1,110 @@
+//! What must hold at the end of any simulation.
+
+use std::collections::BTreeSet;
+
+use snapshot_core::Checksum;
+use sync_client::Status;
+use sync_protocol::wire::Frame;
+use sync_protocol::{Cause, Game, PlayerId, Reason, SeatChange, Tick};
+use sync_server::RoomEvent;
+
+use super::{Bot, Path, Sim, name};
+use crate::game::Sound;
+
+impl Sim {
+    /// The confirmed frames so far.
+    pub fn frames(&self) -> Vec<Frame> {
+        let mut last = Frame { tick: self.first_tick, ..Frame::default() };
+        let decode = |(bytes, _): &(bytes::Bytes, _)| {
+            last = last.decode_next(bytes.clone()).unwrap().0;
+            last.clone()
+        };
+        self.frames.iter().map(decode).collect()
+    }
+
+    pub fn seat(&self, bot: usize) -> PlayerId {
+        self.bots[bot].session.player().unwrap()
+    }
+
+    pub fn is_playing(&self, bot: usize) -> bool {
+        self.bots[bot].session.status() == Status::Playing
+    }
+
+    pub fn cause(&self, bot: usize) -> Option<Cause> {
+        self.bots[bot].closed.as_ref().map(Reason::cause)
+    }
+
+    /// What `step` has been told about a client's seat.
+    pub fn story(&self, bot: usize) -> Vec<&'static str> {
+        let told = |event: &RoomEvent| match event {
+            RoomEvent::Seat { change, .. } => match *change {
+                SeatChange::Joined(player, _) => Some((player, "joined")),
+                SeatChange::Dropped(player) => Some((player, "dropped")),
+                SeatChange::Returned(player) => Some((player, "returned")),
+                SeatChange::Left(player) => Some((player, "left")),
+                _ => None,
+            },
+            _ => None,
+        };
+        let own = |(player, word)| (player == self.seat(bot)).then_some(word);
+        self.log.iter().filter_map(told).filter_map(own).collect()
+    }
+
+    /// Why the room has ended connections.
+    pub fn disconnects(&self) -> Vec<Cause> {
+        let cause = |event: &RoomEvent| match event {
+            RoomEvent::Disconnected { reason, .. } => Some(reason.cause()),
+            _ => None,
+        };
+        self.log.iter().filter_map(cause).collect()
+    }
+
+    /// Heals the network, lets every running client reach the present, and calls `verify`.
+    #[track_caller]
+    pub fn settle(&mut self) {
+        for bot in &mut self.bots {
+            bot.setup.path = Path { round_trip: bot.setup.path.round_trip, ..Path::clean(0) };
+        }
+        let goal = self.room.tick() + 60;
+        let settled = |bot: &Bot| {
+            bot.session.status() == Status::Playing
+                && bot.session.pending_commands() == 0
+                && bot.confirmed.last().is_some_and(|&(tick, _)| tick >= goal)
+        };
+        self.run_until(|sim| sim.bots.iter().filter(|bot| bot.alive).all(settled));
+        self.verify();
+    }
+
+    /// Holds all that the server and the clients have called final against an offline run of the
+    /// confirmed frames, and those frames against what the clients pressed.
+    #[track_caller]
+    pub fn verify(&self) {
+        let mut world = self.game.create(&name("room"));
+        let mut checksums: Vec<Checksum> = vec![world.checksum()];
+        let mut sounds = BTreeSet::<(Tick, Sound)>::new();
+        for (frame, (_, recorded)) in self.frames().iter().zip(&self.frames) {
+            let events = frame.run(&self.game, &mut world).unwrap();
+            sounds.extend(events.into_iter().map(|sound| (frame.tick, sound)));
+            checksums.push(world.checksum());
+            assert_eq!(world.checksum(), *recorded, "the server at tick {}", frame.tick);
+            for input in frame.inputs.iter().filter(|input| !input.late) {
+                let mut owners = self.bots.iter().filter(|b| b.session.player() == Some(input.player));
+                assert!(owners.any(|bot| input.bytes == bot.input(frame.tick)[..]), "{frame:?}");
+            }
+        }
+        for (index, bot) in self.bots.iter().enumerate() {
+            for &(tick, checksum) in &bot.confirmed {
+                let expected = checksums[tick.since(self.first_tick) as usize];
+                assert_eq!(checksum, expected, "client {index} at tick {tick}");
+            }
+            for report in bot.events.iter().filter(|report| report.is_certain()) {
+                assert!(sounds.contains(&(report.tick, report.event)), "{report:?}");
+            }
+            let certain = bot.events.iter().filter(|report| report.is_certain());
+            assert!(certain.map(|report| report.tick).is_sorted(), "client {index}");
+            if bot.setup.game.glitch == self.game.glitch {
+                assert_eq!(bot.session.stats().desyncs, 0, "a false alarm at client {index}");
+            }
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! The server's and the client's state machines on a virtual clock.
+
+mod chaos;
+mod clocks;
+mod commands;
+mod desyncs;
+mod faults;
+mod joining;
+mod prediction;

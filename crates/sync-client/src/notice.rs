@@ -12,7 +12,7 @@ use sync_protocol::{PlayerId, Reason, Tick};
 #[allow(missing_docs, reason = "each variant's text covers its fields")]
 pub enum Notice<E> {
     /// The server let this client in, as a player or as a spectator. `returning` means that the
-    /// seat was already the player's.
+    /// player has played in this seat before.
     Admitted { player: Option<PlayerId>, returning: bool },
     /// A snapshot of this tick, of this many bytes on the wire, replaced the world.
     SnapshotLoaded { tick: Tick, bytes: u64 },

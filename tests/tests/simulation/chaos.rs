@@ -39,8 +39,8 @@ fn play(seed: u64) {
                 let now = sim.clock(bot);
                 sim.bots[bot].session.disconnect(now, Cause::Closed.into());
             }
-            // Its hello may still be on the way, and would take the seat back from the new process.
-            4 if sim.is_playing(bot) => {
+            // A first hello that is still on its way would look like the newer process.
+            4 if sim.bots[bot].session.player().is_some() => {
                 sim.kill(bot);
                 sim.start(sim.bots[bot].setup.clone());
             }

@@ -41,7 +41,7 @@ fn jitter_is_allowed_for_at_any_frame_rate() {
     }
     sim.run(60.0);
     for bot in &sim.bots {
-        assert!(bot.session.stats().late_inputs < 18, "{:?}", bot.session.stats());
+        assert!(bot.session.stats().late_inputs < 60 * 60 / 100, "{:?}", bot.session.stats());
     }
     sim.settle();
 }

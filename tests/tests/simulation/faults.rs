@@ -52,6 +52,19 @@ fn a_joiner_that_simulates_too_slowly_is_dropped() {
 }
 
 #[test]
+fn a_link_that_barely_works_is_not_taken_for_a_slow_client() {
+    let mut sim = room(0);
+    let bot = sim.join(Path::clean(100));
+    sim.run(1.0);
+    for _ in 0..5 {
+        sim.cut(bot, seconds(4.0));
+        sim.run(4.04);
+    }
+    assert_unharmed(&mut sim);
+    assert!(sim.is_playing(bot) && !sim.disconnects().contains(&Cause::TooSlow));
+}
+
+#[test]
 fn each_kind_of_bad_packet_ends_only_its_sender() {
     let command = |number, bytes| Packet::Message(ClientMessage::Command(number, bytes).encode());
     let raw = |bytes: &'static [u8]| Bytes::from_static(bytes);

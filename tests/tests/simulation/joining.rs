@@ -113,6 +113,32 @@ fn a_valid_token_takes_over_at_once_and_a_wrong_one_never() {
 }
 
 #[test]
+fn a_hello_that_was_overtaken_does_not_unseat_its_own_client() {
+    let mut sim = Sim::new(8);
+    let bot = sim.join(Path::clean(1000));
+    sim.run(0.1);
+    sim.bots[bot].setup.path.loss = 1.0; // so that the first connection's closing packet is lost
+    let now = sim.clock(bot);
+    sim.bots[bot].session.disconnect(now, Cause::Closed.into());
+    sim.run(0.02);
+    sim.bots[bot].setup.path = Path::clean(20);
+    sim.run(3.0);
+    assert!(sim.log.iter().any(|event| matches!(event, RoomEvent::Refused { .. })));
+    assert_eq!((sim.is_playing(bot), sim.story(bot)), (true, vec!["joined"]));
+}
+
+#[test]
+fn a_client_that_missed_being_replaced_does_not_take_the_seat_back() {
+    let mut sim = Sim::new(9);
+    let old = playing(&mut sim);
+    let new = sim.start(sim.bots[old].setup.clone());
+    sim.cut(old, seconds(7.0));
+    sim.run(9.0);
+    assert_eq!((sim.cause(old), sim.is_playing(new)), (Some(Cause::Replaced), true));
+    sim.settle();
+}
+
+#[test]
 fn a_seat_is_held_for_its_grace_period_and_no_longer() {
     let mut sim = room(RoomConfig::default().grace(seconds(10.0)).max_players(1));
     let bot = playing(&mut sim);

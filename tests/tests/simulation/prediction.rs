@@ -1,6 +1,6 @@
 use sync_client::{Fate, Notice};
 use sync_protocol::Tick;
-use tests::game::{Sound, totals};
+use tests::game::{Ledger, Sound, totals};
 use tests::sim::{Path, Setup, Sim, seconds};
 
 fn start(sim: &mut Sim, path: Path, delay: u8, prediction: u8, hold: u64) -> usize {
@@ -72,8 +72,8 @@ fn a_correction_reaches_a_stalled_prediction() {
     let bot = start(&mut sim, Path::clean(100), 0, 10, 1);
     start(&mut sim, Path::clean(100), 0, 10, 1);
     sim.run(2.0);
-    sim.cut(bot, seconds(0.4));
-    sim.run(0.3);
+    sim.cut(bot, seconds(0.25));
+    sim.run(0.15);
     let look = |sim: &Sim| {
         let view = sim.bots[bot].session.view().unwrap();
         (view.tick, view.confirmed_tick, totals(view.current).hash)
@@ -85,7 +85,19 @@ fn a_correction_reaches_a_stalled_prediction() {
     let rollbacks = sim.bots[bot].session.stats().rollbacks;
     sim.run_until(|sim| look(sim).1 > stalled.0);
     assert!(sim.bots[bot].session.stats().rollbacks > rollbacks);
-    assert_eq!(sim.story(bot), ["joined"]);
+
+    // What is shown must be the new confirmed world, stepped with the new guesses.
+    let view = sim.bots[bot].session.view().unwrap();
+    let mut frame = sim.frames().swap_remove(view.confirmed_tick.get() as usize - 1);
+    let mut world = view.confirmed.clone();
+    while frame.tick < view.tick {
+        frame.tick = frame.tick + 1;
+        let own = frame.inputs.iter_mut().find(|input| input.player == sim.seat(bot)).unwrap();
+        (own.bytes, own.late) = (sim.bots[bot].input(frame.tick).to_vec().into(), false);
+        frame.run(&Ledger::default(), &mut world).unwrap();
+    }
+    assert!(view.tick > view.confirmed_tick);
+    assert_eq!(totals(view.current).hash, totals(&world).hash);
     sim.settle();
 }
 

@@ -1,11 +1,12 @@
 //! A session: one stay in a room, over any number of connections.
 
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
 use sync_protocol::wire::{
-    Build, ClientDatagram, ClientMessage, Epoch, Hello, Mode, Role, ServerDatagram, ServerMessage,
+    Attempt, Build, ClientDatagram, ClientMessage, Epoch, Hello, Mode, Role, ServerDatagram, ServerMessage,
     Welcome, encode_command,
 };
 use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
@@ -45,6 +46,7 @@ pub struct Session<G: Game> {
     config: ClientConfig,
     build: Build,
     link: Link,
+    next_attempt: Attempt,
     backoff: Backoff,
     leaving: bool,
     epoch: Option<Epoch>,
@@ -65,6 +67,7 @@ impl<G: Game> Session<G> {
         Self {
             build: Build::of(&*game),
             link: Link::Waiting(now),
+            next_attempt: Attempt { session: RandomState::new().hash_one(now), number: 0 },
             backoff,
             leaving: false,
             epoch: None,
@@ -255,9 +258,11 @@ impl<G: Game> Session<G> {
             room: self.config.room.clone(),
             name: self.config.name.clone(),
             role: self.config.role,
+            attempt: self.next_attempt,
             credentials: self.config.credentials.clone(),
             have: self.epoch.zip(self.lockstep.have()),
         };
+        self.next_attempt.number += 1;
         self.out.outputs.push_back(Output::Connect(hello.encode()));
         self.link = Link::Joining { since: now, snapshot: None };
     }

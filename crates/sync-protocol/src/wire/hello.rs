@@ -31,6 +31,15 @@ pub enum Role {
     Spectate,
 }
 
+/// Orders a client's hellos, which travel on different connections and may overtake each other.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Random, and the same until the client restarts.
+    pub session: u64,
+    /// How many hellos that session has sent before.
+    pub number: u64,
+}
+
 /// A client's first message.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hello {
@@ -42,6 +51,8 @@ pub struct Hello {
     pub name: Name,
     /// As what to enter.
     pub role: Role,
+    /// Which of the client's tries this is.
+    pub attempt: Attempt,
     /// Whatever the server's join hook wants to see.
     pub credentials: Vec<u8>,
     /// The confirmed world that the client still has from an earlier connection.
@@ -197,10 +208,11 @@ mod tests {
             room: "r".parse().unwrap(),
             name: "n".parse().unwrap(),
             role: Role::Spectate,
+            attempt: Attempt { session: 5, number: 6 },
             credentials: vec![7],
             have: Some((Epoch(2), Tick::new(300))),
         };
-        let bytes = b"\x01\0\x04game\x011\x3c\0\x01\0\x01r\x01n\x02\x01\x07\x01\x02\xfb\x2c\x01";
+        let bytes = b"\x01\0\x04game\x011\x3c\0\x01\0\x01r\x01n\x02\x05\x06\x01\x07\x01\x02\xfb\x2c\x01";
         assert_eq!(hello.encode(), bytes[..]);
         assert_eq!(Hello::decode(hello.encode()), Ok(hello));
     }

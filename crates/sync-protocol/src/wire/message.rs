@@ -35,7 +35,7 @@ pub struct Welcome {
     pub epoch: Epoch,
     /// The client's seat, unless it spectates.
     pub player: Option<PlayerId>,
-    /// Whether the client's token already held that seat.
+    /// Whether `step` already knows the player in that seat.
     pub returning: bool,
     /// How many commands the server has taken from this seat: the number of the next one.
     pub commands_received: u64,

@@ -15,7 +15,7 @@ mod value;
 pub use codec::WireError;
 pub use datagram::{ClientDatagram, Progress, ServerDatagram, Stamp};
 pub use frame::{Check, Frame, FrameCommand, FrameInput};
-pub use hello::{Build, Epoch, Hello, PROTOCOL_VERSION, Role};
+pub use hello::{Attempt, Build, Epoch, Hello, PROTOCOL_VERSION, Role};
 pub use keyframe::{Keyframe, KeyframeError};
 pub use message::{ClientMessage, Mode, ServerMessage, Start, Welcome};
 pub use value::{decode_accepted, decode_untrusted, encode_command, encode_input};

@@ -41,6 +41,10 @@ impl Downlink {
         Self { settled: start, acknowledged: start, gap: false, stamp: None }
     }
 
+    pub(super) fn acknowledged(&self) -> Tick {
+        self.acknowledged
+    }
+
     pub(super) fn acknowledge(&mut self, now: Instant, datagram: &ClientDatagram) {
         self.stamp = Some((datagram.stamp, now));
         if datagram.received >= self.acknowledged {

@@ -1,6 +1,6 @@
 //! One connection in a room, and the watch on its progress.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use sync_protocol::wire::{ClientDatagram, Progress};
 use sync_protocol::{Cause, PlayerId, Reason, Tick, TickRate};
@@ -45,8 +45,8 @@ pub(super) struct Transfer {
 }
 
 impl Phase {
-    pub(super) fn simulating(tick: Tick, now: Instant) -> Self {
-        Self::Simulating { tick, best: u64::MAX, since: now }
+    pub(super) fn simulating(tick: Tick) -> Self {
+        Self::Simulating { tick, unreceived: Lag::default(), unsimulated: Lag::default() }
     }
 
     pub(super) fn loading(tick: Tick, total: usize, now: Instant) -> Self {
@@ -72,7 +72,7 @@ impl Peer {
                 (transfer.received, transfer.moved) = (bytes, now);
             }
             (Phase::Loading(transfer), Progress::Simulated(tick)) if tick >= transfer.tick => {
-                self.phase = Phase::simulating(tick, now);
+                self.phase = Phase::simulating(tick);
             }
             (Phase::Simulating { tick, .. }, Progress::Simulated(reached)) => {
                 *tick = reached.max(*tick);
@@ -124,15 +124,16 @@ impl Peer {
                 }
             }
             _ if silent => return Err(Cause::TimedOut.into()),
-            Phase::Simulating { tick, best, since } => {
-                let behind = room_tick.since(*tick);
-                if behind <= rate.ticks(MAX_LAG) {
-                    (*best, *since) = (u64::MAX, now);
-                } else if behind < *best {
-                    (*best, *since) = (behind, now);
-                } else if ago(*since) > config.stall_timeout {
-                    let detail = format!("it is {behind} ticks behind and not gaining");
-                    return Err(Reason::new(Cause::TooSlow, detail));
+            Phase::Simulating { tick, unreceived, unsimulated } => {
+                let received = self.downlink.acknowledged();
+                for (lag, behind, cause) in [
+                    (unsimulated, received.since(*tick), Cause::TooSlow),
+                    (unreceived, room_tick.since(received), Cause::Backlogged),
+                ] {
+                    if lag.stuck_for(now, behind, rate.ticks(MAX_LAG)) > config.stall_timeout {
+                        let detail = format!("it is {behind} ticks behind and not gaining");
+                        return Err(Reason::new(cause, detail));
+                    }
                 }
             }
             Phase::Desynced { .. } | Phase::Waiting(_) => {}

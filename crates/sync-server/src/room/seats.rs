@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use sync_protocol::wire::{Frame, FrameCommand, FrameInput, decode_untrusted};
+use sync_protocol::wire::{Attempt, Frame, FrameCommand, FrameInput, decode_untrusted};
 use sync_protocol::{Cause, Game, Name, PlayerId, Reason, ResumeToken, SeatChange, Tick};
 
 use super::bucket::Bucket;
@@ -35,7 +35,9 @@ pub(super) struct Seat {
     token_digest: [u8; 32],
     holder: Holder,
     presence: Presence,
-    used: bool,
+    /// The hello that was last admitted, and the session that its session took over from.
+    attempt: Option<Attempt>,
+    replaced_session: Option<u64>,
     /// The connection that was playing has ended, and `step` has not heard yet.
     interrupted: bool,
     /// Inputs after `newest_used`. The limit on an input's lead bounds them.
@@ -99,10 +101,25 @@ impl Seat {
         }
     }
 
-    /// Returns whether the seat has had a connection before.
-    pub(super) fn attach(&mut self, connection: ConnectionId) -> bool {
+    /// Refuses a hello that a newer one has overtaken, and a client that missed being replaced.
+    pub(super) fn check(&self, attempt: Attempt) -> Result<(), Reason> {
+        match self.attempt {
+            Some(last) if last.session == attempt.session && last.number >= attempt.number => {
+                Err(Reason::new(Cause::Closed, "a newer connection has the seat"))
+            }
+            _ if self.replaced_session == Some(attempt.session) => Err(Cause::Replaced.into()),
+            _ => Ok(()),
+        }
+    }
+
+    /// Returns whether the player has played before.
+    pub(super) fn attach(&mut self, connection: ConnectionId, attempt: Attempt) -> bool {
         self.holder = Holder::Connected(connection);
-        std::mem::replace(&mut self.used, true)
+        let Some(last) = self.attempt.replace(attempt) else { return false };
+        if last.session != attempt.session {
+            self.replaced_session = Some(last.session);
+        }
+        self.presence != Presence::Unannounced
     }
 
     pub(super) fn vacate(&mut self, now: Instant) {
@@ -202,10 +219,10 @@ impl Seats {
     }
 
     /// The seat that a token opens. Only hashes are compared, so timing tells nothing.
-    pub(super) fn find(&self, token: &ResumeToken) -> Option<PlayerId> {
+    pub(super) fn find(&self, token: &ResumeToken) -> Option<(PlayerId, &Seat)> {
         let digest = token.digest();
         let opens = |seat: &Seat| seat.token_digest == digest && seat.holder != Holder::Leaving;
-        self.seats.iter().find(|(_, seat)| opens(seat)).map(|(&player, _)| player)
+        self.seats.iter().find(|(_, seat)| opens(seat)).map(|(&player, seat)| (player, seat))
     }
 
     pub(super) fn add<G: Game>(
@@ -229,7 +246,8 @@ impl Seats {
             token_digest: token.digest(),
             holder: Holder::VacantSince(now),
             presence: Presence::Unannounced,
-            used: false,
+            attempt: None,
+            replaced_session: None,
             interrupted: false,
             inputs: BTreeMap::new(),
             newest_used: Tick::ZERO,

@@ -57,7 +57,7 @@ impl<G: Game> Room<G> {
             return Ok(None);
         };
         match (self.seats.find(token), hello.role) {
-            (Some(player), _) => Ok(Some(player)),
+            (Some((player, seat)), _) => seat.check(hello.attempt).map(|()| Some(player)),
             (None, Role::Join(_)) => self
                 .seats
                 .add::<G>(now, hello.name.clone(), token, self.config.max_players)
@@ -74,12 +74,12 @@ impl<G: Game> Room<G> {
         }
         let (mut returning, mut commands_received, mut commands_run) = (false, 0, 0);
         if let Some(seat) = player.and_then(|player| self.seats.get_mut(player)) {
-            returning = seat.attach(to);
+            returning = seat.attach(to, hello.attempt);
             (commands_received, commands_run) = (seat.commands.received(), seat.commands.run);
         }
         let (start, mut peer) = match hello.have {
             Some((epoch, tick)) if epoch == self.epoch && self.lockstep.history.reaches(tick) => {
-                (Start::Resume, Peer::new(player, tick, Phase::simulating(tick, now), now))
+                (Start::Resume, Peer::new(player, tick, Phase::simulating(tick), now))
             }
             _ => {
                 let tick = self.lockstep.request_snapshot(Tick::ZERO);

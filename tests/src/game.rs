@@ -119,7 +119,8 @@ fn seat(world: &mut World, change: &SeatChange) {
             world.spawn(Avatar { player, connected: true, distance: 0, orders: List::new() });
         }
         SeatChange::Dropped(player) | SeatChange::Returned(player) => {
-            let (avatar, returned) = (avatar(world, player), matches!(change, SeatChange::Returned(_)));
+            let (avatar, returned) =
+                (avatar(world, player), matches!(change, SeatChange::Returned(_)));
             assert_ne!(world[avatar].connected, returned, "{change:?} twice");
             world[avatar].connected = returned;
         }

@@ -2,8 +2,7 @@
 
 use std::fmt;
 
-use snapshot_core::Checksum;
-type Difference = String; // SHIM
+use snapshot_core::{Checksum, Difference};
 use sync_protocol::{PlayerId, Reason, Tick};
 
 /// Something that happened since the last poll. `E` is the game's event type.

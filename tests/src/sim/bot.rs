@@ -53,8 +53,18 @@ impl Bot {
         let (confirmed, events, notices, statuses, shown, unsettled) = Default::default();
         let (alive, closed, connection) = (true, None, None);
         Self {
-            setup, session, alive, closed, confirmed, events, notices, statuses, shown, seed,
-            connection, unsettled,
+            setup,
+            session,
+            alive,
+            closed,
+            confirmed,
+            events,
+            notices,
+            statuses,
+            shown,
+            seed,
+            connection,
+            unsettled,
         }
     }
 

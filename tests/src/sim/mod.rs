@@ -91,7 +91,13 @@ impl Sim {
         Self::with(seed, Ledger::default(), RoomConfig::default(), Tick::ZERO, 0)
     }
 
-    pub fn with(seed: u64, game: Ledger, config: RoomConfig, tick: Tick, first_player: u32) -> Self {
+    pub fn with(
+        seed: u64,
+        game: Ledger,
+        config: RoomConfig,
+        tick: Tick,
+        first_player: u32,
+    ) -> Self {
         let origin = Origin::new(game.create(&name("room")), Epoch(seed));
         let origin = origin.continuing(tick, PlayerId::new(first_player));
         Self {
@@ -312,7 +318,8 @@ impl Sim {
         if !bot.alive {
             return;
         }
-        let (seed, Setup { hold, steps_per_poll, frame_time, clock_speed, .. }) = (bot.seed, &bot.setup);
+        let (seed, Setup { hold, steps_per_poll, frame_time, clock_speed, .. }) =
+            (bot.seed, &bot.setup);
         let (mut steps, next) = (1..*steps_per_poll, self.now + frame_time.div_f64(*clock_speed));
         bot.session.send_input(now, |tick| bot::input(seed, *hold, tick));
         match bot.session.simulate(now, || steps.next().is_some()) {

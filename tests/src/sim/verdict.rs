@@ -88,7 +88,8 @@ impl Sim {
             checksums.push(world.checksum());
             assert_eq!(world.checksum(), *recorded, "the server at tick {}", frame.tick);
             for input in frame.inputs.iter().filter(|input| !input.late) {
-                let mut owners = self.bots.iter().filter(|b| b.session.player() == Some(input.player));
+                let mut owners =
+                    self.bots.iter().filter(|b| b.session.player() == Some(input.player));
                 assert!(owners.any(|bot| input.bytes == bot.input(frame.tick)[..]), "{frame:?}");
             }
         }

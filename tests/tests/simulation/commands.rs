@@ -28,8 +28,11 @@ fn commands_of_every_size_run_once_and_in_order_through_reconnects() {
         let view = sim.bots[bot].session.view().unwrap();
         assert_eq!(orders(view.current, sim.seat(sender)), Vec::from_iter(0..40));
     }
-    let deliveries = sim.bots[other].events.iter().filter(|e| matches!(e.event, Sound::Delivery(_)));
-    assert!(deliveries.clone().count() > 30 && deliveries.clone().all(|e| e.fate == Fate::Happened));
+    let deliveries =
+        sim.bots[other].events.iter().filter(|e| matches!(e.event, Sound::Delivery(_)));
+    assert!(
+        deliveries.clone().count() > 30 && deliveries.clone().all(|e| e.fate == Fate::Happened)
+    );
 }
 
 #[test]
@@ -38,7 +41,8 @@ fn a_full_queue_says_so_and_drains_without_a_flood() {
     let bot = sim.join(Path::clean(100));
     let session = &mut sim.bots[bot].session;
     assert!(matches!(session.command(&order(0, 70_000)), Err(SendError::Encode(_))));
-    let taken = (0..5000).take_while(|&number| session.command(&order(number, 1500)).is_ok()).count();
+    let taken =
+        (0..5000).take_while(|&number| session.command(&order(number, 1500)).is_ok()).count();
     assert_eq!(taken, MAX_PENDING_COMMANDS);
     assert!(matches!(session.command(&order(0, 0)), Err(SendError::Full { .. })));
     sim.settle();

@@ -21,7 +21,9 @@ fn assert_unharmed(sim: &mut Sim) {
     sim.settle();
     let stats = sim.bots[0].session.stats();
     assert_eq!((stats.stalls, stats.late_inputs, stats.reconnects), (0, 0, 0));
-    assert!(sim.is_playing(0) && sim.room.tick().get() + 12 > (sim.now.as_secs_f64() * 60.0) as u64);
+    assert!(
+        sim.is_playing(0) && sim.room.tick().get() + 12 > (sim.now.as_secs_f64() * 60.0) as u64
+    );
 }
 
 fn datagram(received: Tick, newest_input: Tick, inputs: &[&'static [u8]]) -> Packet {

@@ -46,7 +46,10 @@ fn simultaneous_joiners_share_one_encoding() {
     let setup = sim.spectator(Path::clean(100));
     let crowd = [sim.start(setup), sim.join(Path::clean(100)), sim.join(Path::clean(120))];
     sim.settle();
-    assert_eq!(sim.log.iter().filter(|e| matches!(e, RoomEvent::SnapshotEncoded { .. })).count(), 1);
+    assert_eq!(
+        sim.log.iter().filter(|e| matches!(e, RoomEvent::SnapshotEncoded { .. })).count(),
+        1
+    );
     assert_eq!(crowd.map(|bot| sim.bots[bot].snapshots()), [1; 3]);
     assert_eq!(sim.bots[crowd[0]].session.stats().predicted_ticks, 0);
     assert_eq!(sim.frames().last().unwrap().inputs.len(), 3);
@@ -61,7 +64,10 @@ fn a_short_drop_costs_only_inputs_and_a_long_one_a_snapshot() {
         sim.run(outage + 1.5);
         assert!(sim.is_playing(bot));
         assert_eq!(sim.story(bot), ["joined", "dropped", "returned"]);
-        assert_eq!((sim.bots[bot].snapshots(), sim.bots[bot].session.stats().reconnects), (snapshots, 1));
+        assert_eq!(
+            (sim.bots[bot].snapshots(), sim.bots[bot].session.stats().reconnects),
+            (snapshots, 1)
+        );
         assert_eq!(sim.bots[other].session.stats().stalls, 0);
         sim.settle();
     }
@@ -158,7 +164,8 @@ fn a_seat_is_held_for_its_grace_period_and_no_longer() {
 fn retries_back_off_and_end() {
     let mut sim = Sim::new(7);
     let setup = sim.player(Path::clean(2));
-    let bot = sim.start(Setup { config: setup.config.clone().give_up_after(seconds(20.0)), ..setup });
+    let bot =
+        sim.start(Setup { config: setup.config.clone().give_up_after(seconds(20.0)), ..setup });
     sim.room.close(Cause::ShuttingDown.into());
     sim.run(1.0);
     assert!((4..=6).contains(&sim.bots[bot].retries().len()));
@@ -178,7 +185,10 @@ fn leaving_and_kicking_free_the_seat_and_an_empty_room_closes() {
     sim.run(1.0);
     assert_eq!([sim.story(leaver), sim.story(kicked)], [["joined", "left"]; 2]);
     assert_eq!(sim.cause(leaver), Some(Cause::Left));
-    assert_eq!(sim.bots[kicked].closed.as_ref().unwrap().to_string(), "removed from the room: cheating");
+    assert_eq!(
+        sim.bots[kicked].closed.as_ref().unwrap().to_string(),
+        "removed from the room: cheating"
+    );
     assert!(sim.room.closed().is_none());
     sim.run(3.0);
     assert!(sim.room.closed().is_some());

@@ -58,7 +58,8 @@ fn pure_lockstep_shows_only_confirmed_ticks_and_shows_them_smoothly() {
 #[test]
 fn input_delay_stands_in_for_prediction() {
     let mut sim = Sim::new(4);
-    let (patient, eager) = (start(&mut sim, Path::clean(50), 10, 12, 1), start(&mut sim, Path::clean(50), 1, 12, 1));
+    let (patient, eager) =
+        (start(&mut sim, Path::clean(50), 10, 12, 1), start(&mut sim, Path::clean(50), 1, 12, 1));
     sim.run(5.0);
     let stats = [patient, eager].map(|bot| sim.bots[bot].session.stats());
     assert_eq!((stats[0].input_delay, stats[0].rollbacks), (10, 0));
@@ -108,7 +109,8 @@ fn a_late_input_is_replaced_and_flagged_and_nobody_waits() {
     sim.run(2.0);
     sim.cut(flaky, seconds(0.3));
     sim.run(2.0);
-    let inputs: Vec<_> = sim.frames().iter().filter_map(|frame| frame.input(sim.seat(flaky)).cloned()).collect();
+    let inputs: Vec<_> =
+        sim.frames().iter().filter_map(|frame| frame.input(sim.seat(flaky)).cloned()).collect();
     let first = inputs.iter().position(|input| input.late).unwrap();
     assert!((14..=19).contains(&inputs.iter().filter(|input| input.late).count()));
     assert!(inputs[first..first + 10].iter().all(|input| input.bytes == inputs[first - 1].bytes));
@@ -127,7 +129,8 @@ fn events_are_reported_once_then_settled_and_never_while_catching_up() {
     sim.settle();
 
     let (own, other, bot) = (sim.seat(bot), sim.seat(other), &sim.bots[bot]);
-    let [_, Notice::SnapshotLoaded { tick: loaded, .. }, Notice::CaughtUp { tick: live }] = bot.notices[..]
+    let [_, Notice::SnapshotLoaded { tick: loaded, .. }, Notice::CaughtUp { tick: live }] =
+        bot.notices[..]
     else {
         panic!("{:?}", bot.notices);
     };
@@ -136,7 +139,10 @@ fn events_are_reported_once_then_settled_and_never_while_catching_up() {
 
     let fates = |sound: Sound, fate: Fate| -> Vec<Tick> {
         let reports = bot.events.iter().filter(|report| report.tick > live + 60);
-        reports.filter(|each| each.event == sound && each.fate == fate).map(|each| each.tick).collect()
+        reports
+            .filter(|each| each.event == sound && each.fate == fate)
+            .map(|each| each.tick)
+            .collect()
     };
     let bells = fates(Sound::Bell, Fate::Predicted);
     assert!(bells.len() > 50 && bells.windows(2).all(|pair| pair[0] + 10 == pair[1]), "{bells:?}");

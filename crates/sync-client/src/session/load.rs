@@ -3,8 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use snapshot_core::Checksum;
-fn diff(_: &snapshot_core::World, _: &snapshot_core::World) -> Vec<String> { vec![] } // SHIM
+use snapshot_core::{Checksum, diff};
 use sync_protocol::wire::Keyframe;
 use sync_protocol::{Cause, Game, Reason, Tick};
 

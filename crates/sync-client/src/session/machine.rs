@@ -6,8 +6,8 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use sync_protocol::wire::{
-    Attempt, Build, ClientDatagram, ClientMessage, Epoch, Hello, Mode, Role, ServerDatagram, ServerMessage,
-    Welcome, encode_command,
+    Attempt, Build, ClientDatagram, ClientMessage, Epoch, Hello, Mode, Role, ServerDatagram,
+    ServerMessage, Welcome, encode_command,
 };
 use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 

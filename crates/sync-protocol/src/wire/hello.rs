@@ -212,7 +212,8 @@ mod tests {
             credentials: vec![7],
             have: Some((Epoch(2), Tick::new(300))),
         };
-        let bytes = b"\x01\0\x04game\x011\x3c\0\x01\0\x01r\x01n\x02\x05\x06\x01\x07\x01\x02\xfb\x2c\x01";
+        let bytes =
+            b"\x01\0\x04game\x011\x3c\0\x01\0\x01r\x01n\x02\x05\x06\x01\x07\x01\x02\xfb\x2c\x01";
         assert_eq!(hello.encode(), bytes[..]);
         assert_eq!(Hello::decode(hello.encode()), Ok(hello));
     }

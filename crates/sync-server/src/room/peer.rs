@@ -28,12 +28,28 @@ pub(super) enum Phase {
     /// It waits for the snapshot of this tick to be encoded.
     Waiting(Tick),
     Loading(Transfer),
-    /// It has a world at `tick`. If far behind, it was last at its closest, `best` ticks, `since`.
+    /// It has a world at `tick`. Frames that it lacks are the link's fault; the rest are its own.
     Simulating {
         tick: Tick,
-        best: u64,
-        since: Instant,
+        unreceived: Lag,
+        unsimulated: Lag,
     },
+}
+
+/// While a client is far behind: the closest that it has come, in ticks, and when.
+#[derive(Default)]
+pub(super) struct Lag(Option<(u64, Instant)>);
+
+impl Lag {
+    /// How long the client has been more than `allowed` ticks behind without gaining.
+    fn stuck_for(&mut self, now: Instant, behind: u64, allowed: u64) -> Duration {
+        self.0 = match self.0 {
+            _ if behind <= allowed => None,
+            Some((best, since)) if best <= behind => Some((best, since)),
+            _ => Some((behind, now)),
+        };
+        self.0.map_or(Duration::ZERO, |(_, since)| now.saturating_duration_since(since))
+    }
 }
 
 pub(super) struct Transfer {

@@ -77,11 +77,11 @@ impl Bot {
     }
 
     pub fn retries(&self) -> Vec<&Reason> {
-        let reason = |notice| match notice {
-            &Notice::Reconnecting { ref reason } => Some(reason),
+        let reasons = self.notices.iter().filter_map(|notice| match notice {
+            Notice::Reconnecting { reason } => Some(reason),
             _ => None,
-        };
-        self.notices.iter().filter_map(reason).collect()
+        });
+        reasons.collect()
     }
 
     pub(super) fn observe(&mut self, now: Duration, notices: Vec<Notice<Sound>>) {

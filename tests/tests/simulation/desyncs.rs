@@ -15,11 +15,11 @@ fn glitchy(glitch: Range<u64>) -> (Sim, usize) {
 }
 
 fn reports(sim: &Sim, bot: usize) -> Vec<&Desync> {
-    let report = |notice| match notice {
-        &Notice::Desync(ref desync) => Some(desync),
+    let reports = sim.bots[bot].notices.iter().filter_map(|notice| match notice {
+        Notice::Desync(desync) => Some(desync),
         _ => None,
-    };
-    sim.bots[bot].notices.iter().filter_map(report).collect()
+    });
+    reports.collect()
 }
 
 #[test]

@@ -77,7 +77,7 @@ impl Expansion<'_> {
         });
         quote! {
             // SAFETY: every field is `Snapshot`, or `Copy` behind an adapter, so the type has no
-            // interior mutability. `assert_storable` rejects `Drop` before a value is stored.
+            // interior mutability. `registration` rejects `Drop`.
             #[automatically_derived]
             unsafe impl #parameters #core::Snapshot for #ident #arguments #conditions {
                 const WIDTH: ::core::primitive::usize = #width;
@@ -122,8 +122,23 @@ impl Expansion<'_> {
     }
 
     /// A generic type is registered by whatever holds it, or by `register!`.
-    fn registration(&self) -> Option<TokenStream> {
+    fn registration(&self) -> TokenStream {
         let (core, ident) = (&self.core, &self.input.ident);
+        if !self.generics.params.is_empty() {
+            // No constant can ask about every instance, but these two overlap if it has `Drop`.
+            let (parameters, arguments, conditions) = self.generics.split_for_impl();
+            let overlap = quote_spanned! {ident.span()=>
+                impl #parameters ATypeInAWorldMustNotImplementDrop
+                    for #ident #arguments #conditions {}
+            };
+            return quote! {
+                #[allow(dead_code)]
+                trait ATypeInAWorldMustNotImplementDrop {}
+                #[allow(drop_bounds)]
+                impl<T: ::core::ops::Drop> ATypeInAWorldMustNotImplementDrop for T {}
+                #overlap
+            };
+        }
         let message = format!(
             "`{ident}` implements `Drop`, but a world copies and discards values without running \
              it; clean up where the object is despawned instead"
@@ -131,7 +146,7 @@ impl Expansion<'_> {
         let no_drop = quote_spanned! {ident.span()=>
             ::core::assert!(!::core::mem::needs_drop::<#ident>(), #message);
         };
-        self.generics.params.is_empty().then(|| quote!(#no_drop #core::register!(#ident);))
+        quote!(#no_drop #core::register!(#ident);)
     }
 
     /// The type that stands for a field in the packed form.

@@ -41,7 +41,10 @@ pub(super) struct Allocator {
     free: Vec<u32>,
 }
 
+#[inline]
 fn list(class: Class, align: usize) -> usize {
+    // A larger class would be handed a small range from the next alignment's lists.
+    assert!(class.0 < CLASSES, "a world's heap fits in 32 GiB");
     (align / UNIT).max(1).ilog2() as usize * CLASSES + class.0
 }
 
@@ -120,5 +123,15 @@ mod tests {
             assert!(Class(class.0 - 1).bytes() < bytes && bytes <= class.bytes(), "{bytes}");
             assert!(class.0 < CLASSES);
         }
+    }
+
+    #[test]
+    #[should_panic = "32 GiB"]
+    fn an_absurd_size_is_not_served_from_the_lists_of_another_alignment() {
+        let mut allocator = Allocator::default();
+        let small = allocator.allocate(Class(2), 2 * UNIT);
+        // SAFETY: it was just handed out.
+        unsafe { allocator.release(small, Class(2), 2 * UNIT) };
+        allocator.allocate(Class(CLASSES + 2), UNIT);
     }
 }

@@ -146,9 +146,11 @@ impl Excerpt {
             (_, Some(objects)) => objects.slots.reserve(),
         };
         let ids: Vec<Id> = self.parts.iter().map(&mut reserve).collect();
-        let translate = &mut |link| self.translate(link, &ids, origin);
-        for (part, &id) in self.parts.iter().zip(&ids) {
-            match (part.role, &mut objects) {
+        let mut pasting = Pasting { parts: &self.parts, ids, objects, heap };
+        let Pasting { ids, objects, heap, .. } = &mut pasting;
+        let translate = &mut |link| self.translate(link, ids, origin);
+        for (part, &id) in self.parts.iter().zip(&*ids) {
+            match (part.role, &mut *objects) {
                 (Role::Block, _) | (_, None) => {
                     let kind = (part.kind, heap.blocks.number(part.kind));
                     heap.fill(id.slot, kind, self.bytes(part), part.len as u32).expect(ADAPTER);
@@ -164,7 +166,35 @@ impl Excerpt {
                 }
             }
         }
-        Ok(ids)
+        Ok(std::mem::take(ids))
+    }
+}
+
+/// Takes a paste back if an adapter panics. A world with reserved slots would not load again.
+struct Pasting<'a> {
+    parts: &'a [Part],
+    /// Empty once the paste is complete.
+    ids: Vec<Id>,
+    objects: Option<&'a mut Objects>,
+    heap: &'a mut Heap,
+}
+
+impl Drop for Pasting<'_> {
+    fn drop(&mut self) {
+        if self.ids.is_empty() {
+            return;
+        }
+        for (part, &id) in self.parts.iter().zip(&self.ids) {
+            match (part.role, &mut self.objects) {
+                (Role::Block, _) | (_, None) => self.heap.remove(id),
+                (_, Some(objects)) => objects.remove(id, &mut |_| {}),
+            }
+        }
+        self.heap.blocks.remove_reserved();
+        if let Some(objects) = &mut self.objects {
+            objects.slots.remove_reserved();
+            self.heap.objects_size = objects.packed_size();
+        }
     }
 }
 

@@ -62,24 +62,32 @@ impl RunSums {
         changed: impl FnOnce(&mut dyn FnMut(Range<usize>)),
         mut hash: impl FnMut(usize, Range<usize>) -> u64,
     ) -> u64 {
+        // If an adapter panics, nothing is remembered and the next call starts afresh.
+        let Self { mut hashes, len: old_len, sum } = std::mem::take(self);
         let runs = len.div_ceil(per_run);
-        let tail = if len == self.len { runs } else { len.min(self.len) / per_run };
-        self.sum = self.hashes.drain(tail..).fold(self.sum, u64::wrapping_sub);
-        self.len = len;
+        let tail = if len == old_len { runs } else { len.min(old_len) / per_run };
+        let mut sum = hashes.drain(tail..).fold(sum, u64::wrapping_sub);
         let mut hash = |run: usize| hash(run, run * per_run..len.min((run + 1) * per_run));
         let mut next = 0;
         changed(&mut |items| {
             let end = items.end.div_ceil(per_run).min(tail);
-            for run in next.max(items.start / per_run)..end {
+            let start = next.max(items.start / per_run).min(end);
+            for (run, known) in (start..).zip(&mut hashes[start..end]) {
                 let new = hash(run);
-                let old = std::mem::replace(&mut self.hashes[run], new);
-                self.sum = self.sum.wrapping_sub(old).wrapping_add(new);
+                sum = sum.wrapping_sub(std::mem::replace(known, new)).wrapping_add(new);
             }
             next = next.max(end);
         });
-        self.hashes.extend((tail..runs).map(hash));
-        self.sum = self.hashes[tail..].iter().fold(self.sum, |sum, new| sum.wrapping_add(*new));
-        self.sum
+        hashes.extend((tail..runs).map(hash));
+        let sum = hashes[tail..].iter().fold(sum, |sum, new| sum.wrapping_add(*new));
+        *self = Self { hashes, len, sum };
+        sum
+    }
+
+    /// Forgets every hash, and keeps the memory.
+    fn clear(&mut self) {
+        self.hashes.clear();
+        (self.len, self.sum) = (0, 0);
     }
 
     fn update_values(
@@ -160,6 +168,8 @@ pub(super) struct HeapSums {
 struct LargeSums {
     /// With the offset and the type that they were hashed at: marks say nothing across a move.
     blocks: HashMap<usize, ((u32, TypeIndex), RunSums)>,
+    /// From blocks that are gone. A rollback brings them back, and must not allocate.
+    spare: Vec<RunSums>,
     scratch: Vec<u8>,
 }
 
@@ -174,10 +184,13 @@ impl LargeSums {
             out.extend(values.kind().name_hash.to_le_bytes());
             if values.len() * values.kind().width > SMALL_BLOCK {
                 let place = (extent.offset, values.kind().index);
-                let known = self.blocks.entry(slot).or_insert_with(|| (place, RunSums::default()));
-                if known.0 != place {
-                    known.1.hashes.clear();
-                    (known.0, known.1.len, known.1.sum) = (place, 0, 0);
+                let known = self.blocks.entry(slot).or_insert_with(|| {
+                    let mut sums = self.spare.pop().unwrap_or_default();
+                    sums.clear();
+                    (place, sums)
+                });
+                if std::mem::replace(&mut known.0, place) != place {
+                    known.1.clear();
                 }
                 let owner = (Section::Elements, slot as u64);
                 let changed = |visit: &mut dyn FnMut(_)| blocks.marked(slot, marks, visit);
@@ -187,7 +200,7 @@ impl LargeSums {
             values.pack_onto(out);
         }
         if !self.blocks.is_empty() {
-            self.blocks.remove(&slot);
+            self.spare.extend(self.blocks.remove(&slot).map(|(_, sums)| sums));
         }
     }
 }
@@ -198,7 +211,8 @@ impl Heap {
         let Self { blocks, sums: HeapSums { slots, large, scratch }, .. } = self;
         let table = &blocks.slots().table;
         if table.len() < slots.len {
-            large.blocks.retain(|slot, _| *slot < table.len());
+            let gone = large.blocks.extract_if(|slot, _| *slot >= table.len());
+            large.spare.extend(gone.map(|(_, (_, sums))| sums));
         }
         let size = (table.len(), BLOCK_SLOTS_PER_RUN);
         let heap = blocks.unhashed(|marks| {

@@ -1,0 +1,19 @@
+//! The core as a game uses it, in one binary so that it links once.
+
+mod copies;
+mod game;
+mod history;
+mod inline;
+mod layouts;
+mod maps;
+mod memory;
+mod misuse;
+mod objects;
+mod registry;
+mod rng;
+mod sequences;
+mod size_limit;
+mod support;
+mod texts;
+mod timers;
+mod watcher;

@@ -1,0 +1,4 @@
+//! The commands, one to a file.
+
+pub mod reload;
+pub mod run;

@@ -71,6 +71,8 @@ impl Saver {
         let write = || -> io::Result<()> {
             let mut file = AtomicWriteFile::open(path)?;
             file.write_all(&bytes)?;
+            // `commit` syncs too, but if that fails on a full disk it leaves its temporary file.
+            file.sync_all()?;
             file.commit()
         };
         write().map_err(|error| SaveError::Io { path: path.into(), error })

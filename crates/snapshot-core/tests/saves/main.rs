@@ -1,0 +1,10 @@
+//! Saves and the tools that read them: bad files, migration, diffs, slots, determinism.
+
+mod bad_files;
+mod determinism;
+mod hooks;
+mod inspect;
+mod killed;
+mod migration;
+mod mismatches;
+mod slots;

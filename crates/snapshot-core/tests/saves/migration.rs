@@ -1,0 +1,144 @@
+//! Opens what `old_build` wrote, with the types of a later version of that game.
+
+use snapshot_core::{
+    Deque, Handle, List, LoadError, Loaded, Loader, Map, Owned, SaveInfo, Snapshot, Text, World,
+};
+
+pub fn fixture(name: &str) -> String {
+    format!("{}/tests/fixtures/format-1/{name}.snap", env!("CARGO_MANIFEST_DIR"))
+}
+
+#[snapshot_core::interface]
+trait Actor {
+    fn threat(&self) -> i32;
+}
+
+mod moved {
+    use super::*;
+
+    #[derive(Snapshot)]
+    pub enum Item {
+        Coin,
+        Sword {
+            runes: List<char>,
+            damage: i64,
+        },
+        #[snapshot(alias = "Note")]
+        Letter(Text),
+        Potion {
+            #[snapshot(default = doses)]
+            doses: u8,
+            heal: u32,
+        },
+    }
+
+    fn doses() -> u8 {
+        3
+    }
+}
+
+#[derive(Snapshot)]
+struct Player {
+    rival: Handle<dyn Actor>,
+    hp: i32,
+    name: Option<Text>,
+    speed: f64,
+    bag: List<moved::Item>,
+    stash: Map<Text, List<moved::Item>>,
+    trail: Deque<(u16, Option<i8>)>,
+    #[snapshot(alias = "gold")]
+    coins: u32,
+    pet: Owned<dyn Actor>,
+    #[snapshot(default)]
+    friends: List<Text>,
+    #[snapshot(default)]
+    lap_millis: u32,
+}
+
+#[derive(Snapshot)]
+#[snapshot(alias = "Wolf", implements(Actor))]
+struct Hound {
+    howl: Text,
+    bite: i32,
+}
+
+impl Actor for Hound {
+    fn threat(&self) -> i32 {
+        self.bite
+    }
+}
+
+#[test]
+fn an_old_save_opens_by_name() {
+    let world = World::load(fixture("game-v1")).unwrap();
+    let expected = "Player { rival: 0v2, hp: 65535, name: Some(\"Ada\"), \
+        speed: 0.10000000149011612, \
+        bag: [Potion { doses: 3, heal: 5 }, Letter(\"the key is under the third stone\"), \
+        Sword { runes: ['ᚠ', 'ᚢ'], damage: -3 }], \
+        stash: {\"the chest by the harbour\": [Potion { doses: 3, heal: 200 }]}, \
+        trail: [(1, Some(-1)), (2, Some(-2)), (3, Some(-3))], coins: 12, \
+        pet: 1v1 Hound { howl: \"a long and mournful howl\", bite: 2 }, \
+        friends: [], lap_millis: 0 }";
+    let player = world.single_handle::<Player>().unwrap();
+    assert_eq!(format!("{:?}", world.debug(player)), expected);
+    assert_eq!(world[world[player].rival].threat(), 9);
+    assert_eq!(world[world[player].pet.handle()].threat(), 2);
+    assert!(world[player].stash.contains_key("the chest by the harbour", &world));
+    assert_eq!(world.verify(), []);
+}
+
+#[test]
+fn what_removed_fields_owned_is_freed() {
+    let mut world = World::load(fixture("game-v1")).unwrap();
+    assert_eq!(world.count::<Hound>(), 2);
+    let size = world.packed_size();
+    world.collect_now();
+    assert_eq!(world.packed_size(), size);
+}
+
+#[test]
+fn a_migrated_world_saves_and_then_takes_the_fast_path() {
+    let mut world = World::load(fixture("game-v1")).unwrap();
+    let mut again = Loader::new().load_bytes(&world.to_bytes()).unwrap();
+    assert_eq!(again.migrations, []);
+    assert_eq!(again.world.checksum(), world.checksum());
+}
+
+#[test]
+fn the_caller_learns_what_was_migrated() {
+    let Loaded { migrations, info, .. } = Loader::new().load(fixture("game-v1")).unwrap();
+    assert_eq!(info, SaveInfo::read(fixture("game-v1")).unwrap());
+    assert_eq!(info.header::<(String, u32)>().unwrap(), ("Harbour".to_owned(), 47));
+    let lines: Vec<String> = migrations.iter().map(ToString::to_string).collect();
+    for line in [
+        "Hound: was Wolf",
+        "Item::Letter: was Note",
+        "Item::Potion.doses: added with its default",
+        "Player.coins: was gold",
+        "Player.diary: removed",
+        "Player.hp: widened from u16 to i32",
+        "Wolf: dropped 1 of 3 objects",
+    ] {
+        assert!(lines.iter().any(|it| it == line), "{line} is not in {lines:#?}");
+    }
+}
+
+#[test]
+fn a_hook_changes_meaning_and_drops_a_removed_type() {
+    let error = World::load(fixture("banner-v1")).unwrap_err();
+    assert!(matches!(&error, LoadError::Migration(all) if all[0].place() == "Banner"));
+    assert!(error.to_string().contains("drop_type(\"Banner\")"), "{error}");
+
+    let loader = Loader::new().migrate(|migration| {
+        if migration.game_version() < 2 {
+            migration.drop_type("Banner");
+            migration.field::<Player, u32>("lap_millis", |old, converter| {
+                Ok(converter.field::<u32>(old, "lap_seconds")? * 1000)
+            });
+        }
+    });
+    let world = loader.load(fixture("banner-v1")).unwrap().world;
+    assert_eq!(world.single::<Player>().unwrap().lap_millis, 61_000);
+    assert_eq!(world.count::<dyn std::any::Any>(), 3);
+    assert_eq!(world.verify(), []);
+}

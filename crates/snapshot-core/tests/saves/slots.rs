@@ -1,0 +1,97 @@
+//! Named slots and autosaves.
+
+use std::fs;
+
+use snapshot_core::{
+    Autosave, Autosaver, LoadError, SaveFolder, Saver, SlotError, Snapshot, World,
+};
+
+#[derive(Snapshot)]
+struct Day(u32);
+
+fn day(number: u32) -> World {
+    let mut world = World::new();
+    world.spawn(Day(number));
+    world
+}
+
+fn names(saves: &SaveFolder) -> Vec<String> {
+    let mut names: Vec<String> = saves.list().unwrap().into_iter().map(|it| it.name).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn any_name_that_a_player_types_stays_in_the_folder() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path().join("new/saves"));
+    assert!(names(&saves).is_empty());
+    let mut typed = ["../up", "/etc", "C:\\x", "NUL", "..", "100%", "%2F", "a.snap", "第二章 ?"];
+    for (number, name) in (0..).zip(typed) {
+        saves.save(name, &day(number), &Saver::new()).unwrap();
+    }
+    for (number, name) in (0..).zip(typed) {
+        assert_eq!(saves.load(name).unwrap().world.single::<Day>().unwrap().0, number);
+    }
+    typed.sort_unstable();
+    assert_eq!(names(&saves), typed);
+    assert_eq!(fs::read_dir(root.path().join("new/saves")).unwrap().count(), typed.len());
+    for name in ["", "a\nb", &"x".repeat(300)] {
+        assert!(matches!(saves.save(name, &day(0), &Saver::new()), Err(SlotError::Name(_))));
+    }
+}
+
+#[test]
+fn a_damaged_slot_is_reported_and_the_others_stay_usable() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path());
+    for name in ["good", "bad"] {
+        saves.save(name, &day(1), &Saver::new().header(&name).unwrap()).unwrap();
+    }
+    let bytes = fs::read(saves.path("bad").unwrap()).unwrap();
+    fs::write(saves.path("bad").unwrap(), &bytes[..bytes.len() - 3]).unwrap();
+    for stray in ["._good.snap", "Thumbs.db"] {
+        fs::write(root.path().join(stray), "not ours").unwrap();
+    }
+
+    let mut slots = saves.list().unwrap();
+    slots.sort_by(|a, b| a.name.cmp(&b.name));
+    let [bad, good] = &slots[..] else { panic!("{slots:?}") };
+    assert!(matches!(bad.info, Err(LoadError::Truncated { .. })));
+    assert_eq!(good.info.as_ref().unwrap().header::<String>().unwrap(), "good");
+    saves.delete("bad").unwrap();
+    assert_eq!(names(&saves), ["good"]);
+}
+
+#[test]
+fn autosaves_rotate_and_skip_an_unchanged_world() {
+    let root = tempfile::tempdir().unwrap();
+    let (saves, mut world) = (SaveFolder::new(root.path()), day(0));
+    saves.save("autosave-mine", &world, &Saver::new()).unwrap();
+    for _launch in 0..2 {
+        let mut autosaver = Autosaver::new(saves.clone(), 2);
+        for _ in 0..5 {
+            world.single_mut::<Day>().unwrap().0 += 1;
+            for expected in [Autosave::Started, Autosave::Unchanged] {
+                assert_eq!(autosaver.save(&mut world, &Saver::new()).unwrap(), expected);
+                autosaver.finish().unwrap();
+            }
+        }
+    }
+    assert_eq!(names(&saves), ["autosave-10", "autosave-9", "autosave-mine"]);
+    assert_eq!(saves.load("autosave-10").unwrap().world.checksum(), world.checksum());
+}
+
+#[test]
+fn a_failed_autosave_is_reported_and_tried_again() {
+    let root = tempfile::tempdir().unwrap();
+    let (path, mut world) = (root.path().join("saves"), day(0));
+    fs::write(&path, "a file is in the way").unwrap();
+    let mut autosaver = Autosaver::new(SaveFolder::new(&path), 2);
+    autosaver.save(&mut world, &Saver::new()).unwrap();
+    assert!(autosaver.finish().is_err());
+    fs::remove_file(&path).unwrap();
+    assert_eq!(autosaver.save(&mut world, &Saver::new()).unwrap(), Autosave::Started);
+    drop(autosaver);
+    assert_eq!(names(&SaveFolder::new(path)), ["autosave-1"]);
+}

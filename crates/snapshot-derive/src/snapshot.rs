@@ -123,7 +123,7 @@ impl Expansion<'_> {
 
     /// A generic type is registered by whatever holds it, or by `register!`.
     fn registration(&self) -> TokenStream {
-        let (core, ident) = (&self.core, &self.input.ident);
+        let ident = &self.input.ident;
         if !self.generics.params.is_empty() {
             // No constant can ask about every instance, but these two overlap if it has `Drop`.
             let (parameters, arguments, conditions) = self.generics.split_for_impl();
@@ -139,14 +139,29 @@ impl Expansion<'_> {
                 #overlap
             };
         }
-        let message = format!(
-            "`{ident}` implements `Drop`, but a world copies and discards values without running \
-             it; clean up where the object is despawned instead"
+        let (private, checks) = (&self.private, self.storable_checks());
+        quote! {
+            #private::inventory::submit! {{
+                #checks
+                #private::Registration(#private::TypeRef::of::<#ident>())
+            }}
+        }
+    }
+
+    /// `TypeRef::of` checks the same, but its errors point into the engine and not at the type.
+    fn storable_checks(&self) -> TokenStream {
+        let (core, ident) = (&self.core, &self.input.ident);
+        let drops = format!(
+            "`{ident}` or a field of it implements `Drop`, but a world copies and discards values \
+             without running it; clean up where the object is despawned instead"
         );
-        let no_drop = quote_spanned! {ident.span()=>
-            ::core::assert!(!::core::mem::needs_drop::<#ident>(), #message);
-        };
-        quote!(#no_drop #core::register!(#ident);)
+        let large = format!("`{ident}` takes more than 1 MiB; keep large data in a `List`");
+        let aligned = format!("`{ident}` is aligned to more than 128 bytes");
+        quote_spanned! {ident.span()=>
+            ::core::assert!(!::core::mem::needs_drop::<#ident>(), #drops);
+            ::core::assert!(::core::mem::size_of::<#ident>() <= #core::limits::MAX_VALUE_SIZE, #large);
+            ::core::assert!(::core::mem::align_of::<#ident>() <= #core::limits::MAX_ALIGN, #aligned);
+        }
     }
 
     /// The type that stands for a field in the packed form.

@@ -58,7 +58,7 @@ pub enum Invalid {
 /// }
 ///
 /// #[derive(Snapshot)]
-/// struct Race {
+/// struct Driver {
 ///     #[snapshot(with = SecondsAndNanos)]
 ///     best_lap: Duration,
 /// }

@@ -45,13 +45,13 @@ impl World {
     /// ```
     /// # use snapshot_core::{List, Snapshot, World};
     /// # #[derive(Snapshot)]
-    /// # struct Chest(List<u8>);
+    /// # struct Wagon(List<u8>);
     /// # let mut world = World::new();
     /// # let loot = List::from_items([1, 2], &mut world);
-    /// # let chest = world.spawn(Chest(loot));
-    /// let mut loot = world.deep_clone(|world| &world[chest].0);
+    /// # let wagon = world.spawn(Wagon(loot));
+    /// let mut loot = world.deep_clone(|world| &world[wagon].0);
     /// loot.clear(&mut world);
-    /// assert_eq!(world[chest].0.len(&world), 2);
+    /// assert_eq!(world[wagon].0.len(&world), 2);
     /// ```
     #[track_caller]
     pub fn deep_clone<T: Snapshot>(&mut self, value: impl FnOnce(&World) -> &T) -> T {

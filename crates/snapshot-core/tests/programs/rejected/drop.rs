@@ -1,0 +1,10 @@
+use snapshot_core::Snapshot;
+
+#[derive(Snapshot)]
+struct Door(u8);
+
+impl Drop for Door {
+    fn drop(&mut self) {}
+}
+
+fn main() {}

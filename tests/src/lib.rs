@@ -3,5 +3,6 @@
 #![allow(missing_docs, reason = "only the tests beside it use this crate")]
 
 pub mod game;
+pub mod live;
 pub mod random;
 pub mod sim;

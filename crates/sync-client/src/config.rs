@@ -1,10 +1,13 @@
 //! Whom a client plays as, and how.
 
+use std::path::Path;
 use std::time::Duration;
 
 use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
 use sync_protocol::wire::Role;
 use sync_protocol::{Name, ResumeToken, Timeouts};
+
+use crate::token_file::{self, TokenFileError};
 
 /// The settings of a client. Those of one client have no effect on any other.
 #[derive(Clone)]
@@ -54,6 +57,12 @@ impl ClientConfig {
     /// Store the token before connecting, and a restarted game finds its seat again.
     pub fn token(self, token: ResumeToken) -> Self {
         Self { role: Role::Join(token), ..self }
+    }
+
+    /// As [`token`](Self::token), with the token in a file. A file that is missing or empty gets a
+    /// new one. Whoever reads it can take the seat, so on Unix only its owner may.
+    pub fn token_file(self, path: impl AsRef<Path>) -> Result<Self, TokenFileError> {
+        Ok(self.token(token_file::load_or_create(path.as_ref())?))
     }
 
     /// Plays in the seat that this token holds, and fails if there is none.

@@ -33,9 +33,11 @@ mod net;
 mod notice;
 pub mod session;
 mod status;
+mod token_file;
 
 pub use config::ClientConfig;
 pub use net::{Client, ConnectError, Trust, TrustError};
 pub use notice::{Desync, EventId, Fate, GameEvent, Notice};
 pub use session::commands::SendError;
 pub use status::{Stats, Status, View};
+pub use token_file::TokenFileError;

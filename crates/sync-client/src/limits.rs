@@ -44,5 +44,8 @@ pub const RECEIVE_WINDOW_BYTES: u32 = 8 << 20;
 /// The most addresses of one host name that are tried.
 pub const MAX_ADDRESSES: usize = 8;
 
+/// The most that is read of a resume token's file: the token, and whatever an editor adds.
+pub const MAX_TOKEN_FILE_BYTES: u64 = 1024;
+
 /// How long dropping a client waits for its goodbye to leave.
 pub const GOODBYE_TIMEOUT: Duration = Duration::from_millis(50);

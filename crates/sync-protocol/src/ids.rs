@@ -133,6 +133,7 @@ impl From<TickRate> for u16 {
     Hash,
     Serialize,
     Deserialize,
+    snapshot_core::Key,
     snapshot_core::Snapshot,
 )]
 pub struct PlayerId(u32);

@@ -74,5 +74,8 @@ pub const MAX_CATCH_UP: Duration = Duration::from_millis(500);
 /// The most ticks that wait to be written to a replay. The recording stops if the disk is slower.
 pub const MAX_UNRECORDED_TICKS: usize = 4096;
 
+/// The size at which a replay's recording stops: weeks of a small room.
+pub const MAX_REPLAY_BYTES: u64 = 4 << 30;
+
 /// How long a server that is stopping waits for its rooms, and again for its goodbyes to leave.
 pub const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);

@@ -7,3 +7,4 @@ mod desyncs;
 mod faults;
 mod joining;
 mod prediction;
+mod replays;

@@ -11,7 +11,7 @@ use sync_protocol::{ReplayHeader, ReplayWriter};
 use tokio::sync::mpsc;
 use tokio::task::{JoinHandle, spawn_blocking};
 
-use crate::limits::MAX_UNRECORDED_TICKS;
+use crate::limits::{MAX_REPLAY_BYTES, MAX_UNRECORDED_TICKS};
 use crate::room::Still;
 
 /// The time between keyframes, and so the most that a seek has to simulate.
@@ -66,6 +66,10 @@ async fn write(
     while records.recv_many(&mut batch, MAX_UNRECORDED_TICKS).await > 0 {
         let batch = std::mem::take(&mut batch);
         writer = spawn_blocking(move || {
+            if writer.get_ref().metadata()?.len() >= MAX_REPLAY_BYTES {
+                let problem = format!("it has reached the limit of {MAX_REPLAY_BYTES} bytes");
+                return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
+            }
             let written = batch.into_iter().try_for_each(|record| match record {
                 Record::Frame(frame, checksum) => writer.frame(&frame, checksum),
                 Record::Keyframe(still) => writer.keyframe(still.tick(), &still.encode()),

@@ -1,0 +1,78 @@
+//! A resume token that outlasts the process.
+
+use std::fs::{self, File};
+use std::io::{self, Read, Write};
+use std::path::{Path, PathBuf};
+
+use atomic_write_file::AtomicWriteFile;
+use sync_protocol::ResumeToken;
+
+use crate::limits::MAX_TOKEN_FILE_BYTES;
+
+/// A resume token's file that cannot be read or written, or holds something else.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot keep the resume token in {path:?}: {problem}")]
+pub struct TokenFileError {
+    path: PathBuf,
+    problem: io::Error,
+}
+
+pub(crate) fn load_or_create(path: &Path) -> Result<ResumeToken, TokenFileError> {
+    let token = load(path).and_then(|found| found.map_or_else(|| create(path), Ok));
+    token.map_err(|problem| TokenFileError { path: path.to_owned(), problem })
+}
+
+/// A file with other contents is an error and stays as it is: the path may be a mistake.
+fn load(path: &Path) -> io::Result<Option<ResumeToken>> {
+    let mut bytes = Vec::new();
+    match File::open(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
+        file => file?.take(MAX_TOKEN_FILE_BYTES).read_to_end(&mut bytes)?,
+    };
+    let foreign = |error| io::Error::other(format!("it holds something else, and {error}"));
+    match String::from_utf8_lossy(&bytes).trim() {
+        "" if fs::metadata(path)?.is_file() => Ok(None),
+        text => text.parse().map(Some).map_err(foreign),
+    }
+}
+
+/// On Windows the token is protected by the folder's access list, which new files inherit.
+fn create(path: &Path) -> io::Result<ResumeToken> {
+    path.parent().map(fs::create_dir_all).transpose()?;
+    let mut options = AtomicWriteFile::options();
+    #[cfg(unix)]
+    {
+        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+        atomic_write_file::unix::OpenOptionsExt::preserve_mode(&mut options, false);
+    }
+    let (token, mut file) = (ResumeToken::generate(), options.read(false).open(path)?);
+    writeln!(file, "{token}")?;
+    file.commit().map(|()| token)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_or_empty_file_gets_a_token_and_keeps_it() {
+        let folder = tempfile::tempdir().unwrap();
+        let (missing, empty) = (folder.path().join("new/seat"), folder.path().join("empty"));
+        fs::write(&empty, "").unwrap();
+        let tokens = [&missing, &empty].map(|path| load_or_create(path).unwrap());
+        assert_ne!(tokens[0], tokens[1]);
+        assert_eq!([&missing, &empty].map(|path| load_or_create(path).unwrap()), tokens);
+        #[cfg(unix)]
+        assert_eq!(std::os::unix::fs::MetadataExt::mode(&empty.metadata().unwrap()) & 0o077, 0);
+    }
+
+    #[test]
+    fn another_file_is_named_and_left_alone() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("notes.txt");
+        fs::write(&path, b"milk \xff").unwrap();
+        let error = load_or_create(&path).unwrap_err().to_string();
+        assert!(error.contains("notes.txt") && error.contains("something else"), "{error}");
+        assert_eq!(fs::read(&path).unwrap(), b"milk \xff");
+    }
+}

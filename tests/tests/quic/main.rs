@@ -1,0 +1,6 @@
+//! The drivers, over real QUIC. The demo's tests run them in separate processes too.
+
+mod admission;
+mod faults;
+mod play;
+mod trust;

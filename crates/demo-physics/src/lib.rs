@@ -33,10 +33,13 @@ mod game;
 
 mod script;
 
+mod net;
+
 pub use game::{
     Barrel, ChatLine, Command, Event, Input, Item, Pickup, Player, PlayerId, Shot, Spot, Stage,
     create, join, leave, obey, set_connected, step, tick,
 };
 pub use math::{Rotation, Vec2};
+pub use net::Physics;
 pub use physics::{Body, Shape, TICKS_PER_SECOND};
 pub use script::Script;

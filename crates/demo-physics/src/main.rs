@@ -8,8 +8,7 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
-/// A 2D physics game whose whole state is one snapshot. With no command, it shows that a saved
-/// game carries on exactly.
+/// A 2D physics game whose whole state is one snapshot. With no command, it gives the tour.
 #[derive(Parser)]
 #[command(version)]
 struct Arguments {
@@ -19,13 +18,21 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Tour(cli::tour::Arguments),
     Run(cli::run::Arguments),
+    Server(cli::server::Arguments),
+    Bot(cli::bot::Arguments),
+    Replay(cli::replay::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Some(Command::Run(arguments)) => cli::run::main(&arguments),
-        None => cli::reload::main(),
+        Some(Command::Server(arguments)) => cli::server::main(&arguments),
+        Some(Command::Bot(arguments)) => cli::bot::main(&arguments),
+        Some(Command::Replay(arguments)) => cli::replay::main(&arguments),
+        Some(Command::Tour(arguments)) => cli::tour::main(&arguments),
+        None => cli::tour::main(&cli::tour::Arguments::default()),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     // A reader that has seen enough, such as `head`, is no failure.

@@ -43,6 +43,9 @@ impl Outbox {
                     break;
                 }
             }
+            // Dropping the stream would end it, which the peer would take for a cut-off message
+            // if it came before the closing packet with the true reason.
+            let _ = stream.stopped().await;
         });
         Self { queue, space: Arc::new(Semaphore::new(MAX_OUTBOX_BYTES)) }
     }

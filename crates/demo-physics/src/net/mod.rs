@@ -1,0 +1,61 @@
+//! All that it takes to put the game on a network.
+
+use snapshot_core::World;
+use sync_protocol::{Game, Name, SeatChange, Step, TickRate};
+
+use crate::game::{self, Command, Event, Input};
+use crate::physics::TICKS_PER_SECOND;
+
+/// The game, for a server, a client or a replay.
+#[derive(Clone, Copy, Debug)]
+pub struct Physics {
+    bodies: u32,
+    seed: u64,
+}
+
+impl Physics {
+    /// A game whose rooms start as [`create`](crate::create) makes them. Only a server creates
+    /// rooms, so a client need not know these numbers.
+    pub fn new(bodies: u32, seed: u64) -> Self {
+        Self { bodies, seed }
+    }
+}
+
+/// A thousand bodies.
+impl Default for Physics {
+    fn default() -> Self {
+        Self::new(1000, 7)
+    }
+}
+
+impl Game for Physics {
+    const NAME: &str = env!("CARGO_PKG_NAME");
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    const TICK_RATE: TickRate = TickRate::hz(TICKS_PER_SECOND);
+    type Input = Input;
+    type Command = Command;
+    type Event = Event;
+
+    fn create(&self, _room: &Name) -> World {
+        game::create(self.bodies, self.seed)
+    }
+
+    fn step(&self, world: &mut World, step: &mut Step<Self>) {
+        for change in step.changes() {
+            match change {
+                SeatChange::Joined(player, name) => game::join(world, player.get(), name.as_str()),
+                SeatChange::Dropped(player) => game::set_connected(world, player.get(), false),
+                SeatChange::Returned(player) => game::set_connected(world, player.get(), true),
+                SeatChange::Left(player) => game::leave(world, player.get()),
+                _ => {}
+            }
+        }
+        for each in step.commands() {
+            game::obey(world, each.player.map(|player| player.get()), &each.command);
+        }
+        let inputs = step.inputs().iter().map(|each| (each.player.get(), each.input));
+        for event in game::step(world, inputs) {
+            step.emit(event);
+        }
+    }
+}

@@ -57,18 +57,24 @@ mod migrate;
 
 mod loader;
 
+mod delta;
+
+mod projection;
+
 mod tools;
 
 pub use containers::{
     CapacityError, Deque, InlineList, InlineText, Key, List, Lookup, Map, Owned, Rng, Set, Text,
     TimerId, Timers,
 };
+pub use delta::{DeltaCodec, DeltaError};
 pub use format::{LoadError, Mismatch, Save, SaveError, SaveInfo, Saver, TypeUsage};
 pub use inspect::{
     Difference, DifferenceKind, Items, Place, Problem, ProblemKind, Value, View, diff,
 };
 pub use loader::{Loaded, Loader};
 pub use migrate::{Converter, HookError, Migrated, Migration};
+pub use projection::Projection;
 pub use schema::{
     Adapter, Implements, Interface, Object, RegisteredType, Snapshot, registered_types,
 };

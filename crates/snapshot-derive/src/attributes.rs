@@ -2,7 +2,7 @@
 
 use syn::meta::ParseNestedMeta;
 use syn::punctuated::Punctuated;
-use syn::{Attribute, ExprPath, LitStr, Path, Token, Type};
+use syn::{Attribute, Expr, ExprPath, LitStr, Path, Token, Type};
 
 #[derive(Default)]
 pub struct TypeAttributes {
@@ -16,6 +16,13 @@ pub struct FieldAttributes {
     pub aliases: Vec<String>,
     pub default: Option<FieldDefault>,
     pub with: Option<Type>,
+    pub shown: Option<Shown>,
+}
+
+/// What the clients of state sync get of a field, if not its exact value.
+pub enum Shown {
+    Quantized(Expr),
+    ServerOnly,
 }
 
 pub enum FieldDefault {
@@ -68,8 +75,17 @@ pub fn of_field(attributes: &[Attribute]) -> syn::Result<FieldAttributes> {
             set_once(&mut found.default, default, &meta)?;
         } else if meta.path.is_ident("with") {
             set_once(&mut found.with, meta.value()?.parse()?, &meta)?;
+        } else if meta.path.is_ident("quantize") || meta.path.is_ident("server_only") {
+            let shown = match meta.path.is_ident("quantize") {
+                true => Shown::Quantized(meta.value()?.parse()?),
+                false => Shown::ServerOnly,
+            };
+            if found.shown.replace(shown).is_some() {
+                return Err(meta.error("a field takes one `quantize` or one `server_only`"));
+            }
         } else {
-            return Err(meta.error("a field takes `alias`, `default` and `with`"));
+            let message = "a field takes `alias`, `default`, `with`, `quantize` and `server_only`";
+            return Err(meta.error(message));
         }
         Ok(())
     })?;

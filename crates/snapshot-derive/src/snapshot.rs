@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DeriveInput, GenericParam, Generics, TypeParamBound, parse_quote};
 
-use crate::attributes::{self, FieldDefault, TypeAttributes};
+use crate::attributes::{self, FieldDefault, Shown, TypeAttributes};
 use crate::forbidden;
 use crate::model::{Case, Field, Model};
 
@@ -217,25 +217,41 @@ impl Expansion<'_> {
     fn describe_fields(&self, case: &Case) -> TokenStream {
         let private = &self.private;
         let fields = case.fields.iter().map(|field| {
-            let (name, ty, aliases) = (&field.name, &field.ty, &field.attributes.aliases);
-            let default = field.attributes.default.as_ref().map(|default| {
-                let value = match default {
-                    FieldDefault::Function(path) => quote_spanned!(path.span()=> #path()),
-                    FieldDefault::Trait => {
-                        quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default())
-                    }
-                };
-                let put = self.put(field, &quote!(&__value));
-                quote!(.default(|__out| {
-                    let __value: #ty = #value;
-                    let mut __out = #private::Packer::new(__out);
-                    #put
-                }))
+            let (name, aliases) = (&field.name, &field.attributes.aliases);
+            let (pack_default, stored) = (self.pack_default(field), self.stored(field));
+            let default =
+                field.attributes.default.as_ref().map(|_| quote!(.default(#pack_default)));
+            let shown = field.attributes.shown.as_ref().map(|shown| match shown {
+                Shown::ServerOnly => quote!(.server_only(#pack_default)),
+                Shown::Quantized(step) => quote_spanned! {step.span()=>
+                    .quantize(const {
+                        let __step: ::core::primitive::f64 = #step;
+                        ::core::assert!(
+                            __step >= 1e-30 && __step <= 1e30,
+                            "`quantize` takes a step between 1e-30 and 1e30"
+                        );
+                        __step
+                    })
+                },
             });
-            let stored = self.stored(field);
-            quote!(#private::Field::of::<#stored>(#name, &[#(#aliases),*]) #default)
+            quote!(#private::Field::of::<#stored>(#name, &[#(#aliases),*]) #default #shown)
         });
         quote!(::std::vec![#(#fields),*])
+    }
+
+    /// A function that packs what `default = path` gives, or else the type's `Default`.
+    fn pack_default(&self, field: &Field) -> TokenStream {
+        let (private, ty) = (&self.private, &field.ty);
+        let value = match &field.attributes.default {
+            Some(FieldDefault::Function(path)) => quote_spanned!(path.span()=> #path()),
+            _ => quote_spanned!(ty.span()=> <#ty as ::core::default::Default>::default()),
+        };
+        let put = self.put(field, &quote!(&__value));
+        quote!(|__out| {
+            let __value: #ty = #value;
+            let mut __out = #private::Packer::new(__out);
+            #put
+        })
     }
 
     fn put(&self, field: &Field, value: &TokenStream) -> TokenStream {

@@ -175,6 +175,29 @@ impl Blocks {
         self.used += bytes.len();
     }
 
+    /// Appends `count` values from their packed form, or none. Panics unless the block exists.
+    pub(crate) fn extend_packed(
+        &mut self,
+        id: Id,
+        packed: &[u8],
+        count: u32,
+    ) -> Result<(), Invalid> {
+        let mut block = self.find(id).expect("the caller has looked the block up");
+        let (old, len) = (block.extent.len as usize, block.extent.len.checked_add(count));
+        let len = len.expect("the size limit keeps a length within 32 bits");
+        if (len as usize).saturating_mul(block.kind.size()) > block.class.bytes() {
+            block = self.grow(block, (len as usize).max(old.saturating_add(old / 2 + 1)));
+        }
+        let bytes = block.bytes(old..len as usize);
+        self.allocator.region.mark(bytes.clone());
+        let end = self.allocator.region.start().wrapping_add(bytes.start);
+        // SAFETY: the block's range has room. If this fails, the length leaves the bytes out.
+        unsafe { (block.kind.functions().unpack)(packed, end, count as usize)? };
+        self.slots.table.get_mut(block.slot).1.len = len;
+        self.used += bytes.len();
+        Ok(())
+    }
+
     fn grow(&mut self, old: Block, capacity: usize) -> Block {
         let bytes = capacity.checked_mul(old.kind.size()).filter(|&it| it < isize::MAX as usize);
         let mut new =
@@ -215,6 +238,48 @@ impl Blocks {
             self.slots.remove(id.slot);
             // SAFETY: it was the slot's range, and the slot is gone.
             unsafe { self.allocator.release(extent.offset, class, kind.align()) };
+        }
+    }
+
+    /// Frees the values in a slot, if it is live, and leaves it reserved.
+    pub(crate) fn unfill(&mut self, slot: u32) {
+        if let Some(Block { kind, class, extent, .. }) = self.find_at(slot as usize) {
+            self.used -= extent.len as usize * kind.size();
+            self.slots.unfill(slot);
+            // SAFETY: it was the slot's range, and the slot has let go of it.
+            unsafe { self.allocator.release(extent.offset, class, kind.align()) };
+        }
+    }
+
+    /// As `Slots::rewrite`, which never makes or changes a live slot.
+    #[must_use]
+    pub(crate) fn rewrite_slots(
+        &mut self,
+        count: (u32, Option<u32>),
+        records: &[(u32, SlotRecord)],
+    ) -> bool {
+        self.slots.rewrite(count, records)
+    }
+
+    /// Compares with `other` once, and then tells which values may differ in the blocks that both
+    /// have in a slot, up to the shorter one's length.
+    pub(crate) fn differing<'a>(
+        &'a self,
+        other: &'a Self,
+    ) -> impl Fn(usize, &mut dyn FnMut(Range<usize>)) + 'a {
+        let ranges = self.allocator.region.differing(&other.allocator.region);
+        move |slot, visit| {
+            let Some((this, that)) = self.find_at(slot).zip(other.find_at(slot)) else { return };
+            let shared = 0..this.extent.len.min(that.extent.len) as usize;
+            let Range { start, end } = this.bytes(shared.clone());
+            if this.extent.offset != that.extent.offset || this.kind != that.kind || start == end {
+                return visit(shared);
+            }
+            let ranges = &ranges[ranges.partition_point(|range| range.end <= start)..];
+            for range in ranges.iter().take_while(|range| range.start < end) {
+                let bytes = range.start.max(start) - start..range.end.min(end) - start;
+                visit(elements(bytes, this.kind.size()));
+            }
         }
     }
 

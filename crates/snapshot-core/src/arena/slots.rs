@@ -61,6 +61,10 @@ impl Slot {
         !self.is_live() && self.is_owned()
     }
 
+    fn is_free(self) -> bool {
+        !self.is_live() && !self.is_owned() && self.generation() > 0
+    }
+
     #[inline]
     pub(crate) fn record(self) -> SlotRecord {
         let generation = self.generation();
@@ -86,6 +90,18 @@ pub(crate) enum SlotRecord {
 
 impl SlotRecord {
     pub(crate) const WIDTH: usize = 8;
+
+    /// A slot like this, except that a live one waits to be filled.
+    #[inline]
+    fn reserved(self) -> Slot {
+        match self {
+            Self::Live { generation, .. } => Slot::new(generation, true, NO_KIND, 0),
+            Self::Retired => Slot::new(0, false, NO_KIND, 0),
+            Self::Free { generation, next } => {
+                Slot::new(generation, false, NO_KIND, next.unwrap_or(NO_SLOT))
+            }
+        }
+    }
 
     #[inline]
     pub(crate) fn pack(self) -> [u8; Self::WIDTH] {
@@ -130,14 +146,8 @@ impl<X: Copy + Default> Slots<X> {
         let mut slots = Self { table: Table::default(), first_free, free: 0 };
         slots.table.reserve(records.len());
         for record in records {
-            let slot = match record {
-                SlotRecord::Live { generation, .. } => Slot::new(generation, true, NO_KIND, 0),
-                SlotRecord::Retired => Slot::new(0, false, NO_KIND, 0),
-                SlotRecord::Free { generation, next } => {
-                    slots.free += 1;
-                    Slot::new(generation, false, NO_KIND, next.unwrap_or(NO_SLOT))
-                }
-            };
+            let slot = record.reserved();
+            slots.free += usize::from(slot.is_free());
             slots.table.push((slot, X::default()));
         }
         slots
@@ -212,6 +222,43 @@ impl<X: Copy + Default> Slots<X> {
                 Slot::new(generation + 1, false, NO_KIND, next)
             }
         };
+    }
+
+    /// Makes a live slot reserved again, and returns what it was.
+    pub(crate) fn unfill(&mut self, slot: u32) -> Slot {
+        let (word, extra) = self.table.get_mut(slot as usize);
+        assert!(word.is_live());
+        *extra = X::default();
+        std::mem::replace(word, Slot::new(word.generation(), true, NO_KIND, 0))
+    }
+
+    /// Sets the number of slots and some of their records, unless that would lose a live slot.
+    /// New slots are retired until they are set. The caller answers for the free list.
+    #[must_use]
+    pub(crate) fn rewrite(
+        &mut self,
+        (len, first_free): (u32, Option<u32>),
+        records: &[(u32, SlotRecord)],
+    ) -> bool {
+        while self.table.len() < len as usize {
+            self.table.push((SlotRecord::Retired.reserved(), X::default()));
+        }
+        let cut = (len..self.table.len() as u32).map(|slot| (slot, SlotRecord::Retired));
+        for (slot, record) in records.iter().copied().chain(cut) {
+            let (word, _) = self.table.get_mut(slot as usize);
+            if word.is_live() {
+                return false;
+            }
+            let old = std::mem::replace(word, record.reserved());
+            self.free = self.free + usize::from(word.is_free()) - usize::from(old.is_free());
+        }
+        self.table.truncate(len as usize);
+        self.first_free = first_free;
+        true
+    }
+
+    pub(crate) fn free_count(&self) -> usize {
+        self.free
     }
 
     /// Frees the slots that a load left unfilled.

@@ -56,7 +56,7 @@ impl Saver {
     pub fn to_bytes(&self, world: &World) -> Vec<u8> {
         let (directory, tables) = tables_of(world);
         let types = match self.all_types {
-            true => registry().schema.indexes().filter(|&ty| registry().kind(ty).is_ok()).collect(),
+            true => registry().usable().map(|kind| kind.index).collect(),
             false => directory.used_types(),
         };
         head::wrap(self.game_version, &self.header, directory.packed_size(), |out| {

@@ -4,7 +4,7 @@ use super::reader::Reader;
 use crate::limits::{MAX_NAME_BYTES, MAX_SCHEMA_PARTS, MAX_SCHEMA_TYPES};
 use crate::packed::Damage;
 use crate::schema::encode::SEQUENCES;
-use crate::schema::{Field, Number, Schema, Shape, Target, TypeDef, TypeIndex, Variant};
+use crate::schema::{Field, Number, Schema, Shape, Shown, Target, TypeDef, TypeIndex, Variant};
 
 pub(super) fn read(reader: &mut Reader<'_>) -> Result<Schema, Damage> {
     let types = reader.count("types", MAX_SCHEMA_TYPES)?;
@@ -101,7 +101,8 @@ impl Parser<'_, '_> {
         let (name, ty, aliases) = (self.name()?, self.ty()?, self.list(Self::name)?);
         match self.reader.u8()? {
             flag @ (0 | 1) => {
-                Ok(Field { name, ty, aliases, has_default: flag == 1, pack_default: None })
+                let (has_default, shown) = (flag == 1, Shown::Exact);
+                Ok(Field { name, ty, aliases, has_default, pack_default: None, shown })
             }
             _ => Damage::of(format!("its field `{name}` has an unknown flag")),
         }

@@ -7,7 +7,7 @@ use super::Converter;
 use super::planner::Overrides;
 use crate::format::{Mismatch, Save, SaveInfo};
 use crate::inspect::Value;
-use crate::schema::{Shape, Snapshot, TypeIndex, registry};
+use crate::schema::{Snapshot, TypeIndex, registry};
 use crate::world::World;
 
 /// Why a hook gave up. Any error converts to it with `?`, and so does a string.
@@ -67,11 +67,7 @@ impl<'h> Migration<'h> {
     ) {
         let (schema, owner) = (&registry().schema, index::<Owner>());
         let place = format!("{}.{name}", schema[owner].name);
-        let fields: Vec<_> = match &schema[owner].shape {
-            Shape::Struct(fields) => fields.iter().collect(),
-            Shape::Enum(variants) => variants.iter().flat_map(|it| &it.fields).collect(),
-            _ => Vec::new(),
-        };
+        let fields = schema[owner].shape.fields();
         let types: Vec<_> = fields.iter().filter(|it| it.name == name).map(|it| it.ty).collect();
         let is_other = |ty: &&TypeIndex| !registry().kind(**ty).is_ok_and(|kind| kind.is::<T>());
         let fault = match types.iter().find(is_other) {

@@ -175,6 +175,12 @@ impl<'a> AnySliceMut<'a> {
         (0..self.0.len).map(move |index| Self(self.0.at(index)))
     }
 
+    /// Overwrites the values from their packed form, up to the first that is invalid.
+    pub(crate) fn unpack(self, bytes: &[u8]) -> Result<(), Invalid> {
+        // SAFETY: this is the only borrow, each value is replaced whole, and none needs dropping.
+        unsafe { (self.0.kind.functions().unpack)(bytes, self.0.start, self.0.len) }
+    }
+
     pub(crate) fn relink(self, visit: &mut dyn FnMut(Link) -> Id) {
         // SAFETY: these are the functions of the values' own type, and this is the only borrow.
         unsafe { (self.0.kind.functions().relink)(self.0.start, self.0.len, visit) }

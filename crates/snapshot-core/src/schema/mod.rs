@@ -25,7 +25,7 @@ pub use object::{ImplementedBy, Implements, Interface, Object, Vtable};
 pub(crate) use registry::registry;
 pub use registry::{RegisteredType, Registration, registered_types};
 pub use shape::{Field, Shape, Variant, generic_name};
-pub(crate) use shape::{Number, Sequence, Target};
+pub(crate) use shape::{Number, Sequence, Shown, Target};
 pub use snapshot::Snapshot;
 pub(crate) use snapshot::Utf8;
 pub(crate) use table::{Schema, TypeDef, TypeIndex};

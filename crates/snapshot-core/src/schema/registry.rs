@@ -115,6 +115,11 @@ impl Registry {
         kind.fault.as_deref().map_or(Ok(kind), Err)
     }
 
+    /// The types that a world may hold.
+    pub(crate) fn usable(&'static self) -> impl Iterator<Item = &'static Kind> {
+        self.kinds.iter().filter(|kind| kind.fault.is_none())
+    }
+
     /// Panics, naming the fix, if `T` is unregistered or faulty.
     #[track_caller]
     pub(crate) fn kind_of<T: Snapshot>(&'static self) -> &'static Kind {

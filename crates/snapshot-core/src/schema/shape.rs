@@ -76,6 +76,18 @@ pub struct Field<R = TypeRef> {
     pub(crate) has_default: bool,
     /// Packs the default. A schema that was read from a file has none to call.
     pub(crate) pack_default: Option<fn(&mut [u8])>,
+    /// Saves do not record this.
+    pub(crate) shown: Shown,
+}
+
+/// What a [`Projection`](crate::Projection) makes of a field.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Shown {
+    Exact,
+    /// Its floats are rounded to multiples of this power of two.
+    Rounded(f64),
+    /// It is replaced with what this packs.
+    Hidden(fn(&mut [u8])),
 }
 
 /// Attributes steer migration; they do not change what the bytes mean.
@@ -89,7 +101,18 @@ impl<R: PartialEq> PartialEq for Field<R> {
 impl Field {
     pub fn of<T: Snapshot>(name: &str, aliases: &[&str]) -> Self {
         let (name, aliases) = (name.to_owned(), owned(aliases));
-        Self { name, ty: TypeRef::of::<T>(), aliases, has_default: false, pack_default: None }
+        let (ty, shown) = (TypeRef::of::<T>(), Shown::Exact);
+        Self { name, ty, aliases, has_default: false, pack_default: None, shown }
+    }
+
+    /// A power of two makes rounding exact, and the same on every platform.
+    pub fn quantize(self, step: f64) -> Self {
+        let power_of_two = f64::from_bits(step.to_bits() & f64::INFINITY.to_bits());
+        Self { shown: Shown::Rounded(power_of_two), ..self }
+    }
+
+    pub fn server_only(self, pack: fn(&mut [u8])) -> Self {
+        Self { shown: Shown::Hidden(pack), ..self }
     }
 
     pub fn default(self, pack: fn(&mut [u8])) -> Self {
@@ -128,6 +151,7 @@ impl<R> Shape<R> {
                 aliases: field.aliases.clone(),
                 has_default: field.has_default,
                 pack_default: field.pack_default,
+                shown: field.shown,
             };
             fields.iter().map(field).collect()
         };
@@ -162,10 +186,15 @@ impl<R> Shape<R> {
         match self {
             Self::Option(part) | Self::Array(part, _) | Self::InlineList(part, _) => vec![part],
             Self::Tuple(parts) => parts.iter().collect(),
-            Self::Struct(fields) => fields.iter().map(|field| &field.ty).collect(),
-            Self::Enum(variants) => {
-                variants.iter().flat_map(|variant| &variant.fields).map(|field| &field.ty).collect()
-            }
+            _ => self.fields().into_iter().map(|field| &field.ty).collect(),
+        }
+    }
+
+    /// The fields of a struct, or of all variants.
+    pub(crate) fn fields(&self) -> Vec<&Field<R>> {
+        match self {
+            Self::Struct(fields) => fields.iter().collect(),
+            Self::Enum(variants) => variants.iter().flat_map(|variant| &variant.fields).collect(),
             _ => Vec::new(),
         }
     }

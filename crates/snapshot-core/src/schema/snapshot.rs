@@ -15,6 +15,8 @@ use super::{Description, Id, Invalid, Link};
 /// | `#[snapshot(alias = "old")]` | type, variant, field | A name that it had in older saves |
 /// | `#[snapshot(default)]`, `default = path` | field | Its value when an older save lacks it |
 /// | `#[snapshot(with = Type)]` | field | Stores a foreign type through an [`Adapter`](crate::Adapter) |
+/// | `#[snapshot(server_only)]` | field | A [`Projection`](crate::Projection) has its default in its place |
+/// | `#[snapshot(quantize = 0.002)]` | field | A `Projection` rounds its floats, to steps no larger than this |
 ///
 /// A generic type is known to the program once a non-generic type holds it or has a handle to it.
 /// Otherwise name it in [`register!`](crate::register).

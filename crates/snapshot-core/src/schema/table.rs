@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::{Field, Shape, Target, TextForm, tag_width};
+use super::{Field, Number, Shape, Shown, Target, TextForm, tag_width};
 use crate::limits::{MAX_EMPTY_PARTS, MAX_NAME_BYTES, MAX_TYPE_DEPTH, MAX_VALUE_SIZE};
 
 /// A type's place in a schema.
@@ -24,6 +24,7 @@ pub(crate) struct TypeDef {
     /// The rest is worked out by [`Schema::new`].
     pub(crate) width: usize,
     pub(crate) has_links: bool,
+    has_floats: bool,
     depth: usize,
     empty_parts: usize,
 }
@@ -35,8 +36,8 @@ impl TypeDef {
         interfaces: Vec<String>,
         shape: Shape<TypeIndex>,
     ) -> Self {
-        let (width, has_links, depth, empty_parts) = Default::default();
-        Self { name, aliases, interfaces, shape, width, has_links, depth, empty_parts }
+        let (width, has_links, has_floats, depth, empty_parts) = Default::default();
+        Self { name, aliases, interfaces, shape, width, has_links, has_floats, depth, empty_parts }
     }
 
     /// Whether a handle to `target` finds an object of this type.
@@ -60,6 +61,11 @@ pub(crate) enum TypeFault {
     Empty,
     #[error("has a name longer than {MAX_NAME_BYTES} bytes")]
     Name,
+    #[error(
+        "has `quantize` on a field that holds no float itself; for the elements of a container, \
+         put it on the fields of their type"
+    )]
+    NothingToRound,
 }
 
 impl Schema {
@@ -93,8 +99,14 @@ impl Schema {
         let has_links = shape.element().is_some()
             || matches!(shape, Shape::Handle(_) | Shape::Owned(_))
             || parts.iter().any(|part| self[*part].has_links);
+        let has_floats = matches!(shape, Shape::Number(Number::Float(_)))
+            || parts.iter().any(|part| self[*part].has_floats);
+        let is_misplaced = |field: &Field<TypeIndex>| {
+            matches!(field.shown, Shown::Rounded(_)) && !self[field.ty].has_floats
+        };
 
         let faults = [
+            (shape.fields().into_iter().any(is_misplaced), TypeFault::NothingToRound),
             (depth > MAX_TYPE_DEPTH, TypeFault::Deep),
             (width > MAX_VALUE_SIZE as u64, TypeFault::Wide),
             (empty_parts > MAX_EMPTY_PARTS as u64, TypeFault::Empty),
@@ -104,7 +116,7 @@ impl Schema {
             return Err(fault);
         }
         let def = &mut self.0[ty.get()];
-        (def.width, def.has_links) = (width as usize, has_links);
+        (def.width, def.has_links, def.has_floats) = (width as usize, has_links, has_floats);
         (def.depth, def.empty_parts) = (depth, empty_parts as usize);
         Ok(())
     }

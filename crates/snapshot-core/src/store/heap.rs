@@ -29,7 +29,7 @@ pub struct Heap {
     /// No block is empty: a container without elements has none.
     pub(crate) blocks: Blocks,
     pub(crate) indexes: Indexes,
-    element_bytes: u64,
+    pub(super) element_bytes: u64,
     /// The packed size of the objects. Whoever changes them, or lends the heap, brings it up to date.
     pub(crate) objects_size: u64,
     pub(crate) limit: u64,

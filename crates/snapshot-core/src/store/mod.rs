@@ -1,6 +1,7 @@
 //! The two halves of a world, objects and the heap, and the ownership that runs between them.
 
 mod copy;
+mod edit;
 mod handle;
 mod heap;
 mod index;
@@ -11,6 +12,7 @@ mod sums;
 mod view;
 
 pub(crate) use copy::{Excerpt, Origin};
+pub(crate) use edit::{BlockEdit, Differences};
 pub use handle::Handle;
 pub(crate) use heap::{BLOCK_SLOT_WIDTH, bounded, element_cost};
 pub use heap::{Heap, SizeLimitError};

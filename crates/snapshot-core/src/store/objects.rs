@@ -19,7 +19,7 @@ pub struct Objects {
     pub(super) kinds: Kinds,
     /// One for each of `kinds`.
     pub(crate) pools: Vec<RawPool>,
-    pool_bytes: u64,
+    pub(super) pool_bytes: u64,
     pub(super) slot_sums: RunSums,
     pub(super) scratch: Vec<u8>,
 }

@@ -106,8 +106,7 @@ pub(crate) fn collect(objects: &mut Objects, heap: &mut Heap, forced: bool) {
         heap.objects_size = objects.packed_size();
         heap.schedule_trace();
     }
-    heap.blocks.compact_if_wasteful();
-    heap.indexes.compact_if_wasteful();
+    heap.compact_if_wasteful();
 }
 
 /// Which slots of objects, and of blocks, are reached from the objects that nothing owns.

@@ -1,6 +1,7 @@
 //! The core as a game uses it, in one binary so that it links once.
 
 mod copies;
+mod deltas;
 mod game;
 mod history;
 mod inline;
@@ -9,6 +10,7 @@ mod maps;
 mod memory;
 mod misuse;
 mod objects;
+mod projections;
 mod registry;
 mod rng;
 mod sequences;

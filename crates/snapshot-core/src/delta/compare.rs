@@ -1,0 +1,137 @@
+//! Finds the changes between two worlds. Stamps say where to look, and packed bytes decide.
+
+use super::patch::{BlockChanges, Patch, PoolChanges, SlotChanges, Values, record_at};
+use crate::arena::{Blocks, Slots};
+use crate::schema::{AnySlice, Kind};
+use crate::store::{Differences, Objects};
+use crate::world::World;
+
+impl Patch {
+    pub(super) fn between(base: &World, world: &World, differences: &mut Differences) -> Self {
+        let (old, new) = (&base.heap.blocks, &world.heap.blocks);
+        let mut patch = Self {
+            limit: world.heap.limit,
+            trace_at: world.heap.trace_at,
+            object_slots: slots(&base.objects.slots, &world.objects.slots),
+            block_slots: slots(old.slots(), new.slots()),
+            pools: Vec::new(),
+            blocks: Vec::new(),
+            elements: Vec::new(),
+            shelves: Vec::new(),
+        };
+        let pools = base.objects.pools.iter().chain(&world.objects.pools);
+        let mut kinds: Vec<&'static Kind> = pools.map(|pool| pool.kind()).collect();
+        kinds.sort_unstable_by_key(|kind| kind.index);
+        kinds.dedup();
+        let pools = kinds
+            .into_iter()
+            .filter_map(|kind| pool([base, world], kind, &patch.object_slots, differences));
+        patch.pools = pools.collect();
+        patch.compare_blocks(old, new, differences);
+        patch
+    }
+
+    fn compare_blocks(&mut self, base: &Blocks, world: &Blocks, differences: &mut Differences) {
+        let differing = world.differing(base);
+        for slot in ascending(world.slots().table.differing(&base.slots().table).flatten()) {
+            let Some(new) = world.at(slot) else { continue };
+            let is_same = |old: &AnySlice<'_>| {
+                let at = |blocks: &Blocks| blocks.slots().id_at(slot);
+                old.kind() == new.kind() && at(base) == at(world)
+            };
+            let old = base.at(slot).filter(is_same);
+            let (shelves, first) = (self.shelves.len(), self.elements.len());
+            let shelf = Values::shelf(&mut self.shelves, new.kind());
+            let (values, mut next) = (&mut self.shelves[shelf], 0);
+            if let Some(old) = old {
+                differing(slot, &mut |range| {
+                    let range = std::mem::replace(&mut next, range.end).max(range.start)..range.end;
+                    differences.each([old, new], range, |position, old, new| {
+                        self.elements.push(position as u32);
+                        values.old.extend_from_slice(old);
+                        values.updated.extend_from_slice(new);
+                    });
+                });
+            }
+            let (old_len, len) = (old.map_or(0, AnySlice::len) as u32, new.len() as u32);
+            new.range(old_len.min(len) as usize..new.len()).pack_onto(&mut values.fresh);
+            match (self.elements.len() - first) as u32 {
+                0 if len == old_len => self.shelves.truncate(shelves),
+                changed => {
+                    self.blocks.push(BlockChanges {
+                        slot: slot as u32,
+                        len,
+                        old_len,
+                        changed,
+                        shelf,
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// Leaves out repeats: one value can lie across two runs of chunks.
+fn ascending(numbers: impl Iterator<Item = usize>) -> impl Iterator<Item = usize> {
+    let mut next = 0;
+    numbers.filter(move |&number| {
+        let is_new = number >= next;
+        next = next.max(number + 1);
+        is_new
+    })
+}
+
+fn slots<X: Copy + Default>(base: &Slots<X>, world: &Slots<X>) -> SlotChanges {
+    let len = world.table.len() as u32;
+    let written = ascending(world.table.differing(&base.table).flatten()).map(|slot| slot as u32);
+    let records = written.take_while(|&slot| slot < len).map(|slot| (slot, record_at(world, slot)));
+    let records = records.filter(|&(slot, record)| record != record_at(base, slot)).collect();
+    SlotChanges { len, first_free: world.first_free(), records }
+}
+
+fn pool(
+    [base, world]: [&Objects; 2],
+    kind: &'static Kind,
+    slots: &SlotChanges,
+    differences: &mut Differences,
+) -> Option<PoolChanges> {
+    let [old, new] = [base, world].map(|objects| objects.pools.iter().find(|it| it.kind() == kind));
+    let [old_len, len] = [old, new].map(|pool| pool.map_or(0, |pool| pool.ids.len()));
+    let (mut changed, mut placed, mut values) = (Vec::new(), Vec::new(), Values::new(kind));
+    if let Some((old, new)) = old.zip(new) {
+        // On another timeline an object can have the same ID, and be owned there but not here.
+        let is_other = |&position: &usize| {
+            old.ids[position] != new.ids[position] || !slots.keeps(new.ids[position].slot)
+        };
+        let written = ascending(new.ids.differing(&old.ids).flatten());
+        let others = written.take_while(|&position| position < len.min(old_len)).filter(is_other);
+        placed.extend(others.map(|position| (position as u32, new.ids[position].slot)));
+
+        let (both, mut next) = ([old.values.values(), new.values.values()], 0);
+        for range in new.values.differing(&old.values) {
+            let range = std::mem::replace(&mut next, range.end).max(range.start)..range.end;
+            differences.each(both, range, |position, old, new| {
+                if placed.binary_search_by_key(&(position as u32), |(at, _)| *at).is_err() {
+                    changed.push(position as u32);
+                    values.old.extend_from_slice(old);
+                    values.updated.extend_from_slice(new);
+                }
+            });
+        }
+    }
+    if let Some(new) = new {
+        placed.extend((old_len..len).map(|position| (position as u32, new.ids[position].slot)));
+        for &(position, slot) in &placed {
+            let value = new.values.values().at(position as usize);
+            match slots.predecessor(base, (slot, kind)) {
+                Some(old) => {
+                    old.pack_onto(&mut values.old);
+                    value.pack_onto(&mut values.updated);
+                }
+                None => value.pack_onto(&mut values.fresh),
+            }
+        }
+    }
+    let differs = len != old_len || !changed.is_empty() || !placed.is_empty();
+    differs.then_some(PoolChanges { len: len as u32, changed, placed, values })
+}

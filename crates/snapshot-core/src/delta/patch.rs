@@ -1,0 +1,113 @@
+//! What a delta says, apart from how it is coded.
+
+use crate::arena::{SlotRecord, Slots};
+use crate::schema::{AnySlice, Kind};
+use crate::store::Objects;
+
+/// The changes from a base to a world. All lists of slots and positions are in ascending order.
+pub(super) struct Patch {
+    pub(super) limit: u64,
+    pub(super) trace_at: u64,
+    pub(super) object_slots: SlotChanges,
+    pub(super) block_slots: SlotChanges,
+    /// In order of name.
+    pub(super) pools: Vec<PoolChanges>,
+    pub(super) blocks: Vec<BlockChanges>,
+    /// The positions of the changed elements, block after block.
+    pub(super) elements: Vec<u32>,
+    /// The elements of `blocks`, by type, in order of first use.
+    pub(super) shelves: Vec<Values>,
+}
+
+pub(super) struct SlotChanges {
+    pub(super) len: u32,
+    pub(super) first_free: Option<u32>,
+    /// A slot that the base lacks counts as retired there.
+    pub(super) records: Vec<(u32, SlotRecord)>,
+}
+
+pub(super) struct PoolChanges {
+    pub(super) len: u32,
+    /// Positions where the same object has another value.
+    pub(super) changed: Vec<u32>,
+    /// Positions that have another object, and its slot.
+    pub(super) placed: Vec<(u32, u32)>,
+    /// Those of `changed` and then of `placed`, which are updated if they have a `predecessor`.
+    pub(super) values: Values,
+}
+
+pub(super) struct BlockChanges {
+    pub(super) slot: u32,
+    pub(super) len: u32,
+    /// The length of its `predecessor`, or zero.
+    pub(super) old_len: u32,
+    /// How many of `Patch::elements` are its own.
+    pub(super) changed: u32,
+    pub(super) shelf: usize,
+}
+
+/// Packed values of one type.
+pub(super) struct Values {
+    pub(super) kind: &'static Kind,
+    /// Values that the base has, as they were and as they are.
+    pub(super) old: Vec<u8>,
+    pub(super) updated: Vec<u8>,
+    pub(super) fresh: Vec<u8>,
+}
+
+impl Values {
+    pub(super) fn new(kind: &'static Kind) -> Self {
+        Self { kind, old: Vec::new(), updated: Vec::new(), fresh: Vec::new() }
+    }
+
+    /// The place among `shelves` for elements of `kind`.
+    pub(super) fn shelf(shelves: &mut Vec<Self>, kind: &'static Kind) -> usize {
+        shelves.iter().position(|shelf| shelf.kind == kind).unwrap_or_else(|| {
+            shelves.push(Self::new(kind));
+            shelves.len() - 1
+        })
+    }
+}
+
+impl SlotChanges {
+    pub(super) fn count(&self) -> (u32, Option<u32>) {
+        (self.len, self.first_free)
+    }
+
+    /// The new record of a slot, if it has one.
+    pub(super) fn record(&self, slot: u32) -> Option<SlotRecord> {
+        let found = self.records.binary_search_by_key(&slot, |(slot, _)| *slot);
+        found.ok().map(|index| self.records[index].1)
+    }
+
+    /// Whether a slot is still there, with the record that it has in the base.
+    pub(super) fn keeps(&self, slot: u32) -> bool {
+        slot < self.len && self.record(slot).is_none()
+    }
+
+    /// What the base has in a slot, if that is the same object.
+    pub(super) fn predecessor<'a>(
+        &self,
+        base: &'a Objects,
+        (slot, kind): (u32, &Kind),
+    ) -> Option<AnySlice<'a>> {
+        let id = base.slots.id_at(slot as usize).filter(|_| self.keeps(slot))?;
+        Some(base.find(id)?.1).filter(|value| value.kind() == kind)
+    }
+}
+
+pub(super) fn record_at<X: Copy + Default>(slots: &Slots<X>, slot: u32) -> SlotRecord {
+    slots.table.get(slot as usize).map_or(SlotRecord::Retired, |(word, _)| word.record())
+}
+
+/// A record as three numbers: its state, its generation, and the next free slot plus one.
+pub(super) fn record_parts(record: SlotRecord) -> [u64; 3] {
+    let bits = u64::from_le_bytes(record.pack());
+    [bits >> 24 & 0xff, bits & 0xff_ffff, bits >> 32]
+}
+
+/// The reverse of `record_parts`.
+pub(super) fn record_from([state, generation, link]: [u64; 3]) -> Option<SlotRecord> {
+    let fits = state <= 0xff && generation <= 0xff_ffff && link <= 0xffff_ffff;
+    SlotRecord::unpack((link << 32 | state << 24 | generation).to_le_bytes()).filter(|_| fits)
+}

@@ -147,7 +147,7 @@ impl<'a> Update<'a> {
             return;
         }
         let touched =
-            |end| positions.iter().map(|&at| at as usize..at as usize + 1).chain([kept..end]);
+            |end| positions.iter().map(|&at| at as usize..at as usize + 1).chain(Some(kept..end));
         let values = self.world.heap.blocks.get(id).expect(THERE);
         touched(old.len()).for_each(|range| self.holders.remove(values.range(range)));
         let mut rekeyed = false;

@@ -6,6 +6,8 @@ mod builtin;
 mod codec;
 pub(crate) mod encode;
 mod erased;
+#[cfg(any(feature = "fixed", feature = "glam", feature = "mint"))]
+mod foreign;
 mod id;
 mod kind;
 mod object;

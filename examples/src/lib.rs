@@ -1,0 +1,5 @@
+//! The programs are in `src/bin`. This library only compiles and runs the examples in the manual.
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/game-state.md")]
+struct GameState;

@@ -1,0 +1,99 @@
+//! The types of `glam`, `mint` and `fixed` in a world, and handles in messages.
+
+use fixed::types::{I16F16, I24F8, U64F64};
+use glam::{Affine2, Affine3A, BVec2, DVec3, IVec2, Mat2, Mat3A, Mat4, Quat, Vec2, Vec3A, Vec4};
+use snapshot_core::{Handle, List, Snapshot, World};
+
+#[derive(Snapshot, Clone, Copy, Debug, PartialEq)]
+struct Everything {
+    wide: (Vec3A, Vec4, Quat, Mat2, Mat3A, Mat4, Affine2, Affine3A),
+    plain: (Vec2, DVec3, IVec2, BVec2),
+    mint: (mint::Point2<i16>, mint::Quaternion<f32>, mint::ColumnMatrix2x3<I16F16>),
+    fixed: (I16F16, U64F64),
+}
+
+fn counting<const N: usize>() -> [f32; N] {
+    std::array::from_fn(|index| index as f32 + 0.5)
+}
+
+fn world_of<T: Snapshot>(value: T) -> World {
+    let mut world = World::new();
+    world.spawn(value);
+    world
+}
+
+#[test]
+fn every_family_survives_a_save() {
+    let value = Everything {
+        wide: (
+            Vec3A::from_array(counting()),
+            Vec4::from_array(counting()),
+            Quat::from_array(counting()),
+            Mat2::from_cols_array(&counting()),
+            Mat3A::from_cols_array(&counting()),
+            Mat4::from_cols_array(&counting()),
+            Affine2::from_cols_array(&counting()),
+            Affine3A::from_cols_array(&counting()),
+        ),
+        plain: (Vec2::Y, DVec3::new(1.0, 2.0, 3.0), IVec2::new(-4, 5), BVec2::new(true, false)),
+        mint: ([1, -2].into(), counting().into(), counting::<6>().map(I16F16::from_num).into()),
+        fixed: (I16F16::from_num(-1.25), U64F64::MAX),
+    };
+    let loaded = World::from_bytes(&world_of(value).to_bytes()).unwrap();
+    assert_eq!(loaded.single::<Everything>(), Some(&value));
+}
+
+#[test]
+fn the_unused_lane_and_the_padding_are_not_packed() {
+    let with_lane = |w| world_of(Vec3A::from_vec4(Vec4::new(1.0, 2.0, 3.0, w)));
+    assert_eq!(with_lane(4.0).to_bytes(), with_lane(f32::NAN).to_bytes());
+
+    let mut world = with_lane(4.0);
+    let before = world.packed_size();
+    world.spawn(Vec3A::ONE);
+    let mut plain = world_of(glam::Vec3::ONE);
+    let plain_before = plain.packed_size();
+    plain.spawn(glam::Vec3::ONE);
+    assert_eq!(world.packed_size() - before, plain.packed_size() - plain_before);
+}
+
+#[test]
+fn values_print_by_their_fields() {
+    let mut world = World::new();
+    let place = world.spawn(Vec3A::new(1.0, 2.0, 3.0));
+    assert!(format!("{:?}", world.debug(place)).ends_with("{ x: 1.0, y: 2.0, z: 3.0 }"));
+}
+
+#[test]
+fn a_handle_inside_a_mint_type_follows_a_deep_clone() {
+    #[derive(Snapshot)]
+    struct Ring(List<mint::Vector2<Handle<Ring>>>);
+
+    let mut world = World::new();
+    let ring = world.spawn(Ring(List::new()));
+    world[ring].0 = List::from_items([[ring, ring].into()], &mut world);
+    let copy = world.spawn_copy(ring).unwrap();
+    assert_eq!(world[copy].0.as_slice(&world), [[copy, copy].into()]);
+}
+
+#[derive(Snapshot)]
+struct Price(I24F8);
+
+#[test]
+fn a_fixed_number_names_the_place_of_its_point() {
+    let mut world = World::new();
+    let price = world.spawn(Price(I24F8::from_num(1.5)));
+    assert!(format!("{:?}", world.debug(price)).contains("FixedI32<U8> { bits: 384 }"));
+}
+
+#[test]
+fn a_handle_travels_as_bits_and_through_serde() {
+    let mut world = World::new();
+    let handle = world.spawn(Vec2::X);
+    assert_eq!(Handle::from_bits(handle.to_bits()), Some(handle));
+    let json = serde_json::to_string(&handle).unwrap();
+    let elsewhere = World::from_bytes(&world.to_bytes()).unwrap();
+    assert_eq!(elsewhere[serde_json::from_str::<Handle<Vec2>>(&json).unwrap()], Vec2::X);
+    assert!(serde_json::from_str::<Handle<Vec2>>("0").is_err());
+    assert!(elsewhere.get(serde_json::from_str::<Handle<IVec2>>(&json).unwrap()).is_none());
+}

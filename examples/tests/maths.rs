@@ -2,7 +2,7 @@
 
 use fixed::types::{I16F16, I24F8, U64F64};
 use glam::{Affine2, Affine3A, BVec2, DVec3, IVec2, Mat2, Mat3A, Mat4, Quat, Vec2, Vec3A, Vec4};
-use snapshot_core::{Handle, List, Snapshot, World};
+use snapshot_core::{Handle, List, Loader, Snapshot, World};
 
 #[derive(Snapshot, Clone, Copy, Debug, PartialEq)]
 struct Everything {
@@ -80,10 +80,15 @@ fn a_handle_inside_a_mint_type_follows_a_deep_clone() {
 struct Price(I24F8);
 
 #[test]
-fn a_fixed_number_names_the_place_of_its_point() {
-    let mut world = World::new();
-    let price = world.spawn(Price(I24F8::from_num(1.5)));
-    assert!(format!("{:?}", world.debug(price)).contains("FixedI32<U8> { bits: 384 }"));
+fn migration_does_not_keep_the_bits_when_the_point_moves() {
+    let save = world_of(Price(I24F8::from_num(1.5))).to_bytes();
+    let loader = Loader::new().migrate(|migration| {
+        migration.value(|old, converter| {
+            Ok(Price(I24F8::from_num(converter.field::<I16F16>(old, "0")?)))
+        });
+    });
+    let error = loader.load_bytes(&save).unwrap_err().to_string();
+    assert!(error.contains("was `fixed::I24F8` and is now `fixed::I16F16`"), "{error}");
 }
 
 #[test]

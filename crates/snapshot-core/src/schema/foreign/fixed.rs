@@ -1,16 +1,25 @@
-//! Fixed-point numbers. The name says where the point is, so that a save shows what its bits mean.
+//! Fixed-point numbers.
+//!
+//! They are named as their aliases are, such as `I16F16`. Migration matches generic types whatever
+//! their arguments, so under a generic name it would keep the bits when the point moves.
 
-use fixed::types::extra::Unsigned;
+use fixed::types::extra::{LeEqU8, LeEqU16, LeEqU32, LeEqU64, LeEqU128};
 
 macro_rules! numbers {
-    ($($ty:ident $bits:ty),*) => {$(
+    ($sign:literal: $($ty:ident<$fits:ident> of $bits:ty),*) => {$(
         foreign! {
-            impl[Frac: Unsigned + Send + Sync] fixed::$ty<Frac>,
-            named format!("fixed::{}<U{}>", stringify!($ty), Frac::U32),
+            impl[Frac: $fits + Send + Sync] fixed::$ty<Frac>,
+            named format!("fixed::{}{}F{}", $sign, Self::INT_NBITS, Self::FRAC_NBITS),
             |number| { bits: $bits = number.to_bits() } => Self::from_bits(bits)
         }
     )*};
 }
 
-numbers!(FixedI8 i8, FixedI16 i16, FixedI32 i32, FixedI64 i64, FixedI128 i128);
-numbers!(FixedU8 u8, FixedU16 u16, FixedU32 u32, FixedU64 u64, FixedU128 u128);
+numbers! {
+    "I": FixedI8<LeEqU8> of i8, FixedI16<LeEqU16> of i16, FixedI32<LeEqU32> of i32,
+    FixedI64<LeEqU64> of i64, FixedI128<LeEqU128> of i128
+}
+numbers! {
+    "U": FixedU8<LeEqU8> of u8, FixedU16<LeEqU16> of u16, FixedU32<LeEqU32> of u32,
+    FixedU64<LeEqU64> of u64, FixedU128<LeEqU128> of u128
+}

@@ -82,7 +82,12 @@ pub fn summary(save: &Save, out: &mut dyn Write) -> io::Result<()> {
         let (name, objects, elements) = (usage.name, usage.objects, usage.elements);
         writeln!(out, "{name:width$} {objects:>10} {elements:>10} {:>12}", usage.bytes)?;
     }
-    match info.packed_size() - types.iter().map(|usage| usage.bytes).sum::<u64>() {
+    let mut rest = info.packed_size() - types.iter().map(|usage| usage.bytes).sum::<u64>();
+    for (name, bytes) in save.attachments() {
+        writeln!(out, "{:width$} {:>34}", format!("attachment {name:?}"), bytes.len())?;
+        rest -= bytes.len() as u64;
+    }
+    match rest {
         0 => Ok(()),
         rest => writeln!(out, "{:width$} {rest:>34}", "(free slots)"),
     }

@@ -1,5 +1,6 @@
 //! Prints a save as JSON, one object at a time.
 
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use serde::{Serialize, Serializer};
@@ -16,6 +17,7 @@ struct World<'a> {
     packed_size: u64,
     size_limit: u64,
     types: Vec<Type<'a>>,
+    attachments: BTreeMap<&'a str, String>,
     #[serde(serialize_with = "objects")]
     objects: &'a Save,
 }
@@ -58,6 +60,7 @@ pub fn world(save: &Save, out: &mut dyn Write) -> io::Result<()> {
         packed_size: save.info().packed_size(),
         size_limit: save.size_limit(),
         types: types.collect(),
+        attachments: save.attachments().map(|(name, bytes)| (name, hex::encode(bytes))).collect(),
         objects: save,
     };
     line(&world, out)

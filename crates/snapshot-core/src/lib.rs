@@ -45,6 +45,10 @@ mod store;
 
 mod containers;
 
+mod serde_bytes;
+
+mod attachment;
+
 mod world;
 
 mod packed;
@@ -92,6 +96,7 @@ pub mod __private {
     pub use inventory;
 
     pub use crate::__interface_object as interface_object;
+    pub use crate::attachment::AttachmentKind;
     pub use crate::schema::{
         AnySlice, AnySliceMut, Description, Field, Id, ImplementedBy, Invalid, Kind, Link, Packer,
         Registration, Shape, TypeRef, Unpacker, Variant, Vtable, enum_width, generic_name,

@@ -46,6 +46,12 @@ pub const MAX_NAME_BYTES: usize = 4096;
 /// The largest game-defined header of a save: room for a thumbnail.
 pub const MAX_HEADER_BYTES: usize = 1 << 20;
 
+/// The most attachments on a world. Each is another library's whole state, so games have few.
+pub const MAX_ATTACHMENTS: usize = 64;
+
+/// The largest encoded attachment. Rapier takes about a kilobyte for a body with its contacts.
+pub const MAX_ATTACHMENT_BYTES: usize = 256 << 20;
+
 /// How deeply a value is followed when it is printed. Saving, loading and diffs have no such limit.
 pub const MAX_PRINT_DEPTH: usize = 120;
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::format::{self, LoadError, Save, SaveInfo};
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SIZE_LIMIT, MEMORY_PER_PACKED_BYTE};
-use crate::migrate::{Budget, Migrated, Migration, migrate};
+use crate::migrate::{Budget, Migrated, Migration, attach, migrate};
 use crate::world::World;
 
 type Hook = dyn Fn(&mut Migration<'_>) + Send + Sync;
@@ -96,7 +96,9 @@ impl Loader {
             Some(matched) => {
                 drop(migration);
                 budget.charge(0, packed.memory(&matched))?;
-                (packed.build(&matched)?, Vec::new())
+                let mut world = packed.build(&matched)?;
+                let migrations = attach(&packed, &[], &mut world)?;
+                (world, migrations)
             }
             None => migrate(&Save::checked(info.clone(), packed)?, migration, budget)?,
         };

@@ -75,6 +75,8 @@ struct EveryShape {
     timers: Timers<u8>,
 }
 
+snapshot_core::attachment!(Vec<(String, f32)>, "script");
+
 fn game() -> World {
     let mut world = World::new();
     let w = &mut world;
@@ -141,6 +143,7 @@ fn every_shape() -> World {
     w.spawn(value);
     let last = w.spawn(Banner { motto: Text::default() });
     w.despawn(last);
+    w.attach(vec![(String::from("doom"), 0.5_f32)]);
     world
 }
 
@@ -149,7 +152,7 @@ fn the_fixtures_hold_what_this_build_makes() {
     for (name, mut world, checksum) in [
         ("game-v1", game(), "7ebd29f9fd4dce29"),
         ("banner-v1", game_with_a_banner(), "f5ddc32456b244f0"),
-        ("every-shape", every_shape(), "53e1b17766f5b4e0"),
+        ("every-shape", every_shape(), "a6f219151f72fbb9"),
     ] {
         let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/format-1");
         let path = path.join(name).with_extension("snap");

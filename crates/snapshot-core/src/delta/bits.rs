@@ -264,10 +264,10 @@ impl<'a> BitReader<'a> {
     }
 
     /// A number that says how many of at most `max` things follow.
-    fn count(&mut self, max: usize) -> Result<usize, Damage> {
+    pub(super) fn count(&mut self, max: usize) -> Result<usize, Damage> {
         match self.number()? {
             count if count <= max as u64 => Ok(count as usize),
-            _ => Damage::of("it has more positions than there are"),
+            _ => Damage::of("it has an impossible count"),
         }
     }
 

@@ -4,6 +4,7 @@
 //! out. `fields` codes values column by column, on the number codes of `bits`.
 
 mod apply;
+mod attachments;
 mod bits;
 mod compare;
 mod fields;
@@ -100,6 +101,7 @@ impl DeltaCodec {
         head.extend(world.checksum().to_bits().to_le_bytes());
         let mut out = BitWriter::after(head);
         Patch::between(base, world, &mut self.differences).write(base, &mut self.fields, &mut out);
+        attachments::write(&base.attachments, &world.attachments, &mut out);
         out.finish()
     }
 
@@ -128,8 +130,9 @@ impl DeltaCodec {
         }
         let mut bits = BitReader::new(body);
         let patch = Patch::read(base, self.limit, &mut self.fields, &mut bits)?;
-        bits.finish()?;
         self.spare.clone_from(base);
+        attachments::read(&mut self.spare.attachments, self.limit, &mut bits)?;
+        bits.finish()?;
         patch.apply(base, &mut self.spare)?;
         if self.spare.packed_size() > self.limit {
             return Err(DeltaError::TooLarge(self.limit));

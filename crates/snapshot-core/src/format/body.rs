@@ -5,7 +5,10 @@ use std::borrow::Cow;
 use super::reader::Reader;
 use super::table::{TableReader, TableWriter};
 use super::{LoadError, SaveInfo};
-use crate::limits::{MAX_SCHEMA_BYTES, MAX_SIZE_LIMIT, MAX_SLOTS, MAX_STORED_TYPES};
+use crate::limits::{
+    MAX_ATTACHMENT_BYTES, MAX_ATTACHMENTS, MAX_SCHEMA_BYTES, MAX_SIZE_LIMIT, MAX_SLOTS,
+    MAX_STORED_TYPES,
+};
 use crate::packed::{Damage, Directory, Packed, SlotCount};
 use crate::schema::{Schema, Shape, TypeIndex, encode};
 
@@ -29,6 +32,11 @@ pub(super) fn write(
             encode::count(types.partition_point(|other| other < ty), &mut bytes);
             bytes.extend(len.to_le_bytes());
         }
+    }
+    encode::count(directory.attachments.len(), &mut bytes);
+    for (name, len) in &directory.attachments {
+        encode::text(name, &mut bytes);
+        bytes.extend(len.to_le_bytes());
     }
     let mut writer = TableWriter::new();
     encode::count(bytes.len(), out);
@@ -70,9 +78,29 @@ fn read_directory(bytes: &[u8]) -> Result<Directory, Damage> {
     if pools.iter().any(|&(ty, _)| schema[ty].shape == Shape::Utf8) {
         return Damage::of("it has a byte of text as an object");
     }
+    let attachments = attachments(&mut reader)?;
     reader.finish()?;
     let schema = Cow::Owned(schema);
-    Ok(Directory { schema, limit, trace_at, object_slots, block_slots, pools, shelves })
+    Ok(Directory {
+        schema,
+        limit,
+        trace_at,
+        object_slots,
+        block_slots,
+        pools,
+        shelves,
+        attachments,
+    })
+}
+
+fn attachments(reader: &mut Reader<'_>) -> Result<Vec<(String, u32)>, Damage> {
+    let list = (0..reader.count("attachments", MAX_ATTACHMENTS)?).map(|_| {
+        Ok((reader.name()?, reader.count("bytes in an attachment", MAX_ATTACHMENT_BYTES)? as u32))
+    });
+    match list.collect::<Result<Vec<_>, Damage>>()? {
+        list if list.is_sorted_by(|a, b| a.0 < b.0) => Ok(list),
+        _ => Damage::of("its attachments are not in order of name"),
+    }
 }
 
 fn slot_count(reader: &mut Reader<'_>) -> Result<SlotCount, Damage> {

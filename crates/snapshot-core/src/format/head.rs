@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use bincode::config::Config;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
@@ -12,6 +11,7 @@ use twox_hash::XxHash3_64;
 use super::{LoadError, SaveError};
 use crate::limits::{MAX_HEADER_BYTES, MAX_SCHEMA_BYTES};
 use crate::schema::first;
+use crate::serde_bytes;
 
 /// The line ends and the high bit show whether a tool has treated the file as text.
 const MAGIC: [u8; 8] = *b"\x89SNAP\r\n\x1a";
@@ -63,7 +63,7 @@ impl SaveInfo {
         self.file_size
     }
 
-    /// The world's [`packed_size`](crate::World::packed_size).
+    /// The world's [`packed_size`](crate::World::packed_size), and the bytes of its attachments.
     pub fn packed_size(&self) -> u64 {
         self.packed_size
     }
@@ -74,12 +74,7 @@ impl SaveInfo {
     /// [`game_version`](Self::game_version). It must not be recursive or hold a sequence of
     /// zero-sized values, because nothing would bound the work that a bad file causes.
     pub fn header<H: DeserializeOwned>(&self) -> Result<H, LoadError> {
-        match bincode::serde::decode_from_slice(&self.header, header_config()) {
-            Ok((header, len)) if len == self.header.len() => Ok(header),
-            Ok(_) => Err(LoadError::Header("it is longer than the type that was asked for".into())),
-            Err(_) if self.header.is_empty() => Err(LoadError::Header("it has none".into())),
-            Err(error) => Err(LoadError::Header(error.to_string().escape_debug().to_string())),
-        }
+        serde_bytes::decode::<H, { 2 * MAX_HEADER_BYTES }>(&self.header).map_err(LoadError::Header)
     }
 
     /// The header as bincode encoded it, with fixed-width little-endian numbers.
@@ -103,15 +98,10 @@ impl SaveInfo {
     }
 }
 
-fn header_config() -> impl Config {
-    bincode::config::standard().with_fixed_int_encoding().with_limit::<{ 2 * MAX_HEADER_BYTES }>()
-}
-
 pub(super) fn encode_header(header: &impl Serialize) -> Result<Vec<u8>, SaveError> {
-    match bincode::serde::encode_to_vec(header, header_config()) {
-        Ok(bytes) if bytes.len() <= MAX_HEADER_BYTES => Ok(bytes),
-        Ok(bytes) => Err(SaveError::HeaderTooLarge(bytes.len())),
-        Err(error) => Err(SaveError::Header(error.to_string())),
+    match serde_bytes::encode(header).map_err(SaveError::Header)? {
+        bytes if bytes.len() <= MAX_HEADER_BYTES => Ok(bytes),
+        bytes => Err(SaveError::HeaderTooLarge(bytes.len())),
     }
 }
 

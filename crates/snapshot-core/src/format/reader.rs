@@ -1,5 +1,6 @@
 //! A cursor over untrusted bytes.
 
+use crate::limits::MAX_NAME_BYTES;
 use crate::packed::Damage;
 
 pub(crate) struct Reader<'a> {
@@ -40,6 +41,15 @@ impl<'a> Reader<'a> {
         match self.u32()? as usize {
             count if count <= limit => Ok(count),
             count => Damage::of(format!("it claims {count} {things}, but at most {limit} can be")),
+        }
+    }
+
+    /// Names are printed as they are, so they must be harmless on a terminal.
+    pub(crate) fn name(&mut self) -> Result<String, Damage> {
+        let len = self.count("bytes in a name", MAX_NAME_BYTES)?;
+        match str::from_utf8(self.bytes(len)?) {
+            Ok(name) if !name.contains(char::is_control) => Ok(name.to_owned()),
+            _ => Damage::of("one of its names is not printable text"),
         }
     }
 

@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::fmt;
 
-use super::{LoadError, SaveInfo};
+use serde::de::DeserializeOwned;
+
+use super::{LoadError, Mismatch, SaveInfo};
 use crate::arena::SlotRecord;
 use crate::inspect::{Difference, Problem, Source, Value, differences, problems};
 use crate::packed::Packed;
@@ -77,6 +79,19 @@ impl Save {
     /// The object that has this handle, of whatever type. A migrated object keeps its handle.
     pub fn get(&self, handle: Handle<impl ?Sized>) -> Option<Value<'_>> {
         Some(Value::of_object(&self.packed, self.packed.object(handle.id)?))
+    }
+
+    /// The name and the bytes of each [attachment](crate::attachment), in order of name.
+    pub fn attachments(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.packed.attachments()
+    }
+
+    /// Decodes an attachment as the type that it had when it was saved.
+    pub fn attachment<T: DeserializeOwned>(&self, name: &str) -> Result<T, LoadError> {
+        let bytes = self.attachments().find(|it| it.0 == name).ok_or("there is none".to_owned());
+        bytes.and_then(|(_, bytes)| crate::attachment::decode(bytes)).map_err(|cause| {
+            LoadError::Migration(vec![Mismatch::new(&format!("attachment {name:?}"), cause)])
+        })
     }
 
     /// As [`World::verify`](crate::World::verify).

@@ -1,7 +1,7 @@
 //! Reads a schema from untrusted bytes. `schema::encode` writes them.
 
 use super::reader::Reader;
-use crate::limits::{MAX_NAME_BYTES, MAX_SCHEMA_PARTS, MAX_SCHEMA_TYPES};
+use crate::limits::{MAX_SCHEMA_PARTS, MAX_SCHEMA_TYPES};
 use crate::packed::Damage;
 use crate::schema::encode::SEQUENCES;
 use crate::schema::{Field, Number, Schema, Shape, Shown, Target, TypeDef, TypeIndex, Variant};
@@ -50,13 +50,8 @@ impl Parser<'_, '_> {
         (0..count).map(|_| item(self)).collect()
     }
 
-    /// Names are printed as they are, so they must be harmless on a terminal.
     fn name(&mut self) -> Result<String, Damage> {
-        let len = self.reader.count("bytes in a name", MAX_NAME_BYTES)?;
-        match str::from_utf8(self.reader.bytes(len)?) {
-            Ok(name) if !name.contains(char::is_control) => Ok(name.to_owned()),
-            _ => Damage::of("a name in its schema is not printable text"),
-        }
+        self.reader.name()
     }
 
     fn ty(&mut self) -> Result<TypeIndex, Damage> {

@@ -1,6 +1,9 @@
 //! Names the objects and fields in which two worlds differ.
 
+use std::collections::BTreeMap;
 use std::fmt;
+
+use twox_hash::XxHash3_64;
 
 use super::compare::{Comparison, DifferenceKind, Report};
 use super::path::Path;
@@ -49,6 +52,7 @@ pub(crate) fn differences(a: &Packed, b: &Packed, report: &mut dyn FnMut(Differe
     };
     compare_objects(a, b, report_seen);
     compare_orders(a, b, report_seen);
+    compare_attachments(a, b, report_seen);
     if a.directory.limit != b.directory.limit {
         let [before, after] = [a, b].map(|world| world.directory.limit.to_string());
         report_seen(Place::in_world("size limit"), DifferenceKind::Changed(before, after));
@@ -95,6 +99,23 @@ fn compare_orders(a: &Packed, b: &Packed, report: Report<'_>) {
         if !a.members(pool).eq(b.members(other)) && a.members(pool).all(is_in_both) {
             report(Place::in_world(format_args!("{name} objects")), DifferenceKind::Reordered);
         }
+    }
+}
+
+fn compare_attachments(a: &Packed, b: &Packed, report: Report<'_>) {
+    let [old, new] = [a, b].map(|world| world.attachments().collect::<BTreeMap<_, _>>());
+    let quoted =
+        |bytes: &[u8]| format!("{} bytes ({:016x})", bytes.len(), XxHash3_64::oneshot(bytes));
+    for name in old.keys().chain(new.keys().filter(|name| !old.contains_key(*name))) {
+        let kind = match (old.get(name), new.get(name)) {
+            (Some(old), Some(new)) if old != new => {
+                DifferenceKind::Changed(quoted(old), quoted(new))
+            }
+            (Some(old), None) => DifferenceKind::Removed(quoted(old)),
+            (None, Some(new)) => DifferenceKind::Added(quoted(new)),
+            _ => continue,
+        };
+        report(Place::in_world(format_args!("attachment {name:?}")), kind);
     }
 }
 

@@ -30,6 +30,7 @@ pub struct Migration<'h> {
     info: &'h SaveInfo,
     pub(super) overrides: Overrides,
     pub(super) rules: Vec<Rule<'h>>,
+    pub(super) dropped_attachments: Vec<String>,
     pub(super) after: Vec<Box<After<'h>>>,
     /// Rules that do not fit this program.
     pub(super) faults: Vec<Mismatch>,
@@ -37,12 +38,13 @@ pub struct Migration<'h> {
 
 impl<'h> Migration<'h> {
     pub(crate) fn new(info: &'h SaveInfo) -> Self {
-        let (overrides, rules, after, faults) = Default::default();
-        Self { info, overrides, rules, after, faults }
+        let (overrides, rules, dropped_attachments, after, faults) = Default::default();
+        Self { info, overrides, rules, dropped_attachments, after, faults }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.rules.is_empty()
+            && self.dropped_attachments.is_empty()
             && self.after.is_empty()
             && self.faults.is_empty()
             && self.overrides.objects.is_empty()
@@ -104,6 +106,12 @@ impl<'h> Migration<'h> {
     /// Turns the objects of an old type into `T`s, as an alias on `T` would for this save alone.
     pub fn rename_type<T: Snapshot>(&mut self, old_name: &str) {
         self.overrides.objects.insert(old_name.to_owned(), Some(index::<T>()));
+    }
+
+    /// Leaves out an [attachment](crate::attachment). To convert it, read it in
+    /// [`after`](Self::after) with [`Save::attachment`], and attach its successor.
+    pub fn drop_attachment(&mut self, name: &str) {
+        self.dropped_attachments.push(name.to_owned());
     }
 
     /// Runs last, on the finished world, with the old values beside it: to spawn what a new version

@@ -14,4 +14,4 @@ mod run;
 pub use convert::Converter;
 pub use hooks::{HookError, Migration};
 pub use plan::Migrated;
-pub(crate) use run::{Budget, migrate};
+pub(crate) use run::{Budget, attach, migrate};

@@ -59,12 +59,16 @@ pub(crate) fn migrate(
     migration: Migration<'_>,
     mut budget: Budget,
 ) -> Result<(World, Vec<Migrated>), LoadError> {
-    let (saved, Migration { overrides, rules, after, faults, .. }) = (&save.packed, migration);
+    let (saved, Migration { overrides, rules, dropped_attachments, after, faults, .. }) =
+        (&save.packed, migration);
     if !faults.is_empty() {
         return Err(LoadError::Migration(faults));
     }
-    budget.charge(saved.directory.slot_size(), saved.slot_memory())?;
-    let World { mut objects, mut heap } = saved.reserved_world(0);
+    budget.charge(
+        saved.directory.slot_size() + saved.directory.attachment_size(),
+        saved.slot_memory(),
+    )?;
+    let World { mut objects, mut heap, .. } = saved.reserved_world(0);
     // The budget bounds the world until it is whole.
     heap.limit = MAX_SIZE_LIMIT;
     let planner = Planner::new(&saved.directory, &registry().schema, &overrides);
@@ -75,9 +79,9 @@ pub(crate) fn migrate(
         places: vec![None; saved.directory.object_slots.len as usize],
     };
     run.convert().and_then(|()| run.fill(&mut objects)).map_err(|error| run.explain(error))?;
-    let notes = run.notes();
+    let mut notes = run.notes();
 
-    let mut world = World { objects, heap: run.converter.heap };
+    let mut world = World::of(objects, run.converter.heap);
     world.objects.slots.remove_reserved();
     world.heap.blocks.remove_reserved();
     (world.heap.limit, world.heap.trace_at) = (saved.directory.limit, saved.directory.trace_at);
@@ -85,10 +89,31 @@ pub(crate) fn migrate(
         // A hook may have converted more than it kept.
         world.collect_now();
     }
+    notes.extend(attach(saved, &dropped_attachments, &mut world)?);
+    notes.sort_unstable();
     for finish in after {
         finish(save, &mut world).map_err(|error| hook_failed("the world", error))?;
     }
     Ok((world, notes))
+}
+
+/// Decodes the attachments, apart from those that a hook has dropped.
+pub(crate) fn attach(
+    saved: &Packed,
+    dropped: &[String],
+    world: &mut World,
+) -> Result<Vec<Migrated>, LoadError> {
+    let mut notes = Vec::new();
+    for (name, bytes) in saved.attachments() {
+        let place = format!("attachment {name:?}");
+        if dropped.iter().any(|it| it == name) {
+            notes.push(Migrated { place, change: "dropped".into() });
+        } else if let Err(cause) = world.attachments.insert_encoded(name, bytes.to_vec()) {
+            let problem = format!("{cause}; call `drop_attachment({name:?})` in a migration hook");
+            return Err(LoadError::Migration(vec![Mismatch::new(&place, problem)]));
+        }
+    }
+    Ok(notes)
 }
 
 impl<'a> Run<'a> {

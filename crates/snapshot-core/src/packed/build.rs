@@ -65,8 +65,7 @@ impl Packed {
         let blocks = self.block_rows().iter().map(|row| record(first(row)));
         let objects = Slots::reserved(objects, self.directory.object_slots.first_free);
         let blocks = Blocks::reserved(blocks, self.directory.block_slots.first_free, heap_bytes);
-        let mut world =
-            World { objects: Objects::with_slots(objects), heap: Heap::with_blocks(blocks) };
+        let mut world = World::of(Objects::with_slots(objects), Heap::with_blocks(blocks));
         (world.heap.limit, world.heap.trace_at) = (self.directory.limit, self.directory.trace_at);
         world
     }

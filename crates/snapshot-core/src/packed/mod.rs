@@ -34,6 +34,8 @@ pub(crate) struct Directory {
     pub(crate) pools: Vec<Extent>,
     /// The same for the elements of blocks. A shelf holds all blocks of a type, in order of slot.
     pub(crate) shelves: Vec<Extent>,
+    /// The name and the length of each, in order of name.
+    pub(crate) attachments: Vec<(String, u32)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -43,14 +45,18 @@ pub(crate) struct SlotCount {
 }
 
 impl Directory {
-    /// What the size limit counts.
+    /// What a loader's limit counts.
     pub(crate) fn packed_size(&self) -> u64 {
         let sum = |tables: &[Extent], cost: fn(usize) -> u64| {
             let each = tables.iter().map(|&(ty, len)| cost(self.schema[ty].width) * u64::from(len));
             each.fold(0, u64::saturating_add)
         };
         let values = sum(&self.pools, object_cost).saturating_add(sum(&self.shelves, element_cost));
-        self.slot_size().saturating_add(values)
+        self.slot_size().saturating_add(values).saturating_add(self.attachment_size())
+    }
+
+    pub(crate) fn attachment_size(&self) -> u64 {
+        self.attachments.iter().map(|&(_, len)| u64::from(len)).sum()
     }
 
     /// The part of the packed size that the slots take.
@@ -73,6 +79,7 @@ impl Directory {
         ];
         shapes.extend(self.pools.iter().flat_map(|pool| [(pool.1 as usize, 4), values(pool)]));
         shapes.extend(self.shelves.iter().map(values));
+        shapes.extend(self.attachments.iter().map(|&(_, len)| (len as usize, 1)));
         shapes
     }
 }
@@ -82,7 +89,8 @@ impl Directory {
 #[derive(Clone)]
 pub(crate) struct Packed {
     pub(crate) directory: Directory,
-    /// The object slots, the block slots, the members and the values of each pool, and each shelf.
+    /// The object slots, the block slots, the members and the values of each pool, each shelf, and
+    /// each attachment.
     pub(crate) tables: Vec<Vec<u8>>,
     /// For each live object slot, its pool and its place there.
     objects: Vec<(u32, u32)>,
@@ -131,6 +139,13 @@ impl Packed {
 
     fn shelf(&self, shelf: usize) -> &[u8] {
         &self.tables[2 + 2 * self.directory.pools.len() + shelf]
+    }
+
+    /// The name and the bytes of each attachment.
+    pub(crate) fn attachments(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        let names = &self.directory.attachments;
+        let tables = &self.tables[self.tables.len() - names.len()..];
+        names.iter().zip(tables).map(|((name, _), bytes)| (name.as_str(), bytes.as_slice()))
     }
 
     #[inline]
@@ -197,6 +212,8 @@ pub(crate) fn tables_of(world: &World) -> (Directory, Vec<Vec<u8>>) {
         pools.push((pool.kind().index, pool.ids.len() as u32));
     }
     tables.extend(elements);
+    tables.extend(world.attachments.encoded().map(|(_, bytes)| bytes.to_vec()));
+    let attachments = world.attachments.encoded().map(|it| (it.0.to_owned(), it.1.len() as u32));
     let count = |len: usize, first_free| SlotCount { len: len as u32, first_free };
     let directory = Directory {
         schema: Cow::Borrowed(&registry().schema),
@@ -206,6 +223,7 @@ pub(crate) fn tables_of(world: &World) -> (Directory, Vec<Vec<u8>>) {
         block_slots: count(blocks.slots().table.len(), blocks.slots().first_free()),
         pools,
         shelves,
+        attachments: attachments.collect(),
     };
     (directory, tables)
 }

@@ -15,7 +15,7 @@ use crate::world::World;
 
 /// A copy of a world for somebody who must not see all of it, or need not see it exactly.
 ///
-/// It leaves out the objects that are not visible, and all that only they own. A field marked
+/// It leaves out the objects that are not visible, all that only they own, and attachments. A field marked
 /// `#[snapshot(server_only)]` has its default, and what it owned is left out too. The floats in a
 /// field marked `#[snapshot(quantize = step)]` are rounded to the largest power of two that is no
 /// more than `step`, always from the exact value, so the error stays within half a step.
@@ -95,7 +95,7 @@ impl Projection {
         let Self { seen, world, hidden, holders, masks, differences } = self;
         let scratch = Default::default();
         Update { source, seen, world, hidden, holders, masks, differences, scratch }.run(toggled);
-        seen.clone_from(source);
+        seen.copy_arena_from(source);
         world.heap.limit = source.heap.limit;
         world.split().1.compact_if_wasteful();
         world

@@ -189,7 +189,7 @@ impl<'a> Update<'a> {
         let kind = values.kind();
         rounded_if_possible(|floats| {
             self.mask(values, floats);
-            let (World { objects, heap }, bytes) = (&mut *self.world, &self.scratch[0]);
+            let (World { objects, heap, .. }, bytes) = (&mut *self.world, &self.scratch[0]);
             match site {
                 Site::Object(slot) => objects.fill(kind, [(slot, owned)].into_iter(), bytes),
                 Site::Block(slot) => {
@@ -204,7 +204,7 @@ impl<'a> Update<'a> {
     }
 
     fn set_record(&mut self, site: Site, record: SlotRecord) {
-        let World { objects, heap } = &mut *self.world;
+        let World { objects, heap, .. } = &mut *self.world;
         let count = |len: usize, slot: u32| ((len as u32).max(slot + 1), None);
         let was_vacant = match site {
             Site::Object(slot) => {

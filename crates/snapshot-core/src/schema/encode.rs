@@ -95,7 +95,7 @@ pub(crate) fn count(count: usize, out: &mut Vec<u8>) {
     out.extend((count as u32).to_le_bytes());
 }
 
-pub(super) fn text(text: &str, out: &mut Vec<u8>) {
+pub(crate) fn text(text: &str, out: &mut Vec<u8>) {
     count(text.len(), out);
     out.extend(text.as_bytes());
 }

@@ -39,6 +39,6 @@ impl World {
     /// The checksum. It hashes only what changed since the last call, and takes `&mut self` to
     /// remember the rest.
     pub fn checksum(&mut self) -> Checksum {
-        Checksum(self.heap.checksum(&mut self.objects))
+        Checksum(self.heap.checksum(&mut self.objects).wrapping_add(self.attachments.checksum()))
     }
 }

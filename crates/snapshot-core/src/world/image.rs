@@ -26,6 +26,12 @@ impl World {
     pub fn restore(&mut self, image: &Image) {
         self.clone_from(image);
     }
+
+    /// Leaves out the attachments: to share one makes its next write clone it.
+    pub(crate) fn copy_arena_from(&mut self, source: &Self) {
+        self.objects.copy_from(&source.objects);
+        self.heap.copy_from(&source.heap);
+    }
 }
 
 impl Clone for World {
@@ -37,8 +43,8 @@ impl Clone for World {
 
     /// Copies only what differs.
     fn clone_from(&mut self, source: &Self) {
-        self.objects.copy_from(&source.objects);
-        self.heap.copy_from(&source.heap);
+        self.copy_arena_from(source);
+        self.attachments.copy_from(&source.attachments);
     }
 }
 

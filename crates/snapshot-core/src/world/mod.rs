@@ -1,5 +1,6 @@
 //! A world: its objects and its heap together.
 
+mod attachments;
 mod checksum;
 mod deep_clone;
 mod image;
@@ -13,6 +14,7 @@ pub use image::Image;
 pub use watcher::{Changes, Watcher};
 
 use crate::arena::{Blocks, Slots};
+use crate::attachment::Attachments;
 use crate::containers::Owned;
 use crate::limits::MAX_SIZE_LIMIT;
 use crate::schema::{Object, Snapshot};
@@ -25,13 +27,17 @@ use crate::store::{Handle, Heap, HeapMut, Objects, Parts, SizeLimitError, collec
 pub struct World {
     pub(crate) objects: Objects,
     pub(crate) heap: Heap,
+    pub(crate) attachments: Attachments,
 }
 
 impl World {
     /// An empty world with the [default size limit](crate::limits::DEFAULT_SIZE_LIMIT).
     pub fn new() -> Self {
-        let objects = Objects::with_slots(Slots::default());
-        Self { objects, heap: Heap::with_blocks(Blocks::default()) }
+        Self::of(Objects::with_slots(Slots::default()), Heap::with_blocks(Blocks::default()))
+    }
+
+    pub(crate) fn of(objects: Objects, heap: Heap) -> Self {
+        Self { objects, heap, attachments: Attachments::default() }
     }
 
     /// Lends the objects and the heap at once, to change a container that is in an object.

@@ -78,7 +78,7 @@ impl Watcher {
         changes.changed.retain(|handle| changes.spawned.binary_search(handle).is_err());
         changes.changed.sort_unstable();
         changes.changed.dedup();
-        self.seen.clone_from(world);
+        self.seen.copy_arena_from(world);
         changes
     }
 

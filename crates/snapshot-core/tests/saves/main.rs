@@ -1,5 +1,6 @@
 //! Saves and the tools that read them: bad files, migration, diffs, slots, determinism.
 
+mod attachments;
 mod bad_files;
 mod determinism;
 mod hooks;

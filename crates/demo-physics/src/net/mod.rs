@@ -19,6 +19,29 @@ impl Physics {
     pub fn new(bodies: u32, seed: u64) -> Self {
         Self { bodies, seed }
     }
+
+    /// One tick of these rules, also for a game that builds on them.
+    pub fn advance<G>(world: &mut World, step: &mut Step<G>)
+    where
+        G: Game<Input = Input, Command = Command, Event = Event>,
+    {
+        for change in step.changes() {
+            match change {
+                SeatChange::Joined(player, name) => game::join(world, player.get(), name.as_str()),
+                SeatChange::Dropped(player) => game::set_connected(world, player.get(), false),
+                SeatChange::Returned(player) => game::set_connected(world, player.get(), true),
+                SeatChange::Left(player) => game::leave(world, player.get()),
+                _ => {}
+            }
+        }
+        for each in step.commands() {
+            game::obey(world, each.player.map(|player| player.get()), &each.command);
+        }
+        let inputs = step.inputs().iter().map(|each| (each.player.get(), each.input));
+        for event in game::step(world, inputs) {
+            step.emit(event);
+        }
+    }
 }
 
 /// A thousand bodies.
@@ -41,21 +64,6 @@ impl Game for Physics {
     }
 
     fn step(&self, world: &mut World, step: &mut Step<Self>) {
-        for change in step.changes() {
-            match change {
-                SeatChange::Joined(player, name) => game::join(world, player.get(), name.as_str()),
-                SeatChange::Dropped(player) => game::set_connected(world, player.get(), false),
-                SeatChange::Returned(player) => game::set_connected(world, player.get(), true),
-                SeatChange::Left(player) => game::leave(world, player.get()),
-                _ => {}
-            }
-        }
-        for each in step.commands() {
-            game::obey(world, each.player.map(|player| player.get()), &each.command);
-        }
-        let inputs = step.inputs().iter().map(|each| (each.player.get(), each.input));
-        for event in game::step(world, inputs) {
-            step.emit(event);
-        }
+        Self::advance(world, step);
     }
 }

@@ -6,3 +6,7 @@ pub mod game;
 pub mod live;
 pub mod random;
 pub mod sim;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/lockstep.md")]
+struct LockstepManual;

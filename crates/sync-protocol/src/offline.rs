@@ -25,21 +25,27 @@ pub struct Offline<G: Game> {
 impl<G: Game> Offline<G> {
     /// Creates the world that a room with this name would have.
     pub fn new(game: G, room: &Name) -> Self {
-        Self {
-            world: game.create(room),
-            game,
-            tick: Tick::ZERO,
-            next_player: 0,
-            inputs: BTreeMap::new(),
-            changes: Vec::new(),
-            commands: Vec::new(),
-        }
+        let world = game.create(room);
+        Self::resume(game, world, Tick::ZERO, [])
+    }
+
+    /// Carries on from a saved world at its tick. `step` already knows these players, so it is not
+    /// told of them again. New ones are numbered after the highest.
+    pub fn resume(
+        game: G,
+        world: World,
+        tick: Tick,
+        players: impl IntoIterator<Item = PlayerId>,
+    ) -> Self {
+        let inputs: BTreeMap<_, _> = players.into_iter().map(|player| (player, None)).collect();
+        let next_player = inputs.keys().last().map_or(0, |last| last.get().wrapping_add(1));
+        Self { game, world, tick, next_player, inputs, changes: Vec::new(), commands: Vec::new() }
     }
 
     /// Seats a player at the next step.
     pub fn join(&mut self, name: Name) -> PlayerId {
         let player = PlayerId::new(self.next_player);
-        self.next_player += 1;
+        self.next_player = self.next_player.wrapping_add(1);
         self.inputs.insert(player, None);
         self.changes.push(SeatChange::Joined(player, name));
         player
@@ -98,7 +104,7 @@ impl<G: Game> Offline<G> {
         &self.world
     }
 
-    /// The world, for its checksum or to restore a save.
+    /// The world, for its checksum.
     pub fn world_mut(&mut self) -> &mut World {
         &mut self.world
     }

@@ -6,5 +6,6 @@ mod commands;
 mod desyncs;
 mod faults;
 mod joining;
+mod offline;
 mod prediction;
 mod replays;

@@ -1,7 +1,7 @@
 //! What a game pays in its own loops: iterating a pool, and finding objects by handle.
 
 use std::hint::black_box;
-use std::ops::IndexMut;
+use std::ops::{Index, IndexMut};
 
 use rand::seq::SliceRandom;
 use slotmap::{DenseSlotMap, SlotMap};
@@ -28,7 +28,9 @@ pub(super) fn run(size: usize, report: &mut Report) {
 
         let times = race.run();
         report.show(work, &times);
-        report.compare(work, &times[0], Target::Within(most), &times[1]);
+        for peer in &times[1..] {
+            report.compare(work, &times[0], Target::Within(most), peer);
+        }
     }
 }
 
@@ -72,10 +74,20 @@ fn visit<Owner: 'static, Key: Copy + 'static, Store: IndexMut<Key, Output = Body
 ) {
     keys.shuffle(&mut Rng::new(4));
     race.add(name, move |clock| {
-        let store = black_box(store(&mut owner));
+        let store = store(&mut owner);
         match writes {
-            true => clock.time(|| keys.iter().for_each(|&key| store[key].advance())),
-            false => _ = clock.time(|| keys.iter().map(|&key| store[key].mass).sum::<f32>()),
+            true => clock.time(|| write(store, &keys)),
+            false => _ = clock.time(|| read(store, &keys)),
         }
     });
+}
+
+#[inline(never)]
+fn read<Key: Copy>(store: &impl Index<Key, Output = Body>, keys: &[Key]) -> f32 {
+    keys.iter().map(|&key| store[key].mass).sum()
+}
+
+#[inline(never)]
+fn write<Key: Copy>(store: &mut impl IndexMut<Key, Output = Body>, keys: &[Key]) {
+    keys.iter().for_each(|&key| store[key].advance());
 }

@@ -48,6 +48,13 @@ impl Block {
     }
 }
 
+/// The bound keeps a size class from overflowing where `usize` has 32 bits.
+#[inline]
+fn size_of_block(kind: &Kind, len: usize) -> usize {
+    let bytes = kind.size().checked_mul(len).filter(|&bytes| bytes < isize::MAX as usize);
+    bytes.expect("a block fits in memory")
+}
+
 impl Blocks {
     /// Blocks whose live slots are reserved, with room for `bytes` of values.
     pub(crate) fn reserved(
@@ -142,7 +149,7 @@ impl Blocks {
         len: u32,
     ) -> Result<(), Invalid> {
         let kind = self.kinds.all()[number];
-        let bytes = kind.size().checked_mul(len as usize).expect("a block fits in memory");
+        let bytes = size_of_block(kind, len as usize);
         let class = Class::holding(bytes);
         let offset = self.allocator.allocate(class, kind.align());
         self.allocator.region.mark(offset as usize * UNIT..offset as usize * UNIT + bytes);
@@ -199,9 +206,7 @@ impl Blocks {
     }
 
     fn grow(&mut self, old: Block, capacity: usize) -> Block {
-        let bytes = capacity.checked_mul(old.kind.size()).filter(|&it| it < isize::MAX as usize);
-        let mut new =
-            Block { class: Class::holding(bytes.expect("a block fits in memory")), ..old };
+        let mut new = Block { class: Class::holding(size_of_block(old.kind, capacity)), ..old };
         if !self.allocator.extend(old.extent.offset, old.class, new.class) {
             new.extent.offset = self.allocator.allocate(new.class, old.kind.align());
             let bytes = new.bytes(0..old.extent.len as usize);

@@ -1,6 +1,7 @@
 //! A tracked vector of one of the game's types.
 #![allow(unsafe_code)]
 
+use std::any::TypeId;
 use std::ops::Range;
 
 use super::region::{Region, elements};
@@ -11,11 +12,13 @@ pub(crate) struct Column {
     region: Region,
     len: usize,
     kind: &'static Kind,
+    /// That of `kind`, one load nearer.
+    rust_type: TypeId,
 }
 
 impl Column {
     pub(crate) fn new(kind: &'static Kind) -> Self {
-        Self { region: Region::default(), len: 0, kind }
+        Self { region: Region::default(), len: 0, kind, rust_type: kind.rust_type() }
     }
 
     #[inline]
@@ -40,6 +43,29 @@ impl Column {
     #[inline]
     pub(crate) fn lend_one(&mut self, index: usize) -> AnySliceMut<'_> {
         self.lend(index..index + 1)
+    }
+
+    #[inline(always)]
+    pub(crate) fn holds<T: Snapshot>(&self) -> bool {
+        self.rust_type == TypeId::of::<T>()
+    }
+
+    /// The value at `index`, if there is one and it is a `T`.
+    #[inline(always)]
+    pub(crate) fn get<T: Snapshot>(&self, index: usize) -> Option<&T> {
+        let start = self.region.non_null().cast::<T>();
+        // SAFETY: the value exists and is a `T`.
+        (self.holds::<T>() && index < self.len).then(|| unsafe { start.add(index).as_ref() })
+    }
+
+    /// The value at `index`, if there is one and it is a `T`.
+    #[inline(always)]
+    pub(crate) fn get_mut<T: Snapshot>(&mut self, index: usize) -> Option<&mut T> {
+        self.get::<T>(index)?;
+        let start = self.region.non_null().cast::<T>();
+        self.region.mark_value(index, size_of::<T>());
+        // SAFETY: the value exists, is a `T` and is marked, and `self` is borrowed mutably.
+        Some(unsafe { start.add(index).as_mut() })
     }
 
     /// Lends two values, if they are two.

@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use std::alloc::{self, Layout};
-use std::ptr;
+use std::num::NonZero;
+use std::ptr::NonNull;
 
 use crate::limits::MAX_ALIGN;
 
@@ -10,7 +11,7 @@ use crate::limits::MAX_ALIGN;
 /// these per type and a server has thousands of worlds, so a page each would be too much.
 pub(super) struct Memory {
     /// Aligned to `MAX_ALIGN`, also while `capacity` is zero.
-    start: *mut u8,
+    start: NonNull<u8>,
     capacity: usize,
     mapping: Option<mapping::Mapping>,
 }
@@ -22,13 +23,14 @@ unsafe impl Sync for Memory {}
 
 impl Default for Memory {
     fn default() -> Self {
-        Self { start: ptr::without_provenance_mut(MAX_ALIGN), capacity: 0, mapping: None }
+        let start = NonNull::without_provenance(const { NonZero::new(MAX_ALIGN).unwrap() });
+        Self { start, capacity: 0, mapping: None }
     }
 }
 
 impl Memory {
     #[inline]
-    pub(super) fn start(&self) -> *mut u8 {
+    pub(super) fn start(&self) -> NonNull<u8> {
         self.start
     }
 
@@ -42,10 +44,12 @@ impl Memory {
     pub(super) fn grow(&mut self, capacity: usize, keep: usize) {
         assert!(keep <= self.capacity && self.capacity < capacity);
         let layout = layout(capacity);
+        let non_null =
+            |start| NonNull::new(start).unwrap_or_else(|| alloc::handle_alloc_error(layout));
         if let Some(mapping) = &mut self.mapping
             && let Some(start) = mapping::grow(mapping, capacity)
         {
-            (self.start, self.capacity) = (start, capacity);
+            (self.start, self.capacity) = (non_null(start), capacity);
             return;
         }
         let (start, mapping) = match mapping::new(capacity) {
@@ -53,11 +57,9 @@ impl Memory {
             // SAFETY: the size is above the old capacity, so it is not zero.
             None => (unsafe { alloc::alloc(layout) }, None),
         };
-        if start.is_null() {
-            alloc::handle_alloc_error(layout);
-        }
+        let start = non_null(start);
         // SAFETY: these are two allocations of at least `keep` bytes each.
-        unsafe { ptr::copy_nonoverlapping(self.start, start, keep) };
+        unsafe { self.start.copy_to_nonoverlapping(start, keep) };
         *self = Self { start, capacity, mapping };
     }
 }
@@ -66,7 +68,7 @@ impl Drop for Memory {
     fn drop(&mut self) {
         if self.capacity > 0 && self.mapping.is_none() {
             // SAFETY: `grow` allocated `start` with this layout.
-            unsafe { alloc::dealloc(self.start, layout(self.capacity)) };
+            unsafe { alloc::dealloc(self.start.as_ptr(), layout(self.capacity)) };
         }
     }
 }

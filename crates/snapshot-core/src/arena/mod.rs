@@ -1,8 +1,9 @@
 //! Memory that is addressed by offset, knows what changed, and copies only that.
 //!
-//! `memory`, `region`, `table`, `column` and `blocks` hold the unsafe code. What this module
-//! exports is safe to call with any arguments.
+//! All but `stamps`, `slots` and `kinds` hold unsafe code. What this module exports is safe to
+//! call with any arguments.
 
+mod ahead;
 mod allocator;
 mod blocks;
 mod column;
@@ -13,6 +14,7 @@ mod slots;
 mod stamps;
 mod table;
 
+pub(crate) use ahead::{Delay, prefetch, prefetch_chunk};
 pub(crate) use blocks::Blocks;
 pub(crate) use column::Column;
 pub(crate) use kinds::Kinds;

@@ -2,10 +2,12 @@
 #![allow(unsafe_code)]
 
 use std::ops::Range;
+use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::memory::Memory;
 use super::stamps::{CHUNK, Marks, Stamps};
+use super::{Delay, prefetch_chunk};
 
 /// `len` bytes that may be uninitialised. They are copied, never compared.
 ///
@@ -24,6 +26,11 @@ impl Region {
     /// Aligned to `MAX_ALIGN`, and valid until the region grows.
     #[inline]
     pub(super) fn start(&self) -> *mut u8 {
+        self.memory.start().as_ptr()
+    }
+
+    #[inline]
+    pub(super) fn non_null(&self) -> NonNull<u8> {
         self.memory.start()
     }
 
@@ -46,6 +53,12 @@ impl Region {
     #[inline]
     pub(super) fn mark(&mut self, bytes: Range<usize>) {
         self.stamps().mark(bytes);
+    }
+
+    /// Marks one of a row of values. It is quickest when `size` is a constant.
+    #[inline(always)]
+    pub(super) fn mark_value(&mut self, index: usize, size: usize) {
+        self.stamps().mark_value(index, size);
     }
 
     /// Makes room for `len` bytes in all.
@@ -80,18 +93,18 @@ impl Region {
             (std::mem::replace(&mut self.len, source.len), source.len.next_multiple_of(CHUNK));
         let (from, to) = (source.start(), self.start());
         self.stamps().seal();
-        self.stamps().follow(&source.sealed(), lens, |bytes| {
+        let copy = |bytes: Range<usize>| {
             // SAFETY: the range ends by the chunk that holds the last byte of `source`, and both
             // capacities are whole chunks. The borrows show that the regions are two.
-            unsafe {
-                let (from, to) = (from.add(bytes.start), to.add(bytes.start));
-                match bytes.len() {
-                    // Scattered writes make many of these, and a constant length needs no call.
-                    CHUNK => std::ptr::copy_nonoverlapping(from, to, CHUNK),
-                    len => std::ptr::copy_nonoverlapping(from, to, len),
-                }
-            }
+            unsafe { from.add(bytes.start).copy_to_nonoverlapping(to.add(bytes.start), bytes.len()) }
+        };
+        let mut delay = Delay::default();
+        self.stamps().follow(&source.sealed(), lens, |bytes| {
+            prefetch_chunk(from.wrapping_add(bytes.start));
+            prefetch_chunk(to.wrapping_add(bytes.start));
+            delay.pass(bytes).into_iter().for_each(copy);
         });
+        delay.rest().for_each(copy);
     }
 
     /// The ranges within the shorter of two regions in which they may differ.

@@ -143,14 +143,13 @@ impl<X: Copy + Default> Slots<X> {
         records: impl ExactSizeIterator<Item = SlotRecord>,
         first_free: Option<u32>,
     ) -> Self {
-        let mut slots = Self { table: Table::default(), first_free, free: 0 };
-        slots.table.reserve(records.len());
-        for record in records {
+        let (mut table, mut free) = (Table::default(), 0);
+        table.extend(records.map(|record| {
             let slot = record.reserved();
-            slots.free += usize::from(slot.is_free());
-            slots.table.push((slot, X::default()));
-        }
-        slots
+            free += usize::from(slot.is_free());
+            (slot, X::default())
+        }));
+        Self { table, first_free, free }
     }
 
     #[inline]
@@ -169,6 +168,19 @@ impl<X: Copy + Default> Slots<X> {
     pub(crate) fn get(&self, id: Id) -> Option<(Slot, X)> {
         let entry = *self.table.get(id.slot as usize)?;
         (entry.0.generation() == id.generation.get()).then_some(entry)
+    }
+
+    /// The index in the slot of `id` if it is live with this type. Otherwise `None`, or a number
+    /// above every index.
+    ///
+    /// Each instruction that waits for the slot holds up the processor's next lookups, so one
+    /// bounds check by the caller stands for the checks of generation and type.
+    #[inline(always)]
+    pub(crate) fn index_of(&self, id: Id, kind: usize) -> Option<usize> {
+        let generation = Some(id.generation.get()).filter(|&it| it <= MAX_GENERATION)?;
+        let (Slot(word), _) = self.table.get(id.slot as usize)?;
+        let (expected, flag) = (Slot::new(generation, false, kind, 0), Slot::new(0, true, 0, 0));
+        usize::try_from((word ^ expected.0) & !flag.0).ok()
     }
 
     /// The ID of what is in a slot now.

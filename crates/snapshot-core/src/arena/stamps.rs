@@ -8,6 +8,8 @@
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::{Delay, prefetch};
+
 /// The unit of tracking. Larger chunks make scattered writes copy and hash mostly unchanged bytes.
 pub(super) const CHUNK: usize = 128;
 /// A page has as many chunks as a word has bits.
@@ -26,11 +28,28 @@ impl Marks {
             return;
         }
         let (first, last) = (bytes.start / CHUNK, (bytes.end - 1) / CHUNK);
-        if first == last {
-            self.0[first / 64] |= 1 << (first % 64);
+        if bytes.len() <= CHUNK {
+            // Whether a value straddles two chunks is a branch that no processor predicts.
+            self.insert_chunk(first);
+            self.insert_chunk(last);
         } else {
             self.insert_chunks(first, last);
         }
+    }
+
+    /// Inserts one of a row of values. This is the cost of every write by handle.
+    #[inline(always)]
+    fn insert_value(&mut self, index: usize, size: usize) {
+        if size > 0 && CHUNK.is_multiple_of(size) {
+            self.insert_chunk(index / (CHUNK / size));
+        } else {
+            self.insert(index * size..index * size + size);
+        }
+    }
+
+    #[inline(always)]
+    fn insert_chunk(&mut self, chunk: usize) {
+        self.0[chunk / 64] |= 1 << (chunk % 64);
     }
 
     fn insert_chunks(&mut self, first: usize, last: usize) {
@@ -121,8 +140,8 @@ pub(super) struct Stamps {
     /// For each page, the stamp of its last seal.
     latest: Vec<u64>,
     pages: Vec<Page>,
-    /// Read only where `Page::own` says so.
-    chunks: Vec<[u64; 64]>,
+    /// The stamp of each chunk. It is read only where `Page::own` says so.
+    chunks: Vec<u64>,
 }
 
 impl Stamps {
@@ -134,11 +153,9 @@ impl Stamps {
         self.latest.resize(pages, 0);
         self.pages.resize(pages, Page::default());
         // Zeroed memory costs nothing until it is written, and most of this never is.
-        let mut chunks = vec![[0; 64]; pages];
-        for (page, stamps) in self.chunks.iter().enumerate() {
-            if self.pages[page].own != 0 {
-                chunks[page] = *stamps;
-            }
+        let mut chunks = vec![0; pages * 64];
+        for (index, page) in self.pages.iter().enumerate() {
+            chunks_of(index, page.own).for_each(|chunk| chunks[chunk] = self.chunks[chunk]);
         }
         self.chunks = chunks;
     }
@@ -148,6 +165,11 @@ impl Stamps {
         self.written.insert(bytes);
     }
 
+    #[inline(always)]
+    pub(super) fn mark_value(&mut self, index: usize, size: usize) {
+        self.written.insert_value(index, size);
+    }
+
     pub(super) fn seal(&mut self) {
         static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
         let mut stamp = None;
@@ -155,8 +177,24 @@ impl Stamps {
             let group = group..self.written.0.len().min(group + GROUP);
             if self.written.0[group.clone()].iter().fold(0, |any, word| any | word) != 0 {
                 let stamp = stamp.get_or_insert_with(|| NEXT_STAMP.fetch_add(1, Ordering::Relaxed));
-                group.for_each(|page| self.seal_page(page, *stamp));
+                self.seal_pages(group, *stamp);
             }
+        }
+    }
+
+    fn seal_pages(&mut self, pages: Range<usize>, stamp: u64) {
+        let ahead = self.written.0.iter().enumerate().skip(pages.end).take(GROUP);
+        ahead.for_each(|(page, &written)| self.prefetch_stamps(page, written));
+        pages.for_each(|page| self.seal_page(page, stamp));
+    }
+
+    /// Asks for the stamps of the first and the last of some chunks, which is mostly all of them.
+    #[inline(always)]
+    fn prefetch_stamps(&self, page: usize, chunks: u64) {
+        if chunks != 0 && chunks != u64::MAX {
+            let stamps = self.chunks.as_ptr().wrapping_add(page * 64);
+            prefetch(stamps.wrapping_add(chunks.trailing_zeros() as usize));
+            prefetch(stamps.wrapping_add(chunks.ilog2() as usize));
         }
     }
 
@@ -173,7 +211,7 @@ impl Stamps {
             *page = Page { floor: stamp, own: 0, previous, last: u64::MAX };
         } else {
             *page = Page { floor: page.floor, own: page.own | written, previous, last: written };
-            bits(written).for_each(|chunk| self.chunks[index][chunk] = stamp);
+            chunks_of(index, written).for_each(|chunk| self.chunks[chunk] = stamp);
         }
     }
 
@@ -188,9 +226,9 @@ impl Stamps {
         } else if this.floor != that.floor {
             u64::MAX
         } else {
-            let (these, those) = (&self.chunks[index], &other.chunks[index]);
-            let restamped = bits(this.own & that.own).filter(|&chunk| these[chunk] != those[chunk]);
-            restamped.fold(this.own ^ that.own, |differing, chunk| differing | 1 << chunk)
+            chunks_of(index, this.own & that.own).fold(this.own ^ that.own, |differing, chunk| {
+                differing | u64::from(self.chunks[chunk] != other.chunks[chunk]) << (chunk % 64)
+            })
         }
     }
 
@@ -230,18 +268,25 @@ impl Stamps {
         copy: impl FnMut(Range<usize>),
     ) {
         let (mut runs, mut next) = (Runs::new(len, copy), 0);
-        let pages = len.div_ceil(PAGE);
+        let (pages, mut delay) = (len.div_ceil(PAGE), Delay::default());
+        let restamp = |stamps: &mut [u64], (page, chunks)| {
+            chunks_of(page, chunks).for_each(|chunk| stamps[chunk] = source.chunks[chunk]);
+        };
         while let Some(index) = self.next_differing(source, next, pages) {
             let differing = self.differing_in(source, index);
             (self.latest[index], self.pages[index]) = (source.latest[index], source.pages[index]);
-            for chunk in bits(differing & source.pages[index].own) {
-                self.chunks[index][chunk] = source.chunks[index][chunk];
+            let own = differing & source.pages[index].own;
+            self.prefetch_stamps(index, own);
+            source.prefetch_stamps(index, own);
+            if let Some(due) = delay.pass((index, own)) {
+                restamp(&mut self.chunks, due);
             }
             self.unhashed.0[index] |= differing;
             runs.add(index, differing);
             next = index + 1;
         }
         runs.finish();
+        delay.rest().for_each(|due| restamp(&mut self.chunks, due));
         // Pages that were cut off must not vouch for bytes that later copies leave behind.
         for index in pages..old_len.div_ceil(PAGE) {
             (self.latest[index], self.pages[index]) = (0, Page::default());
@@ -261,10 +306,12 @@ impl Stamps {
 /// Pages are skipped this many at a time.
 const GROUP: usize = 32;
 
-fn bits(mut word: u64) -> impl Iterator<Item = usize> {
+/// The numbers of the chunks that `bits` selects in a page.
+#[inline]
+fn chunks_of(page: usize, mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let bit = (word != 0).then(|| word.trailing_zeros() as usize);
-        word &= word.wrapping_sub(1);
-        bit
+        let chunk = (bits != 0).then(|| page * 64 + bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        chunk
     })
 }

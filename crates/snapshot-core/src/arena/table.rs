@@ -35,7 +35,7 @@ impl<T: Copy> Table<T> {
     #[inline]
     pub(crate) fn get_mut(&mut self, index: usize) -> &mut T {
         assert!(index < self.len());
-        self.region.mark(index * size_of::<T>()..(index + 1) * size_of::<T>());
+        self.region.mark_value(index, size_of::<T>());
         // SAFETY: the record exists and is marked, and `self` is borrowed mutably.
         unsafe { &mut *self.region.start().cast::<T>().add(index) }
     }
@@ -44,9 +44,24 @@ impl<T: Copy> Table<T> {
     pub(crate) fn push(&mut self, record: T) {
         let bytes = self.region.len()..self.region.len() + size_of::<T>();
         self.region.resize(bytes.end);
-        self.region.mark(bytes.clone());
+        self.region.mark_value(bytes.start / size_of::<T>(), size_of::<T>());
         // SAFETY: the region has just grown by these bytes.
         unsafe { self.region.start().add(bytes.start).cast::<T>().write(record) };
+    }
+
+    /// Appends `records`, or as many of them as they claim to be.
+    #[inline]
+    pub(crate) fn extend(&mut self, records: impl ExactSizeIterator<Item = T>) {
+        let (old, room) = (self.len(), records.len());
+        self.reserve(old.saturating_add(room));
+        let (start, mut len) = (self.region.start().cast::<T>(), old);
+        self.region.mark(old * size_of::<T>()..(old + room) * size_of::<T>());
+        for record in records.take(room) {
+            // SAFETY: there is room for this many records, and they are marked.
+            unsafe { start.add(len).write(record) };
+            len += 1;
+        }
+        self.region.resize(len * size_of::<T>());
     }
 
     pub(crate) fn reserve(&mut self, len: usize) {

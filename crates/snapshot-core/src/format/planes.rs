@@ -2,26 +2,31 @@
 //!
 //! Bytes of one field resemble each other far more than neighbouring fields do.
 
+/// Bytes are moved in patches of this many rows and columns, which fill eight vector registers.
+const ROWS: usize = 16;
+const COLUMNS: usize = 8;
 /// Rows are handled this many at a time, so that they stay in the first-level cache.
 const BAND: usize = 256;
 
-/// Calls `$function::<WIDTH>` for a narrow table, where a constant width lets loops vectorise.
-macro_rules! narrow {
-    ($width:expr, $function:ident($from:expr, $to:expr): $($each:literal)*) => {
-        match $width {
-            1 => return $to.copy_from_slice($from),
-            $($each => return $function::<$each>($from, $to),)*
-            _ => {}
-        }
-    };
-}
+type Patch = [[u8; ROWS]; COLUMNS];
 
 pub(crate) fn split(rows: &[u8], width: usize, planes: &mut [u8]) {
-    narrow!(width, split_narrow(rows, planes): 2 3 4 5 6 7);
+    if width == 1 {
+        return planes.copy_from_slice(rows);
+    }
     let count = rows.len() / width;
-    let rest = each_square(count, width, |row, column| {
-        let square = load(&rows[row * width + column..], width);
-        store(transpose(square), &mut planes[column * count + row..], count);
+    let rest = each_patch(count, width, |row, column| {
+        let mut patch = [[0; ROWS]; COLUMNS];
+        let lines = patch.as_flattened_mut().as_chunks_mut::<COLUMNS>().0;
+        for (line, bytes) in lines.iter_mut().enumerate() {
+            bytes.copy_from_slice(&rows[(row + line) * width + column..][..COLUMNS]);
+        }
+        let patch = riffle(riffle(riffle(riffle(patch))));
+        for (line, bytes) in patch.iter().enumerate() {
+            if line < width {
+                planes[(column + line) * count + row..][..ROWS].copy_from_slice(bytes);
+            }
+        }
     });
     for row in rest..count {
         (0..width).for_each(|column| planes[column * count + row] = rows[row * width + column]);
@@ -29,24 +34,30 @@ pub(crate) fn split(rows: &[u8], width: usize, planes: &mut [u8]) {
 }
 
 pub(crate) fn join(planes: &[u8], width: usize, rows: &mut [u8]) {
-    narrow!(width, join_narrow(planes, rows): 2 3 4 5 6 7);
+    match width {
+        1 => return rows.copy_from_slice(planes),
+        2 => return join_narrow::<2>(planes, rows),
+        4 => return join_narrow::<4>(planes, rows),
+        _ => {}
+    }
     let count = rows.len() / width;
-    let rest = each_square(count, width, |row, column| {
-        let square = load(&planes[column * count + row..], count);
-        store(transpose(square), &mut rows[row * width + column..], width);
+    let rest = each_patch(count, width, |row, column| {
+        let mut patch = [[0; ROWS]; COLUMNS];
+        for (line, bytes) in patch.iter_mut().enumerate() {
+            bytes.copy_from_slice(&planes[(column + line.min(width - 1)) * count + row..][..ROWS]);
+        }
+        let patch = riffle(riffle(riffle(patch)));
+        // A narrow row spills into the next ones, which are written after it.
+        for (line, bytes) in patch.as_flattened().as_chunks::<COLUMNS>().0.iter().enumerate() {
+            rows[(row + line) * width + column..][..COLUMNS].copy_from_slice(bytes);
+        }
     });
     for row in rest..count {
         (0..width).for_each(|column| rows[row * width + column] = planes[column * count + row]);
     }
 }
 
-fn split_narrow<const WIDTH: usize>(rows: &[u8], planes: &mut [u8]) {
-    let rows = rows.as_chunks::<WIDTH>().0;
-    for (column, plane) in (0..WIDTH).zip(planes.chunks_exact_mut(rows.len())) {
-        plane.iter_mut().zip(rows).for_each(|(byte, row)| *byte = row[column]);
-    }
-}
-
+/// Patches would be mostly empty at these widths, and the compiler vectorises this by itself.
 fn join_narrow<const WIDTH: usize>(planes: &[u8], rows: &mut [u8]) {
     let rows = rows.as_chunks_mut::<WIDTH>().0;
     let count = rows.len();
@@ -56,44 +67,32 @@ fn join_narrow<const WIDTH: usize>(planes: &[u8], rows: &mut [u8]) {
     }
 }
 
-/// Visits squares of 8 by 8 bytes that cover all but the last few rows, and returns the first of
-/// those. The last square of a row may overlap its neighbour.
-#[inline]
-fn each_square(count: usize, width: usize, mut visit: impl FnMut(usize, usize)) -> usize {
-    let end = count / 8 * 8;
+/// Visits patches that cover all but the last few rows, and returns the first of those. The last
+/// patch of a row may overlap its neighbour, and one of narrow rows reaches into later rows.
+#[inline(always)]
+fn each_patch(count: usize, width: usize, mut visit: impl FnMut(usize, usize)) -> usize {
+    let end = count.saturating_sub((COLUMNS - 1) / width) / ROWS * ROWS;
     for band in (0..end).step_by(BAND) {
-        for column in (0..width).step_by(8).map(|column| column.min(width - 8)) {
-            (band..end.min(band + BAND)).step_by(8).for_each(|row| visit(row, column));
+        for column in (0..width).step_by(COLUMNS) {
+            for row in (band..end.min(band + BAND)).step_by(ROWS) {
+                visit(row, column.min(width.saturating_sub(COLUMNS)));
+            }
         }
     }
     end
 }
 
+/// Interleaves the two halves of a patch, which rotates the bits of each byte's position by one.
+/// Three of these turn columns into rows, and four turn rows into columns.
 #[inline(always)]
-fn load(bytes: &[u8], stride: usize) -> [u64; 8] {
-    std::array::from_fn(|line| u64::from_le_bytes(crate::schema::first(&bytes[line * stride..])))
-}
-
-#[inline(always)]
-fn store(square: [u64; 8], bytes: &mut [u8], stride: usize) {
-    for (line, word) in square.into_iter().enumerate() {
-        bytes[line * stride..][..8].copy_from_slice(&word.to_le_bytes());
+fn riffle(patch: Patch) -> Patch {
+    let mut out = [[0; ROWS]; COLUMNS];
+    let (first, second) = patch.as_flattened().split_at(ROWS * COLUMNS / 2);
+    let pairs = out.as_flattened_mut().as_chunks_mut::<2>().0;
+    for ((pair, a), b) in pairs.iter_mut().zip(first).zip(second) {
+        *pair = [*a, *b];
     }
-}
-
-/// Swaps ever larger corners across the diagonal.
-#[inline(always)]
-fn transpose(mut square: [u64; 8]) -> [u64; 8] {
-    for (step, mask) in [(1, 0x00ff_00ff_00ff_00ff), (2, 0x0000_ffff_0000_ffff), (4, 0xffff_ffff)] {
-        for line in 0..8 {
-            if line & step == 0 {
-                let swap = (square[line] >> (8 * step) ^ square[line + step]) & mask;
-                square[line] ^= swap << (8 * step);
-                square[line + step] ^= swap;
-            }
-        }
-    }
-    square
+    out
 }
 
 #[cfg(test)]
@@ -102,7 +101,7 @@ mod tests {
 
     #[test]
     fn planes_hold_the_columns_and_join_again() {
-        for (width, count) in (1..20).flat_map(|width| [1, 7, 8, 9, 300].map(|n| (width, n))) {
+        for (width, count) in (1..20).flat_map(|width| [1, 15, 16, 17, 19, 300].map(|n| (width, n))) {
             let rows: Vec<u8> = (0..width * count).map(|at| (at * at / 3 + at) as u8).collect();
             let (mut planes, mut joined) = (vec![0; rows.len()], vec![0; rows.len()]);
             split(&rows, width, &mut planes);

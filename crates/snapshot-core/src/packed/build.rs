@@ -1,6 +1,7 @@
 //! Turns packed tables into a world, when this program has the types that they were packed from.
 
-use super::{Damage, Packed, Part, live};
+use super::keys::check_map;
+use super::{Damage, Packed, block_place, live};
 use crate::arena::{Blocks, SlotRecord, Slots};
 use crate::schema::{Id, Kind, TypeIndex, first, registry};
 use crate::store::{Heap, MAX_UNINDEXED, Objects};
@@ -10,6 +11,16 @@ use crate::world::World;
 pub(crate) struct Matched {
     pools: Vec<&'static Kind>,
     shelves: Vec<&'static Kind>,
+}
+
+/// A shelf whose blocks are being built.
+struct Shelf<'a> {
+    kind: &'static Kind,
+    /// What the heap calls `kind`.
+    number: usize,
+    has_keys: bool,
+    /// The elements of the blocks that are yet to come.
+    rest: &'a [u8],
 }
 
 /// The memory that an object takes in its pool.
@@ -83,15 +94,32 @@ impl Packed {
             let filled = world.objects.fill(kind, slots, self.pool_values(pool));
             filled.map_err(|cause| self.invalid(self.directory.pools[pool].0, cause))?;
         }
-        let number = |kind: &&'static Kind| (*kind, world.heap.blocks.number(kind));
-        let shelves: Vec<_> = matched.shelves.iter().map(number).collect();
-        for Part { id, ty, table, len, bytes, .. } in self.blocks() {
-            let filled = world.heap.fill(id.slot, shelves[table], bytes, len as u32);
-            filled.map_err(|cause| self.invalid(ty, cause))?;
-        }
-        self.check_keys()?;
-        self.blocks().for_each(|block| index_block(&mut world.heap, block.id, block.len));
+        self.fill_blocks(&matched.shelves, &mut world.heap)?;
         Ok(world)
+    }
+
+    /// One pass, with all that is the same for a shelf looked up before it.
+    fn fill_blocks(&self, kinds: &[&'static Kind], heap: &mut Heap) -> Result<(), Damage> {
+        let shelf = |(table, kind): (usize, &&'static Kind)| Shelf {
+            kind,
+            number: heap.blocks.number(kind),
+            has_keys: kind.description.key_hash.is_some(),
+            rest: self.shelf(table),
+        };
+        let mut shelves: Vec<Shelf<'_>> = kinds.iter().enumerate().map(shelf).collect();
+        for (slot, row) in (0..).zip(self.block_rows()) {
+            let (len @ 1.., table) = block_place(row) else { continue };
+            let Shelf { kind, number, has_keys, rest } = &mut shelves[table];
+            let bytes = rest.split_off(..len as usize * kind.width).expect("the rows were checked");
+            let filled = heap.fill(slot, (kind, *number), bytes, len);
+            filled.map_err(|cause| self.invalid(self.directory.shelves[table].0, cause))?;
+            if *has_keys {
+                let id = heap.blocks.slots().id_at(slot as usize).expect("it was just filled");
+                check_map(&registry().schema, id, kind.index, len as usize, bytes)?;
+                index_block(heap, id, len as usize);
+            }
+        }
+        Ok(())
     }
 }
 

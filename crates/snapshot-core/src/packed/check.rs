@@ -78,7 +78,9 @@ impl Packed {
 
     fn check_texts(&self) -> Result<(), Damage> {
         let is_text = |ty| matches!(self.schema()[ty].shape, Shape::Utf8);
-        if self.directory.shelves.iter().any(|&(ty, _)| is_text(ty)) {
+        let mut shelves = self.directory.shelves.iter().enumerate();
+        // ASCII is UTF-8 wherever it is cut.
+        if shelves.any(|(shelf, &(ty, _))| is_text(ty) && !self.shelf(shelf).is_ascii()) {
             let mut texts = self.blocks().filter(|block| is_text(block.ty));
             if let Some(text) = texts.find(|text| str::from_utf8(text.bytes).is_err()) {
                 return Damage::of(format!("the text in block {:?} is not UTF-8", text.id));

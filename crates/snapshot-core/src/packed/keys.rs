@@ -3,7 +3,7 @@
 use foldhash::HashSet;
 
 use super::{Damage, Packed};
-use crate::schema::{Schema, Shape, TextForm, TypeIndex, first, read_count, tag_width};
+use crate::schema::{Id, Schema, Shape, TextForm, TypeIndex, first, read_count, tag_width};
 use crate::store::MAX_UNINDEXED;
 
 impl Packed {
@@ -20,10 +20,22 @@ impl Packed {
             return Ok(());
         }
         let mut maps = self.blocks().filter(|block| is_entry[block.ty.get()]);
-        match maps.find(|map| repeats_a_key(schema, map.ty, map.len, map.bytes)) {
-            Some(map) => Damage::of(format!("the map in block {:?} has one key twice", map.id)),
-            None => Ok(()),
-        }
+        maps.try_for_each(|map| check_map(schema, map.id, map.ty, map.len, map.bytes))
+    }
+}
+
+/// Checks the valid entries in one block.
+#[inline]
+pub(super) fn check_map(
+    schema: &Schema,
+    id: Id,
+    entry: TypeIndex,
+    len: usize,
+    bytes: &[u8],
+) -> Result<(), Damage> {
+    match repeats_a_key(schema, entry, len, bytes) {
+        true => Damage::of(format!("the map in block {id:?} has one key twice")),
+        false => Ok(()),
     }
 }
 
@@ -36,9 +48,13 @@ pub(crate) fn repeats_a_key(schema: &Schema, entry: TypeIndex, len: usize, bytes
     let key = |index: usize| &bytes[index * stride..][..schema[ty].width];
     let counts = |index: usize| !has_link(schema, ty, key(index));
     if len <= MAX_UNINDEXED {
-        // Keys are short, and a call to compare them would cost more than the comparison.
-        let same = |a: usize, b: usize| key(a).iter().eq(key(b));
-        return (1..len).any(|index| (0..index).any(|other| same(index, other)) && counts(index));
+        // Keys that set different bits are different, which mostly spares comparing every pair.
+        let mix = |hash: u8, byte: &u8| hash.wrapping_mul(37).wrapping_add(*byte);
+        let bit = |index: usize| 1_u64 << (key(index).iter().fold(0, mix) % 64);
+        let set = |(seen, twice), bit: u64| (seen | bit, twice | seen & bit);
+        let repeats = |index: usize| (0..index).any(|other| key(index) == key(other));
+        return (0..len).map(bit).fold((0, 0), set).1 != 0
+            && (1..len).any(|index| repeats(index) && counts(index));
     }
     let mut seen = HashSet::default();
     (0..len).any(|index| !seen.insert(key(index)) && counts(index))

@@ -99,6 +99,12 @@ impl<'a> AnySlice<'a> {
         self.kind
     }
 
+    /// Where the value at `index` would be.
+    #[inline]
+    pub(crate) fn address(self, index: usize) -> *const u8 {
+        self.start.wrapping_add(index.wrapping_mul(self.kind.size()))
+    }
+
     #[inline]
     pub(crate) fn downcast<T: Snapshot>(self) -> Option<&'a [T]> {
         // SAFETY: the values are of `kind`, which is `T`.

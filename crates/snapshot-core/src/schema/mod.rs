@@ -23,6 +23,7 @@ pub use erased::{AnySlice, AnySliceMut};
 pub(crate) use erased::{Functions, duplicate};
 pub use id::{Id, Link};
 pub use kind::{Description, Kind, TypeRef};
+pub(crate) use object::Find;
 pub use object::{ImplementedBy, Implements, Interface, Object, Vtable};
 pub(crate) use registry::registry;
 pub use registry::{RegisteredType, Registration, registered_types};

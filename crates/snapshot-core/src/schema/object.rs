@@ -29,6 +29,18 @@ pub trait Object: 'static {
     #[doc(hidden)]
     fn view_mut(values: AnySliceMut<'_>) -> Option<&mut Self>;
 
+    #[doc(hidden)]
+    #[inline]
+    fn find(objects: &impl Find, id: Id) -> Option<&Self> {
+        Self::view(objects.any(id)?, 0)
+    }
+
+    #[doc(hidden)]
+    #[inline]
+    fn find_mut(objects: &mut impl Find, id: Id) -> Option<&mut Self> {
+        Self::view_mut(objects.any_mut(id)?)
+    }
+
     /// Walks the accepted pools in order of name.
     #[doc(hidden)]
     fn walk<'a>(
@@ -50,6 +62,14 @@ pub trait Object: 'static {
         let objects = pools.into_iter().flat_map(|(ids, values)| ids.iter().zip(values.each()));
         objects.filter_map(|(id, value)| Some((*id, Self::view_mut(value)?)))
     }
+}
+
+/// Finds objects by ID. Knowing the type makes that much quicker.
+pub trait Find {
+    fn any(&self, id: Id) -> Option<AnySlice<'_>>;
+    fn any_mut(&mut self, id: Id) -> Option<AnySliceMut<'_>>;
+    fn typed<T: Snapshot>(&self, id: Id) -> Option<&T>;
+    fn typed_mut<T: Snapshot>(&mut self, id: Id) -> Option<&mut T>;
 }
 
 #[diagnostic::do_not_recommend]
@@ -75,6 +95,16 @@ impl<T: Snapshot> Object for T {
     #[inline]
     fn view_mut(values: AnySliceMut<'_>) -> Option<&mut T> {
         values.downcast()?.first_mut()
+    }
+
+    #[inline]
+    fn find(objects: &impl Find, id: Id) -> Option<&T> {
+        objects.typed(id)
+    }
+
+    #[inline]
+    fn find_mut(objects: &mut impl Find, id: Id) -> Option<&mut T> {
+        objects.typed_mut(id)
     }
 
     #[inline]

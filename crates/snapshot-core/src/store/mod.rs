@@ -2,6 +2,7 @@
 
 mod copy;
 mod edit;
+mod find;
 mod handle;
 mod heap;
 mod index;

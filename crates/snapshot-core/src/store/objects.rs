@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::find::Guesses;
 use super::pool::RawPool;
 use super::sums::RunSums;
 use super::{Handle, Heap, SizeLimitError, release};
@@ -19,6 +20,7 @@ pub struct Objects {
     pub(super) kinds: Kinds,
     /// One for each of `kinds`.
     pub(crate) pools: Vec<RawPool>,
+    pub(super) guesses: Guesses,
     pub(super) pool_bytes: u64,
     pub(super) slot_sums: RunSums,
     pub(super) scratch: Vec<u8>,
@@ -32,7 +34,7 @@ pub(crate) fn object_cost(width: usize) -> u64 {
 impl Objects {
     pub(crate) fn with_slots(slots: Slots<()>) -> Self {
         let (kinds, pools, slot_sums, scratch) = Default::default();
-        Self { slots, kinds, pools, pool_bytes: 0, slot_sums, scratch }
+        Self { slots, kinds, pools, guesses: Guesses::new(&[]), pool_bytes: 0, slot_sums, scratch }
     }
 
     #[inline]
@@ -84,8 +86,11 @@ impl Objects {
 
     #[inline]
     fn add_pools(&mut self) {
-        let new = self.kinds.all()[self.pools.len()..].iter();
-        self.pools.extend(new.map(|kind| RawPool::new(kind)));
+        let new = &self.kinds.all()[self.pools.len()..];
+        if !new.is_empty() {
+            self.pools.extend(new.iter().map(|kind| RawPool::new(kind)));
+            self.guesses = Guesses::new(self.kinds.all());
+        }
     }
 
     /// Makes room for `count` more objects of `kind`.
@@ -109,11 +114,12 @@ impl Objects {
         let pool = &mut self.pools[number];
         pool.values.extend_packed(packed, slots.len())?;
         self.pool_bytes += slots.len() as u64 * object_cost(kind.width);
-        for (slot, owned) in slots {
+        let first = pool.ids.len();
+        pool.ids.extend(slots.enumerate().map(|(index, (slot, owned))| {
             let id = self.slots.reservation(slot as usize).expect("the caller reserved the slot");
-            self.slots.fill(slot, owned, number, pool.ids.len(), ());
-            pool.ids.push(id);
-        }
+            self.slots.fill(slot, owned, number, first + index, ());
+            id
+        }));
         Ok(())
     }
 

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use twox_hash::XxHash3_64;
 
 use super::{Heap, Objects};
-use crate::arena::{Blocks, Marks};
+use crate::arena::{Blocks, Delay, Marks, prefetch, prefetch_chunk};
 use crate::schema::{AnySlice, TypeIndex};
 
 /// About how many packed bytes one hash covers.
@@ -44,6 +44,10 @@ fn hash(key: [u8; KEY], scratch: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>))
     XxHash3_64::oneshot(scratch)
 }
 
+fn address_in<T>(items: &[T]) -> impl Fn(usize) -> *const u8 {
+    |index| items.as_ptr().wrapping_add(index).cast()
+}
+
 /// The hashes of the runs of one sequence.
 #[derive(Default)]
 pub(super) struct RunSums {
@@ -53,13 +57,14 @@ pub(super) struct RunSums {
 }
 
 impl RunSums {
-    /// Brings the sum up to date for `len` items. `changed` reports ranges of items in order, and
-    /// `hash` is given a run's number and its items.
+    /// Brings the sum up to date for `len` items. `changed` reports ranges of items in order,
+    /// `address` says where an item is, and `hash` is given a run's number and its items.
     #[inline]
     fn update(
         &mut self,
         (len, per_run): (usize, usize),
         changed: impl FnOnce(&mut dyn FnMut(Range<usize>)),
+        address: impl Fn(usize) -> *const u8,
         mut hash: impl FnMut(usize, Range<usize>) -> u64,
     ) -> u64 {
         // If an adapter panics, nothing is remembered and the next call starts afresh.
@@ -68,16 +73,23 @@ impl RunSums {
         let tail = if len == old_len { runs } else { len.min(old_len) / per_run };
         let mut sum = hashes.drain(tail..).fold(sum, u64::wrapping_sub);
         let mut hash = |run: usize| hash(run, run * per_run..len.min((run + 1) * per_run));
-        let mut next = 0;
-        changed(&mut |items| {
-            let end = items.end.div_ceil(per_run).min(tail);
-            let start = next.max(items.start / per_run).min(end);
-            for (run, known) in (start..).zip(&mut hashes[start..end]) {
+        let (known, mut next, mut delay) = (hashes.as_ptr(), 0, Delay::default());
+        let mut rehash = |runs: Range<usize>| {
+            for (run, known) in runs.clone().zip(&mut hashes[runs]) {
                 let new = hash(run);
                 sum = sum.wrapping_sub(std::mem::replace(known, new)).wrapping_add(new);
             }
-            next = next.max(end);
+        };
+        changed(&mut |items| {
+            let runs = next.max(items.start / per_run)..items.end.div_ceil(per_run).min(tail);
+            if !runs.is_empty() {
+                next = runs.end;
+                prefetch(known.wrapping_add(runs.start));
+                prefetch_chunk(address(runs.start * per_run));
+                delay.pass(runs).into_iter().for_each(&mut rehash);
+            }
         });
+        delay.rest().for_each(rehash);
         hashes.extend((tail..runs).map(hash));
         let sum = hashes[tail..].iter().fold(sum, |sum, new| sum.wrapping_add(*new));
         *self = Self { hashes, len, sum };
@@ -103,7 +115,8 @@ impl RunSums {
         }
         let per_run = (RUN_BYTES / width).max(1);
         scratch.resize(KEY + per_run * width, 0);
-        self.update((values.len(), per_run), changed, |run, items| {
+        let address = |index| values.address(index);
+        self.update((values.len(), per_run), changed, address, |run, items| {
             let bytes = &mut scratch[..KEY + items.len() * width];
             bytes[..KEY].copy_from_slice(&key(section, run, owner));
             values.range(items).pack(&mut bytes[KEY..]);
@@ -126,6 +139,7 @@ impl Objects {
         let mut sum = slot_sums.update(
             size,
             |visit| table.unhashed(visit),
+            address_in(table),
             |run, items| {
                 hash(key(Section::ObjectSlots, run, 0), scratch, |out| {
                     table[items].iter().for_each(|(slot, ())| out.extend(slot.record().pack()));
@@ -139,6 +153,7 @@ impl Objects {
             let members = pool.sums.members.update(
                 size,
                 |visit| ids.unhashed(visit),
+                address_in(ids),
                 |run, items| {
                     hash(key(Section::Members, run, name), scratch, |out| {
                         ids[items].iter().for_each(|id| out.extend(id.slot.to_le_bytes()));
@@ -219,6 +234,7 @@ impl Heap {
             slots.update(
                 size,
                 |visit| table.unhashed(visit),
+                address_in(table),
                 |run, items| {
                     hash(key(Section::BlockSlots, run, 0), scratch, |out| {
                         items.for_each(|slot| large.write_slot(blocks, slot, marks, out));

@@ -14,15 +14,13 @@ impl Objects {
     /// The object, unless it is gone.
     #[inline]
     pub fn get<T: Object + ?Sized>(&self, handle: Handle<T>) -> Option<&T> {
-        let (slot, ()) = self.slots.get(handle.id)?;
-        T::view(self.pools.get(slot.kind())?.values.values(), slot.index())
+        T::find(self, handle.id)
     }
 
     /// The object, unless it is gone.
     #[inline]
     pub fn get_mut<T: Object + ?Sized>(&mut self, handle: Handle<T>) -> Option<&mut T> {
-        let (slot, ()) = self.slots.get(handle.id)?;
-        T::view_mut(self.pools.get_mut(slot.kind())?.values.lend_one(slot.index()))
+        T::find_mut(self, handle.id)
     }
 
     /// Two objects at once, of any types. `None` if either is gone or they are the same.
@@ -178,21 +176,22 @@ impl<'a, T: Snapshot> Pool<'a, T> {
     /// The object's place in [`as_slice`](Self::as_slice), unless it is gone.
     #[inline]
     pub fn position(&self, handle: Handle<T>) -> Option<usize> {
-        let (slot, ()) = self.slots.get(handle.id)?;
-        (slot.kind() == self.raw.as_ref()?.0).then_some(slot.index())
+        let index = self.slots.index_of(handle.id, self.raw.as_ref()?.0)?;
+        (index < self.as_slice().len()).then_some(index)
     }
 
     /// The object, unless it is gone.
     #[inline]
     pub fn get(&self, handle: Handle<T>) -> Option<&T> {
-        self.as_slice().get(self.position(handle)?)
+        let (number, pool) = self.raw.as_ref()?;
+        pool.values.get(self.slots.index_of(handle.id, *number)?)
     }
 
     /// The object, unless it is gone.
     #[inline]
     pub fn get_mut(&mut self, handle: Handle<T>) -> Option<&mut T> {
-        let index = self.position(handle)?;
-        T::view_mut(self.raw.as_mut()?.1.values.lend_one(index))
+        let (number, pool) = self.raw.as_mut()?;
+        pool.values.get_mut(self.slots.index_of(handle.id, *number)?)
     }
 
     /// Two objects at once. `None` if either is gone or they are the same.

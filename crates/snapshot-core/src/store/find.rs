@@ -1,0 +1,80 @@
+//! From an ID to its object.
+//!
+//! A lookup mostly waits for memory, and a processor overlaps as many lookups as fit in its window
+//! of instructions. So their speed follows their length.
+
+use std::any::TypeId;
+use std::hash::BuildHasher;
+
+use super::Objects;
+use crate::schema::{AnySlice, AnySliceMut, Find, Id, Kind, Object, Snapshot};
+
+/// For each hash of a type, the pool of the first type with that hash. It is only a guess.
+pub(super) struct Guesses([u8; 1 << u8::BITS]);
+
+/// This is a constant for a type that the compiler knows.
+#[inline(always)]
+fn bucket(ty: TypeId) -> usize {
+    usize::from(foldhash::fast::FixedState::default().hash_one(ty) as u8)
+}
+
+impl Guesses {
+    pub(super) fn new(kinds: &[&Kind]) -> Self {
+        let mut guesses = [0; _];
+        for (number, kind) in (0..=u8::MAX).zip(kinds).rev() {
+            guesses[bucket(kind.rust_type())] = number;
+        }
+        Self(guesses)
+    }
+}
+
+impl Objects {
+    /// The pool of `T`, unless there is none or the guess is wrong. Unlike the number in a slot,
+    /// it is known before the slot has come from memory.
+    #[inline(always)]
+    fn guessed_pool<T: Snapshot>(&self) -> Option<usize> {
+        let number = usize::from(self.guesses.0[bucket(TypeId::of::<T>())]);
+        self.pools.get(number)?.values.holds::<T>().then_some(number)
+    }
+}
+
+impl Find for Objects {
+    #[inline]
+    fn any(&self, id: Id) -> Option<AnySlice<'_>> {
+        Some(self.find(id)?.1)
+    }
+
+    #[inline]
+    fn any_mut(&mut self, id: Id) -> Option<AnySliceMut<'_>> {
+        let (slot, ()) = self.slots.get(id)?;
+        Some(self.pools.get_mut(slot.kind())?.values.lend_one(slot.index()))
+    }
+
+    #[inline]
+    fn typed<T: Snapshot>(&self, id: Id) -> Option<&T> {
+        match self.guessed_pool::<T>() {
+            Some(number) => self.pools[number].values.get(self.slots.index_of(id, number)?),
+            None => unguessed(self, id),
+        }
+    }
+
+    #[inline]
+    fn typed_mut<T: Snapshot>(&mut self, id: Id) -> Option<&mut T> {
+        match self.guessed_pool::<T>() {
+            Some(number) => self.pools[number].values.get_mut(self.slots.index_of(id, number)?),
+            None => unguessed_mut(self, id),
+        }
+    }
+}
+
+#[cold]
+#[inline(never)]
+fn unguessed<T: Snapshot>(objects: &Objects, id: Id) -> Option<&T> {
+    T::view(objects.any(id)?, 0)
+}
+
+#[cold]
+#[inline(never)]
+fn unguessed_mut<T: Snapshot>(objects: &mut Objects, id: Id) -> Option<&mut T> {
+    T::view_mut(objects.any_mut(id)?)
+}

@@ -66,14 +66,21 @@ impl Allocator {
             self.free[list] = unsafe { self.address(offset).cast::<u32>().read() };
             return offset;
         }
+        self.append(class.bytes(), align)
+    }
+
+    /// The offset of new bytes at the end of the region, which may move. They must be a whole
+    /// number of units, and can be handed out as ranges side by side.
+    #[inline]
+    pub(super) fn append(&mut self, bytes: usize, align: usize) -> u32 {
         let start = (self.region.len() + align - 1) & !(align - 1);
-        self.end_at(start, class);
+        self.end_at(start, bytes);
         (start / UNIT) as u32
     }
 
     #[inline]
-    fn end_at(&mut self, start: usize, class: Class) {
-        let end = start.checked_add(class.bytes()).filter(|end| end / UNIT < NONE as usize);
+    fn end_at(&mut self, start: usize, bytes: usize) {
+        let end = start.checked_add(bytes).filter(|end| end / UNIT < NONE as usize);
         self.region.resize(end.expect("a world's heap fits in 32 GiB"));
     }
 
@@ -83,7 +90,7 @@ impl Allocator {
         let start = offset as usize * UNIT;
         let is_last = old.0 > 0 && start + old.bytes() == self.region.len();
         if is_last {
-            self.end_at(start, new);
+            self.end_at(start, new.bytes());
         }
         is_last
     }
@@ -122,6 +129,14 @@ mod tests {
             let class = Class::holding(bytes);
             assert!(Class(class.0 - 1).bytes() < bytes && bytes <= class.bytes(), "{bytes}");
             assert!(class.0 < CLASSES);
+        }
+    }
+
+    #[test]
+    fn ranges_side_by_side_stay_aligned() {
+        for align in (0..=7).map(|power| 1 << power) {
+            let holds = |count| Class::holding(count * align).bytes().is_multiple_of(align);
+            assert!((1..5_000).all(holds), "{align}");
         }
     }
 

@@ -160,6 +160,39 @@ impl Blocks {
         Ok(())
     }
 
+    /// Fills reserved slots, each given with its length, from their packed values side by side.
+    ///
+    /// Unpacking all of them at once and then spacing them out spares a call and a mispredicted
+    /// loop for each.
+    pub(crate) fn fill_many(
+        &mut self,
+        kind: &'static Kind,
+        blocks: &[(u32, u32)],
+        packed: &[u8],
+    ) -> Result<(), Invalid> {
+        let (number, bytes_of) = (self.kinds.number(kind), |len| size_of_block(kind, len as usize));
+        let add = |sum: usize, more: usize| sum.checked_add(more).expect("a heap fits in memory");
+        let (count, room) = blocks.iter().fold((0, 0), |(count, room), &(_, len)| {
+            (add(count, len as usize), add(room, Class::holding(bytes_of(len)).bytes()))
+        });
+        let (mut offset, used) = (self.allocator.append(room, kind.align()), count * kind.size());
+        self.allocator.region.mark(offset as usize * UNIT..offset as usize * UNIT + room);
+        let mut next = self.allocator.address(offset).wrapping_add(room - used);
+        // SAFETY: these are the last `used` bytes of the new range. Its start is aligned, and
+        // `room` and `used` are multiples of the alignment. No slot refers to it yet.
+        unsafe { (kind.functions().unpack)(packed, next, count)? };
+        for &(slot, len) in blocks {
+            let (bytes, class) = (bytes_of(len), Class::holding(bytes_of(len)));
+            // SAFETY: both lie in the new range. A block moves down by the room that it and the
+            // later ones have to spare, so it overwrites no value that is yet to move.
+            unsafe { next.copy_to(self.allocator.address(offset), bytes) };
+            self.slots.fill(slot, false, number, class.0, Extent { offset, len });
+            self.used += bytes;
+            (next, offset) = (next.wrapping_add(bytes), offset + (class.bytes() / UNIT) as u32);
+        }
+        Ok(())
+    }
+
     /// Appends bitwise copies of `values`. Panics unless the block exists and holds `T`.
     #[inline]
     pub(crate) fn extend<T: Snapshot>(&mut self, id: Id, values: &[T]) {

@@ -96,7 +96,9 @@ impl Region {
         let copy = |bytes: Range<usize>| {
             // SAFETY: the range ends by the chunk that holds the last byte of `source`, and both
             // capacities are whole chunks. The borrows show that the regions are two.
-            unsafe { from.add(bytes.start).copy_to_nonoverlapping(to.add(bytes.start), bytes.len()) }
+            unsafe {
+                from.add(bytes.start).copy_to_nonoverlapping(to.add(bytes.start), bytes.len())
+            }
         };
         let mut delay = Delay::default();
         self.stamps().follow(&source.sealed(), lens, |bytes| {

@@ -3,6 +3,7 @@
 mod body;
 mod error;
 mod head;
+mod narrow;
 mod planes;
 mod reader;
 mod save;

@@ -101,7 +101,8 @@ mod tests {
 
     #[test]
     fn planes_hold_the_columns_and_join_again() {
-        for (width, count) in (1..20).flat_map(|width| [1, 15, 16, 17, 19, 300].map(|n| (width, n))) {
+        for (width, count) in (1..20).flat_map(|width| [1, 15, 16, 17, 19, 300].map(|n| (width, n)))
+        {
             let rows: Vec<u8> = (0..width * count).map(|at| (at * at / 3 + at) as u8).collect();
             let (mut planes, mut joined) = (vec![0; rows.len()], vec![0; rows.len()]);
             split(&rows, width, &mut planes);

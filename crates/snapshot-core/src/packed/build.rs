@@ -13,16 +13,6 @@ pub(crate) struct Matched {
     shelves: Vec<&'static Kind>,
 }
 
-/// A shelf whose blocks are being built.
-struct Shelf<'a> {
-    kind: &'static Kind,
-    /// What the heap calls `kind`.
-    number: usize,
-    has_keys: bool,
-    /// The elements of the blocks that are yet to come.
-    rest: &'a [u8],
-}
-
 /// The memory that an object takes in its pool.
 pub(crate) fn object_memory(kind: &Kind) -> u64 {
     (size_of::<Id>() + kind.size()) as u64
@@ -98,29 +88,39 @@ impl Packed {
         Ok(world)
     }
 
-    /// One pass, with all that is the same for a shelf looked up before it.
     fn fill_blocks(&self, kinds: &[&'static Kind], heap: &mut Heap) -> Result<(), Damage> {
-        let shelf = |(table, kind): (usize, &&'static Kind)| Shelf {
-            kind,
-            number: heap.blocks.number(kind),
-            has_keys: kind.description.key_hash.is_some(),
-            rest: self.shelf(table),
-        };
-        let mut shelves: Vec<Shelf<'_>> = kinds.iter().enumerate().map(shelf).collect();
+        let mut shelves = vec![Vec::new(); kinds.len()];
         for (slot, row) in (0..).zip(self.block_rows()) {
-            let (len @ 1.., table) = block_place(row) else { continue };
-            let Shelf { kind, number, has_keys, rest } = &mut shelves[table];
-            let bytes = rest.split_off(..len as usize * kind.width).expect("the rows were checked");
-            let filled = heap.fill(slot, (kind, *number), bytes, len);
-            filled.map_err(|cause| self.invalid(self.directory.shelves[table].0, cause))?;
-            if *has_keys {
-                let id = heap.blocks.slots().id_at(slot as usize).expect("it was just filled");
-                check_map(&registry().schema, id, kind.index, len as usize, bytes)?;
-                index_block(heap, id, len as usize);
+            if let (len @ 1.., shelf) = block_place(row) {
+                shelves[shelf].push((slot, len));
+            }
+        }
+        for (shelf, (kind, blocks)) in kinds.iter().zip(&shelves).enumerate() {
+            let filled = heap.fill_many(kind, blocks, self.shelf(shelf));
+            filled.map_err(|cause| self.invalid(self.directory.shelves[shelf].0, cause))?;
+            if kind.description.key_hash.is_some() {
+                index_maps(kind, blocks, self.shelf(shelf), heap)?;
             }
         }
         Ok(())
     }
+}
+
+/// Checks the keys of the maps on one shelf, and indexes the large ones.
+fn index_maps(
+    entry: &Kind,
+    blocks: &[(u32, u32)],
+    mut packed: &[u8],
+    heap: &mut Heap,
+) -> Result<(), Damage> {
+    let schema = &registry().schema;
+    for &(slot, len) in blocks {
+        let id = heap.blocks.slots().id_at(slot as usize).expect("it was filled");
+        let bytes = packed.split_off(..len as usize * entry.width).expect("the rows were checked");
+        check_map(schema, id, entry.index, len as usize, bytes)?;
+        index_block(heap, id, len as usize);
+    }
+    Ok(())
 }
 
 /// Indexes a block if it is a large map's. Repeated keys would make this slow, so check them first.

@@ -1,7 +1,8 @@
 //! From an ID to its object.
 //!
 //! A lookup mostly waits for memory, and a processor overlaps as many lookups as fit in its window
-//! of instructions. So their speed follows their length.
+//! of instructions. So their speed follows their length. The paths for a wrong guess are inline
+//! too: a call in a loop would keep the compiler from moving the guess out of it.
 
 use std::any::TypeId;
 use std::hash::BuildHasher;
@@ -54,7 +55,7 @@ impl Find for Objects {
     fn typed<T: Snapshot>(&self, id: Id) -> Option<&T> {
         match self.guessed_pool::<T>() {
             Some(number) => self.pools[number].values.get(self.slots.index_of(id, number)?),
-            None => unguessed(self, id),
+            None => T::view(self.any(id)?, 0),
         }
     }
 
@@ -62,19 +63,7 @@ impl Find for Objects {
     fn typed_mut<T: Snapshot>(&mut self, id: Id) -> Option<&mut T> {
         match self.guessed_pool::<T>() {
             Some(number) => self.pools[number].values.get_mut(self.slots.index_of(id, number)?),
-            None => unguessed_mut(self, id),
+            None => T::view_mut(self.any_mut(id)?),
         }
     }
-}
-
-#[cold]
-#[inline(never)]
-fn unguessed<T: Snapshot>(objects: &Objects, id: Id) -> Option<&T> {
-    T::view(objects.any(id)?, 0)
-}
-
-#[cold]
-#[inline(never)]
-fn unguessed_mut<T: Snapshot>(objects: &mut Objects, id: Id) -> Option<&mut T> {
-    T::view_mut(objects.any_mut(id)?)
 }

@@ -203,6 +203,19 @@ impl Heap {
         Ok(())
     }
 
+    /// As `fill`, for slots with their lengths, whose packed elements lie side by side.
+    pub(crate) fn fill_many(
+        &mut self,
+        kind: &'static Kind,
+        blocks: &[(u32, u32)],
+        packed: &[u8],
+    ) -> Result<(), Invalid> {
+        self.blocks.fill_many(kind, blocks, packed)?;
+        let count: u64 = blocks.iter().map(|&(_, len)| u64::from(len)).sum();
+        self.element_bytes += count * element_cost(kind.width);
+        Ok(())
+    }
+
     pub(crate) fn copy_from(&mut self, source: &Self) {
         self.blocks.copy_from(&source.blocks);
         self.indexes.copy_from(&source.indexes);

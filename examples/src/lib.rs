@@ -3,3 +3,11 @@
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/game-state.md")]
 struct GameState;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/saves.md")]
+struct Saves;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/determinism.md")]
+struct Determinism;

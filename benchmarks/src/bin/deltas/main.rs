@@ -13,7 +13,7 @@ use crate::motion::Motion;
 fn main() {
     let mut report = Report::default();
     // The targets are set for about 75 cubes awake. Cubes that stand closer wake more of each other.
-    for (spacing, has_targets) in [(1.0, true), (0.5, false)] {
+    for (spacing, has_targets) in [(0.9, true), (0.5, false)] {
         let motion = Motion::record(spacing);
         report.start("cubes-awake", motion.mean_awake, has_targets);
         streams::exact(&motion, &mut report);

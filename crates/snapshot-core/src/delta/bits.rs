@@ -27,7 +27,7 @@ pub(super) fn gaps(positions: impl Iterator<Item = u32>) -> impl Iterator<Item =
 pub(super) fn from_gaps(gaps: impl Iterator<Item = u64>, end: u32) -> Result<Vec<u32>, Damage> {
     let mut next = 0;
     let positions = gaps.map(|gap| match gap.saturating_add(next) {
-        at if at < end.into() => Ok(std::mem::replace(&mut next, at + 1).max(at) as u32),
+        at if at < u64::from(end) => Ok(std::mem::replace(&mut next, at + 1).max(at) as u32),
         _ => Damage::of("it has a position out of range"),
     });
     positions.collect()

@@ -1,8 +1,8 @@
 //! A complete networked game. Press Enter to pull.
 //!
 //! ```sh
-//! cargo run --example tug_of_war          # hosts the game, and plays
-//! cargo run --example tug_of_war -- Bob   # joins it; stop this one, and start it again
+//! cargo run -p sync-client --example tug_of_war          # hosts the game, and plays
+//! cargo run -p sync-client --example tug_of_war -- Bob   # joins it, or comes back
 //! ```
 
 use std::error::Error;

@@ -183,9 +183,11 @@ impl Blocks {
         unsafe { (kind.functions().unpack)(packed, next, count)? };
         for &(slot, len) in blocks {
             let (bytes, class) = (bytes_of(len), Class::holding(bytes_of(len)));
-            // SAFETY: both lie in the new range. A block moves down by the room that it and the
-            // later ones have to spare, so it overwrites no value that is yet to move.
-            unsafe { next.copy_to(self.allocator.address(offset), bytes) };
+            if next != self.allocator.address(offset) {
+                // SAFETY: both lie in the new range. A block moves down by the room that it and
+                // the later ones have to spare, so it overwrites no value that is yet to move.
+                unsafe { next.copy_to(self.allocator.address(offset), bytes) };
+            }
             self.slots.fill(slot, false, number, class.0, Extent { offset, len });
             self.used += bytes;
             (next, offset) = (next.wrapping_add(bytes), offset + (class.bytes() / UNIT) as u32);

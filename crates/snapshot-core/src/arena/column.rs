@@ -3,6 +3,7 @@
 
 use std::any::TypeId;
 use std::ops::Range;
+use std::ptr::NonNull;
 
 use super::region::{Region, elements};
 use crate::schema::{AnySlice, AnySliceMut, Invalid, Kind, Snapshot};
@@ -50,18 +51,21 @@ impl Column {
         self.rust_type == TypeId::of::<T>()
     }
 
-    /// The value at `index`, if there is one and it is a `T`.
+    /// The values, if they are of type `T`.
     #[inline(always)]
-    pub(crate) fn get<T: Snapshot>(&self, index: usize) -> Option<&T> {
-        let start = self.region.non_null().cast::<T>();
-        // SAFETY: the value exists and is a `T`.
-        (self.holds::<T>() && index < self.len).then(|| unsafe { start.add(index).as_ref() })
+    pub(crate) fn as_slice<T: Snapshot>(&self) -> Option<&[T]> {
+        let values = NonNull::slice_from_raw_parts(self.region.non_null().cast::<T>(), self.len);
+        match self.holds::<T>() {
+            // SAFETY: the type's invariant, and the values are of type `T`.
+            true => Some(unsafe { values.as_ref() }),
+            false => None,
+        }
     }
 
     /// The value at `index`, if there is one and it is a `T`.
     #[inline(always)]
     pub(crate) fn get_mut<T: Snapshot>(&mut self, index: usize) -> Option<&mut T> {
-        self.get::<T>(index)?;
+        self.as_slice::<T>()?.get(index)?;
         let start = self.region.non_null().cast::<T>();
         self.region.mark_value(index, size_of::<T>());
         // SAFETY: the value exists, is a `T` and is marked, and `self` is borrowed mutably.

@@ -177,8 +177,8 @@ impl<X: Copy + Default> Slots<X> {
     /// bounds check by the caller stands for the checks of generation and type.
     #[inline(always)]
     pub(crate) fn index_of(&self, id: Id, kind: usize) -> Option<usize> {
-        let generation = Some(id.generation.get()).filter(|&it| it <= MAX_GENERATION)?;
         let (Slot(word), _) = self.table.get(id.slot as usize)?;
+        let generation = Some(id.generation.get()).filter(|&it| it <= MAX_GENERATION)?;
         let (expected, flag) = (Slot::new(generation, false, kind, 0), Slot::new(0, true, 0, 0));
         usize::try_from((word ^ expected.0) & !flag.0).ok()
     }

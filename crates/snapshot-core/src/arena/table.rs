@@ -94,3 +94,92 @@ impl<T: Copy> Table<T> {
         self.region.hashed();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::RngExt;
+
+    use super::*;
+    use crate::Rng;
+
+    /// Its size does not divide a chunk.
+    type Record = [u32; 5];
+
+    #[derive(Default)]
+    struct Modelled {
+        table: Table<Record>,
+        now: Vec<Record>,
+        when_hashed: Vec<Record>,
+    }
+
+    fn assert_covers(ranges: Vec<Range<usize>>, a: &[Record], b: &[Record]) {
+        let mut covered = vec![false; a.len().max(b.len())];
+        ranges.into_iter().flatten().for_each(|index| covered[index] = true);
+        assert!(a.iter().zip(b).zip(covered).all(|((a, b), covered)| covered || a == b));
+    }
+
+    fn change(Modelled { table, now, .. }: &mut Modelled, rng: &mut Rng) {
+        let (count, record) = (rng.random_range(0..1_500) >> rng.random_range(0..10), rng.random());
+        match rng.random_range(0..5) {
+            0 if now.len() < 3_000 => {
+                table.extend(std::iter::repeat_n(record, count));
+                now.resize(now.len() + count, record);
+            }
+            1 => {
+                table.truncate(now.len().saturating_sub(count));
+                now.truncate(table.len());
+            }
+            _ if now.is_empty() => {}
+            _ => {
+                for _ in 0..count / 4 + 1 {
+                    let index = rng.random_range(0..now.len());
+                    (*table.get_mut(index), now[index]) = (record, record);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn no_order_of_writes_cuts_and_copies_hides_a_change() {
+        for seed in 0..40 {
+            let (rng, mut all) = (&mut Rng::new(seed), [(); 4].map(|()| Modelled::default()));
+            for _ in 0..1_000 {
+                all.swap(1, rng.random_range(1..4));
+                all.swap(0, rng.random_range(0..2));
+                let [this, that, ..] = &mut all;
+                match rng.random_range(0..8) {
+                    0..=3 => change(this, rng),
+                    4 | 5 => {
+                        this.table.copy_from(&that.table);
+                        this.now.clone_from(&that.now);
+                    }
+                    6 => {
+                        let ranges = this.table.differing(&that.table).collect();
+                        assert_covers(ranges, &this.now, &that.now);
+                    }
+                    _ => {
+                        let mut ranges = Vec::new();
+                        this.table.unhashed(|range| ranges.push(range));
+                        assert_covers(ranges, &this.now, &this.when_hashed);
+                        this.table.hashed();
+                        this.when_hashed.clone_from(&this.now);
+                    }
+                }
+                assert!(*this.table == this.now, "seed {seed}");
+            }
+        }
+    }
+
+    #[test]
+    fn only_written_chunks_differ_also_from_a_copy_of_long_ago() {
+        let (mut table, mut copy) = (Table::<u64>::default(), Table::default());
+        table.extend((0..100_000_u32).map(u64::from));
+        copy.copy_from(&table);
+        for index in [5, 40, 70_000, 41] {
+            *table.get_mut(index) = 0;
+            Table::default().copy_from(&table);
+        }
+        let differing = table.differing(&copy).filter(|range| !range.is_empty());
+        assert_eq!(Vec::from_iter(differing), [0..16, 32..48, 70_000..70_016]);
+    }
+}

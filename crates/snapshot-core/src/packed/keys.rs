@@ -42,22 +42,35 @@ pub(super) fn check_map(
 /// Whether two of `len` valid entries have the same key.
 ///
 /// Keys with links do not count: safe code can make them equal, and whatever saves must load.
+#[inline]
 pub(crate) fn repeats_a_key(schema: &Schema, entry: TypeIndex, len: usize, bytes: &[u8]) -> bool {
     let Shape::Tuple(parts) = &schema[entry].shape else { return false };
     let (stride, ty) = (schema[entry].width, parts[0]);
-    let key = |index: usize| &bytes[index * stride..][..schema[ty].width];
-    let counts = |index: usize| !has_link(schema, ty, key(index));
+    let width = schema[ty].width;
+    let key = |index: usize| &bytes[index * stride..][..width];
+    // Keys that set different bits are different, which spares most small maps the search.
+    if len <= MAX_UNINDEXED && width > 0 {
+        let ends = |key: &[u8]| key[0].wrapping_add(key[width - 1].wrapping_mul(37));
+        let bits = (0..len).map(|index| 1_u64 << (ends(key(index)) % 64));
+        if bits.fold((0, 0), |(seen, twice), bit| (seen | bit, twice | seen & bit)).1 == 0 {
+            return false;
+        }
+    }
+    search_for_repeat(len, key, |key| !has_link(schema, ty, key))
+}
+
+#[inline(never)]
+fn search_for_repeat<'a>(
+    len: usize,
+    key: impl Fn(usize) -> &'a [u8],
+    counts: impl Fn(&[u8]) -> bool,
+) -> bool {
     if len <= MAX_UNINDEXED {
-        // Keys that set different bits are different, which mostly spares comparing every pair.
-        let mix = |hash: u8, byte: &u8| hash.wrapping_mul(37).wrapping_add(*byte);
-        let bit = |index: usize| 1_u64 << (key(index).iter().fold(0, mix) % 64);
-        let set = |(seen, twice), bit: u64| (seen | bit, twice | seen & bit);
         let repeats = |index: usize| (0..index).any(|other| key(index) == key(other));
-        return (0..len).map(bit).fold((0, 0), set).1 != 0
-            && (1..len).any(|index| repeats(index) && counts(index));
+        return (1..len).any(|index| repeats(index) && counts(key(index)));
     }
     let mut seen = HashSet::default();
-    (0..len).any(|index| !seen.insert(key(index)) && counts(index))
+    (0..len).map(key).any(|key| !seen.insert(key) && counts(key))
 }
 
 fn has_link(schema: &Schema, ty: TypeIndex, bytes: &[u8]) -> bool {

@@ -54,7 +54,9 @@ impl Find for Objects {
     #[inline]
     fn typed<T: Snapshot>(&self, id: Id) -> Option<&T> {
         match self.guessed_pool::<T>() {
-            Some(number) => self.pools[number].values.get(self.slots.index_of(id, number)?),
+            Some(number) => {
+                self.pools[number].values.as_slice()?.get(self.slots.index_of(id, number)?)
+            }
             None => T::view(self.any(id)?, 0),
         }
     }
@@ -65,5 +67,26 @@ impl Find for Objects {
             Some(number) => self.pools[number].values.get_mut(self.slots.index_of(id, number)?),
             None => T::view_mut(self.any_mut(id)?),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::World;
+
+    #[test]
+    fn a_wrong_guess_finds_the_same_objects() {
+        let mut world = World::new();
+        let (small, large, gone) = (world.spawn(1_u8), world.spawn(2_u64), world.spawn(3_u64));
+        world.despawn(gone);
+        assert_eq!(world.guessed_pool::<u8>(), Some(0));
+        for guess in [0, 1, 200] {
+            world.objects.guesses = Guesses([guess; _]);
+            world[large] += 1;
+            assert!(world.get(gone).is_none() && world.get_mut(gone).is_none());
+            assert!(world.downcast::<u64>(small).is_none());
+        }
+        assert_eq!((world[small], world[large]), (1, 5));
     }
 }

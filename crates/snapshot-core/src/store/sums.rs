@@ -20,6 +20,8 @@ const BLOCK_SLOTS_PER_RUN: usize = 8;
 /// A block of up to this many packed bytes is hashed with its slot. A larger one has its own runs.
 const SMALL_BLOCK: usize = 256;
 const KEY: usize = 16;
+/// Values are packed about this many bytes ahead of hashing, which stalls on bytes just written.
+const BATCH_BYTES: usize = 2048;
 
 #[derive(Clone, Copy)]
 enum Section {
@@ -58,25 +60,27 @@ pub(super) struct RunSums {
 
 impl RunSums {
     /// Brings the sum up to date for `len` items. `changed` reports ranges of items in order,
-    /// `address` says where an item is, and `hash` is given a run's number and its items.
+    /// `address` says where an item is, and `hash` is given a run's number, its items, and the
+    /// end of the items whose runs come next.
     #[inline]
     fn update(
         &mut self,
         (len, per_run): (usize, usize),
         changed: impl FnOnce(&mut dyn FnMut(Range<usize>)),
         address: impl Fn(usize) -> *const u8,
-        mut hash: impl FnMut(usize, Range<usize>) -> u64,
+        mut hash: impl FnMut(usize, Range<usize>, usize) -> u64,
     ) -> u64 {
         // If an adapter panics, nothing is remembered and the next call starts afresh.
         let Self { mut hashes, len: old_len, sum } = std::mem::take(self);
         let runs = len.div_ceil(per_run);
         let tail = if len == old_len { runs } else { len.min(old_len) / per_run };
         let mut sum = hashes.drain(tail..).fold(sum, u64::wrapping_sub);
-        let mut hash = |run: usize| hash(run, run * per_run..len.min((run + 1) * per_run));
+        let start_of = |run: usize| len.min(run * per_run);
+        let mut hash = |run, end| hash(run, start_of(run)..start_of(run + 1), start_of(end));
         let (known, mut next, mut delay) = (hashes.as_ptr(), 0, Delay::default());
         let mut rehash = |runs: Range<usize>| {
-            for (run, known) in runs.clone().zip(&mut hashes[runs]) {
-                let new = hash(run);
+            for (run, known) in runs.clone().zip(&mut hashes[runs.clone()]) {
+                let new = hash(run, runs.end);
                 sum = sum.wrapping_sub(std::mem::replace(known, new)).wrapping_add(new);
             }
         };
@@ -90,7 +94,7 @@ impl RunSums {
             }
         });
         delay.rest().for_each(rehash);
-        hashes.extend((tail..runs).map(hash));
+        hashes.extend((tail..runs).map(|run| hash(run, runs)));
         let sum = hashes[tail..].iter().fold(sum, |sum, new| sum.wrapping_add(*new));
         *self = Self { hashes, len, sum };
         sum
@@ -114,12 +118,18 @@ impl RunSums {
             return 0;
         }
         let per_run = (RUN_BYTES / width).max(1);
-        scratch.resize(KEY + per_run * width, 0);
-        let address = |index| values.address(index);
-        self.update((values.len(), per_run), changed, address, |run, items| {
-            let bytes = &mut scratch[..KEY + items.len() * width];
+        let per_batch = (BATCH_BYTES / (per_run * width)).max(1) * per_run;
+        scratch.resize(scratch.len().max(KEY + per_batch * width), 0);
+        let (address, mut batch) = (|index| values.address(index), 0..0);
+        self.update((values.len(), per_run), changed, address, |run, items, end| {
+            if !batch.contains(&items.start) {
+                batch = items.start..end.min(items.start + per_batch);
+                values.range(batch.clone()).pack(&mut scratch[KEY..]);
+            }
+            // The key takes the place of the end of the previous run, which has been hashed.
+            let start = (items.start - batch.start) * width;
+            let bytes = &mut scratch[start..start + KEY + items.len() * width];
             bytes[..KEY].copy_from_slice(&key(section, run, owner));
-            values.range(items).pack(&mut bytes[KEY..]);
             XxHash3_64::oneshot(bytes)
         })
     }
@@ -140,7 +150,7 @@ impl Objects {
             size,
             |visit| table.unhashed(visit),
             address_in(table),
-            |run, items| {
+            |run, items, _| {
                 hash(key(Section::ObjectSlots, run, 0), scratch, |out| {
                     table[items].iter().for_each(|(slot, ())| out.extend(slot.record().pack()));
                 })
@@ -154,7 +164,7 @@ impl Objects {
                 size,
                 |visit| ids.unhashed(visit),
                 address_in(ids),
-                |run, items| {
+                |run, items, _| {
                     hash(key(Section::Members, run, name), scratch, |out| {
                         ids[items].iter().for_each(|id| out.extend(id.slot.to_le_bytes()));
                     })
@@ -235,7 +245,7 @@ impl Heap {
                 size,
                 |visit| table.unhashed(visit),
                 address_in(table),
-                |run, items| {
+                |run, items, _| {
                     hash(key(Section::BlockSlots, run, 0), scratch, |out| {
                         items.for_each(|slot| large.write_slot(blocks, slot, marks, out));
                     })

@@ -184,7 +184,7 @@ impl<'a, T: Snapshot> Pool<'a, T> {
     #[inline]
     pub fn get(&self, handle: Handle<T>) -> Option<&T> {
         let (number, pool) = self.raw.as_ref()?;
-        pool.values.get(self.slots.index_of(handle.id, *number)?)
+        pool.values.as_slice()?.get(self.slots.index_of(handle.id, *number)?)
     }
 
     /// The object, unless it is gone.

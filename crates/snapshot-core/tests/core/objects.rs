@@ -207,3 +207,12 @@ fn an_owned_interface_ends_with_its_owner() {
     world.collect_now();
     assert_eq!(world.handles::<dyn Animal>(), [world[second].0.handle()]);
 }
+
+#[test]
+fn a_generation_beyond_the_limit_does_not_wrap_around() {
+    let mut world = World::new();
+    let real = world.spawn(7_u32);
+    let forged = Handle::<u32>::from_bits(real.to_bits() + (1 << 56)).unwrap();
+    assert!(world.get(forged).is_none() && world.get_mut(forged).is_none());
+    assert_eq!(world.pools::<(u32,)>().0.position(forged), None);
+}

@@ -46,6 +46,9 @@ pub const MAX_QUEUED_COMMANDS: usize = 2 * MAX_PENDING_COMMANDS;
 /// The most bytes in those commands.
 pub const MAX_QUEUED_COMMAND_BYTES: usize = 2 * MAX_PENDING_COMMAND_BYTES;
 
+/// How many of a seat's earlier clients are remembered, so that none takes it back by retrying.
+pub const MAX_REPLACED_SESSIONS: usize = 16;
+
 /// How many bytes of one seat's commands run each second, and at once. Everyone must download
 /// them, so the rest wait their turn.
 pub const COMMAND_BYTES_PER_SECOND: u64 = 256 << 10;

@@ -137,8 +137,11 @@ fn a_hello_that_was_overtaken_does_not_unseat_its_own_client() {
 fn a_client_that_missed_being_replaced_does_not_take_the_seat_back() {
     let mut sim = Sim::new(9);
     let old = playing(&mut sim);
-    let new = sim.start(sim.bots[old].setup.clone());
+    let setup = sim.bots[old].setup.clone();
+    sim.start(setup.clone());
     sim.cut(old, seconds(7.0));
+    sim.run(1.0);
+    let new = sim.start(setup);
     sim.run(9.0);
     assert_eq!((sim.cause(old), sim.is_playing(new)), (Some(Cause::Replaced), true));
     sim.settle();

@@ -11,7 +11,7 @@ use super::bucket::Bucket;
 use super::output::ConnectionId;
 use crate::limits::{
     COMMAND_BYTES_PER_SECOND, COMMAND_BYTES_PER_TICK, COMMAND_OVERHEAD_BYTES,
-    MAX_QUEUED_COMMAND_BYTES, MAX_QUEUED_COMMANDS,
+    MAX_QUEUED_COMMAND_BYTES, MAX_QUEUED_COMMANDS, MAX_REPLACED_SESSIONS,
 };
 
 /// What `step` has been told about a player.
@@ -35,9 +35,9 @@ pub(super) struct Seat {
     token_digest: [u8; 32],
     holder: Holder,
     presence: Presence,
-    /// The hello that was last admitted, and the session that its session took over from.
+    /// The hello that was last admitted, and the latest sessions that were taken over.
     attempt: Option<Attempt>,
-    replaced_session: Option<u64>,
+    replaced_sessions: VecDeque<u64>,
     /// The connection that was playing has ended, and `step` has not heard yet.
     interrupted: bool,
     /// Inputs after `newest_used`. The limit on an input's lead bounds them.
@@ -107,7 +107,7 @@ impl Seat {
             Some(last) if last.session == attempt.session && last.number >= attempt.number => {
                 Err(Reason::new(Cause::Closed, "a newer connection has the seat"))
             }
-            _ if self.replaced_session == Some(attempt.session) => Err(Cause::Replaced.into()),
+            _ if self.replaced_sessions.contains(&attempt.session) => Err(Cause::Replaced.into()),
             _ => Ok(()),
         }
     }
@@ -117,7 +117,8 @@ impl Seat {
         self.holder = Holder::Connected(connection);
         let Some(last) = self.attempt.replace(attempt) else { return false };
         if last.session != attempt.session {
-            self.replaced_session = Some(last.session);
+            self.replaced_sessions.push_front(last.session);
+            self.replaced_sessions.truncate(MAX_REPLACED_SESSIONS);
         }
         self.presence != Presence::Unannounced
     }
@@ -247,7 +248,7 @@ impl Seats {
             holder: Holder::VacantSince(now),
             presence: Presence::Unannounced,
             attempt: None,
-            replaced_session: None,
+            replaced_sessions: VecDeque::new(),
             interrupted: false,
             inputs: BTreeMap::new(),
             newest_used: Tick::ZERO,

@@ -26,6 +26,9 @@ pub const FIRST_RETRY_DELAY: Duration = Duration::from_millis(50);
 /// The longest wait between retries.
 pub const MAX_RETRY_DELAY: Duration = Duration::from_secs(2);
 
+/// The longest wait before following a node's word on where the room is.
+pub const MAX_REDIRECT_DELAY: Duration = Duration::from_millis(200);
+
 /// How long a server that can be reached may take to answer a join. It may be creating a world.
 pub const WELCOME_TIMEOUT: Duration = Duration::from_secs(60);
 

@@ -4,6 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use snapshot_core::World;
 
+use crate::wire::Request;
 use crate::{Name, PlayerId, Tick, TickRate};
 
 /// A value that can travel: an input, a command or an event. Derive `Clone` and serde's traits.
@@ -87,7 +88,7 @@ pub struct PlayerInput<I> {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct PlayerCommand<C> {
-    /// Who sent it, or `None` for the program that hosts the room.
+    /// Who sent it, or `None` for the program that hosts the room and for another room.
     pub player: Option<PlayerId>,
     /// What they sent.
     pub command: C,
@@ -102,6 +103,7 @@ pub struct Step<G: Game> {
     pub(crate) inputs: Vec<PlayerInput<G::Input>>,
     pub(crate) commands: Vec<PlayerCommand<G::Command>>,
     pub(crate) events: Vec<G::Event>,
+    pub(crate) requests: Vec<Request<G::Command>>,
 }
 
 impl<G: Game> Step<G> {
@@ -135,5 +137,24 @@ impl<G: Game> Step<G> {
     /// Tells presentation that something happened.
     pub fn emit(&mut self, event: G::Event) {
         self.events.push(event);
+    }
+
+    /// Asks the server for a checkpoint now, as after something that must not be lost.
+    ///
+    /// Only a server acts on this and on posts, and only once, however often the tick runs.
+    pub fn checkpoint(&mut self) {
+        self.requests.push(Request::Checkpoint);
+    }
+
+    /// Sends a command to another room, which is loaded or created if need be. It runs there
+    /// exactly once, with no player, after this room's earlier posts. It is stored in one
+    /// transaction with a checkpoint of each room, so no crash loses or doubles what it carries.
+    pub fn post(&mut self, room: Name, command: G::Command) {
+        self.requests.push(Request::Post(Some(room), command));
+    }
+
+    /// Sends a message to the program that hosts the room, once this tick is in a checkpoint.
+    pub fn post_to_host(&mut self, message: G::Command) {
+        self.requests.push(Request::Post(None, message));
     }
 }

@@ -62,6 +62,9 @@ causes! {
     18 RoomClosed false "the room has stopped",
     19 Kicked false "removed from the room",
     20 Unknown false "closed for a reason that this build does not know",
+    21 Moved true "the room is on another node",
+    22 Unavailable true "the room is not available just now",
+    23 JoinsClosed false "the server takes no new players",
 }
 
 /// Why a connection ended or was refused. It is safe to print, even when a peer wrote it.

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use twox_hash::XxHash3_64;
 
-use crate::limits::{FIRST_RETRY_DELAY, MAX_RETRY_DELAY};
+use crate::limits::{FIRST_RETRY_DELAY, MAX_REDIRECT_DELAY, MAX_RETRY_DELAY};
 
 pub(super) struct Backoff {
     /// The first failure since the client last played.
@@ -21,6 +21,11 @@ impl Backoff {
 
     pub(super) fn succeeded(&mut self) {
         (self.failing_since, self.delay) = (None, FIRST_RETRY_DELAY);
+    }
+
+    /// The server has said where to go, so there is little reason to wait.
+    pub(super) fn hurry(&mut self) {
+        self.delay = self.delay.min(MAX_REDIRECT_DELAY);
     }
 
     /// The time of the next attempt, unless the failures have gone on for `patience`.

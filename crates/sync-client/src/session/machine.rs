@@ -186,6 +186,9 @@ impl<G: Game> Session<G> {
             _ => self.out.outputs.push_back(Output::Close(reason.clone())),
         }
         self.lockstep.interrupt(&mut self.out);
+        if reason.cause() == Cause::Moved {
+            self.backoff.hurry();
+        }
         let retry = self.backoff.failed(now, self.config.give_up_after);
         self.link = match retry.filter(|_| reason.cause().is_transient()) {
             _ if self.leaving => Link::Closed(Cause::Left.into()),

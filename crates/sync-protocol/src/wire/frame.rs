@@ -10,7 +10,7 @@ use super::WireError;
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_accepted, encode_input, put_value};
 use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS};
-use crate::{Game, PlayerCommand, PlayerId, PlayerInput, SeatChange, Step, Tick};
+use crate::{Game, Name, PlayerCommand, PlayerId, PlayerInput, SeatChange, Step, Tick};
 
 const HAS_CHANGES: u8 = 1;
 const HAS_COMMANDS: u8 = 2;
@@ -48,6 +48,15 @@ pub struct FrameCommand {
     pub bytes: Bytes,
 }
 
+/// What a step asks of its server. `C` is the game's command type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request<C> {
+    /// From [`Step::checkpoint`].
+    Checkpoint,
+    /// For this room, or else for the host.
+    Post(Option<Name>, C),
+}
+
 /// Sixteen bits of the checksum after a frame. That is cheap enough to send for every tick, and a
 /// desync slips past it for one more tick once in 65,536 times.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,6 +71,16 @@ impl From<Checksum> for Check {
 impl Frame {
     /// Steps `world` and returns the events. On an error the world is untouched.
     pub fn run<G: Game>(&self, game: &G, world: &mut World) -> Result<Vec<G::Event>, WireError> {
+        self.run_on_server(game, world, &mut Vec::new())
+    }
+
+    /// As [`run`](Self::run), and replaces `requests` with what the step asked of its server.
+    pub fn run_on_server<G: Game>(
+        &self,
+        game: &G,
+        world: &mut World,
+        requests: &mut Vec<Request<G::Command>>,
+    ) -> Result<Vec<G::Event>, WireError> {
         let input = |&FrameInput { player, ref bytes, late }| {
             Ok(PlayerInput { player, input: decode_accepted(bytes)?, late })
         };
@@ -74,9 +93,11 @@ impl Frame {
             inputs: self.inputs.iter().map(input).collect::<Result<_, WireError>>()?,
             commands: self.commands.iter().map(command).collect::<Result<_, WireError>>()?,
             events: Vec::new(),
+            requests: Vec::new(),
         };
         game.step(world, &mut step);
         world.collect();
+        *requests = step.requests;
         Ok(step.events)
     }
 

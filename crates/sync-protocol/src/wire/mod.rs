@@ -14,7 +14,7 @@ mod value;
 
 pub use codec::WireError;
 pub use datagram::{ClientDatagram, Progress, ServerDatagram, Stamp};
-pub use frame::{Check, Frame, FrameCommand, FrameInput};
+pub use frame::{Check, Frame, FrameCommand, FrameInput, Request};
 pub use hello::{Attempt, Build, Epoch, Hello, PROTOCOL_VERSION, Role};
 pub use keyframe::{Keyframe, KeyframeError};
 pub use message::{ClientMessage, Mode, ServerMessage, Start, Welcome};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
-use sync_protocol::wire::Frame;
+use sync_protocol::wire::{Frame, Request};
 use sync_protocol::{Game, Tick, WireError};
 
 use super::history::History;
@@ -16,6 +16,8 @@ pub(super) struct Lockstep<G: Game> {
     pub(super) world: World,
     /// The frame that produced the world.
     pub(super) frame: Frame,
+    /// What that frame's step asked of the server.
+    pub(super) requests: Vec<Request<G::Command>>,
     pub(super) history: History,
     pub(super) keyframes: Keyframes<G>,
     history_ticks: u64,
@@ -23,10 +25,11 @@ pub(super) struct Lockstep<G: Game> {
 }
 
 impl<G: Game> Lockstep<G> {
-    pub(super) fn new(game: Arc<G>, mut world: World, tick: Tick, config: &RoomConfig) -> Self {
-        let frame = Frame { tick, ..Frame::default() };
+    pub(super) fn new(game: Arc<G>, mut world: World, frame: Frame, config: &RoomConfig) -> Self {
+        let tick = frame.tick;
         Self {
             keyframes: Keyframes::new(game.clone(), &frame, &mut world),
+            requests: Vec::new(),
             history: History::new(tick),
             history_ticks: G::TICK_RATE.ticks(config.history),
             keyframe_ticks: G::TICK_RATE.ticks(config.keyframe_interval),
@@ -38,7 +41,7 @@ impl<G: Game> Lockstep<G> {
 
     /// Runs a frame and returns its encoding and the checksum after it.
     pub(super) fn advance(&mut self, frame: Frame) -> Result<(Bytes, Checksum), WireError> {
-        frame.run(&*self.game, &mut self.world)?;
+        frame.run_on_server(&*self.game, &mut self.world, &mut self.requests)?;
         let checksum = self.world.checksum();
         let bytes = frame.encode(&self.frame, checksum.into());
         self.frame = frame;

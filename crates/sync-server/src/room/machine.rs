@@ -1,6 +1,7 @@
 //! A room: connections, seats and the world, driven by a clock.
 
 mod admit;
+mod durable;
 mod tick;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -10,7 +11,7 @@ use std::time::Instant;
 use bytes::Bytes;
 use snapshot_core::World;
 use sync_protocol::limits::MAX_INPUT_LEAD;
-use sync_protocol::wire::{ClientDatagram, ClientMessage, Epoch, encode_command};
+use sync_protocol::wire::{ClientDatagram, ClientMessage, Epoch, Frame, encode_command};
 use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 
 use super::clock::Clock;
@@ -26,7 +27,8 @@ use crate::{RoomConfig, RoomEvent};
 pub struct Origin {
     world: World,
     epoch: Epoch,
-    tick: Tick,
+    /// The frame that produced the world.
+    frame: Frame,
     first_player: PlayerId,
 }
 
@@ -34,12 +36,12 @@ impl Origin {
     /// A world at tick zero. The epoch must differ from that of any earlier room with this name,
     /// so that a returning client does not take the new ticks for the old; a random one will do.
     pub fn new(world: World, epoch: Epoch) -> Self {
-        Self { world, epoch, tick: Tick::ZERO, first_player: PlayerId::new(0) }
+        Self { world, epoch, frame: Frame::default(), first_player: PlayerId::new(0) }
     }
 
     /// Carries on from a world that has been played in: at this tick, with these numbers unused.
     pub fn continuing(self, tick: Tick, first_player: PlayerId) -> Self {
-        Self { tick, first_player, ..self }
+        Self { frame: Frame { tick, ..Frame::default() }, first_player, ..self }
     }
 }
 
@@ -51,6 +53,8 @@ pub struct Room<G: Game> {
     clock: Option<Clock>,
     lockstep: Lockstep<G>,
     seats: Seats,
+    /// The last frame that was given to `step`. If that panicked, it is after the room's tick.
+    attempted: Frame,
     peers: BTreeMap<ConnectionId, Peer>,
     outputs: VecDeque<Output<G>>,
     empty_since: Option<Instant>,
@@ -64,8 +68,9 @@ impl<G: Game> Room<G> {
         Self {
             epoch: origin.epoch,
             clock: None,
-            lockstep: Lockstep::new(game, origin.world, origin.tick, &config),
+            lockstep: Lockstep::new(game, origin.world, origin.frame, &config),
             seats: Seats::new::<G>(origin.first_player),
+            attempted: Frame::default(),
             peers: BTreeMap::new(),
             outputs: VecDeque::from([Output::Event(RoomEvent::Opened)]),
             empty_since: None,

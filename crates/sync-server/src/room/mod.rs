@@ -17,5 +17,6 @@ mod seats;
 pub use keyframes::{EncodedSnapshot, SnapshotJob, Still};
 pub use machine::{Origin, Room};
 pub use output::{ConnectionId, Output};
+pub use seats::{PlayerInfo, Roster};
 
 pub use crate::gate::Gate;

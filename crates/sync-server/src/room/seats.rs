@@ -1,11 +1,15 @@
 //! Who has a seat, what they have sent, and the frame that it adds up to.
 
+mod roster;
+
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use sync_protocol::wire::{Attempt, Frame, FrameCommand, FrameInput, decode_untrusted};
 use sync_protocol::{Cause, Game, Name, PlayerId, Reason, ResumeToken, SeatChange, Tick};
+
+pub use roster::{PlayerInfo, Roster};
 
 use super::bucket::Bucket;
 use super::output::ConnectionId;
@@ -52,12 +56,19 @@ pub(super) struct Commands {
     bytes: usize,
     budget: Bucket,
     pub(super) run: u64,
+    /// In a room that is stored: how many of those that have run would outlast a crash.
+    pub(super) stored: Option<u64>,
 }
 
 impl Commands {
     fn new<G: Game>() -> Self {
         let budget = Bucket::per_second(COMMAND_BYTES_PER_SECOND, G::TICK_RATE);
-        Self { queue: VecDeque::new(), bytes: 0, budget, run: 0 }
+        Self { queue: VecDeque::new(), bytes: 0, budget, run: 0, stored: None }
+    }
+
+    /// How many commands the sender may forget.
+    pub(super) fn receipt(&self) -> u64 {
+        self.stored.unwrap_or(self.run)
     }
 
     pub(super) fn received(&self) -> u64 {
@@ -94,6 +105,21 @@ impl Commands {
 }
 
 impl Seat {
+    fn new<G: Game>(now: Instant, name: Name, token_digest: [u8; 32]) -> Self {
+        Self {
+            name,
+            token_digest,
+            holder: Holder::VacantSince(now),
+            presence: Presence::Unannounced,
+            attempt: None,
+            replaced_sessions: VecDeque::new(),
+            interrupted: false,
+            inputs: BTreeMap::new(),
+            newest_used: Tick::ZERO,
+            commands: Commands::new::<G>(),
+        }
+    }
+
     pub(super) fn connection(&self) -> Option<ConnectionId> {
         match self.holder {
             Holder::Connected(connection) => Some(connection),
@@ -204,11 +230,18 @@ pub(super) struct Seats {
     /// Nothing once every number has been used.
     next_player: Option<PlayerId>,
     pub(super) host: Commands,
+    /// Whether senders hear that a command has run only once that is stored.
+    is_stored: bool,
 }
 
 impl Seats {
     pub(super) fn new<G: Game>(first_player: PlayerId) -> Self {
-        Self { seats: BTreeMap::new(), next_player: Some(first_player), host: Commands::new::<G>() }
+        Self {
+            seats: BTreeMap::new(),
+            next_player: Some(first_player),
+            host: Commands::new::<G>(),
+            is_stored: false,
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -242,18 +275,8 @@ impl Seats {
         let used_up = || Reason::new(Cause::RoomFull, "every player number has been used");
         let player = self.next_player.ok_or_else(used_up)?;
         self.next_player = player.get().checked_add(1).map(PlayerId::new);
-        let seat = Seat {
-            name,
-            token_digest: token.digest(),
-            holder: Holder::VacantSince(now),
-            presence: Presence::Unannounced,
-            attempt: None,
-            replaced_sessions: VecDeque::new(),
-            interrupted: false,
-            inputs: BTreeMap::new(),
-            newest_used: Tick::ZERO,
-            commands: Commands::new::<G>(),
-        };
+        let mut seat = Seat::new::<G>(now, name, token.digest());
+        seat.commands.stored = self.is_stored.then_some(0);
         self.seats.insert(player, seat);
         Ok(player)
     }

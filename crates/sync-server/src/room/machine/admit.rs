@@ -75,7 +75,7 @@ impl<G: Game> Room<G> {
         let (mut returning, mut commands_received, mut commands_run) = (false, 0, 0);
         if let Some(seat) = player.and_then(|player| self.seats.get_mut(player)) {
             returning = seat.attach(to, hello.attempt);
-            (commands_received, commands_run) = (seat.commands.received(), seat.commands.run);
+            (commands_received, commands_run) = (seat.commands.received(), seat.commands.receipt());
         }
         let (start, mut peer) = match hello.have {
             Some((epoch, tick)) if epoch == self.epoch && self.lockstep.history.reaches(tick) => {

@@ -73,11 +73,13 @@ impl<G: Game> Room<G> {
         for player in senders {
             if let Some(seat) = self.seats.get_mut(player)
                 && let Some(connection) = seat.connection()
+                && seat.commands.stored.is_none()
             {
                 let message = ServerMessage::CommandsRun(seat.commands.run);
                 self.outputs.push_back(Output::Message(connection, message.encode()));
             }
         }
+        self.attempted.clone_from(&frame);
         let stepped = self.lockstep.advance(frame);
         let (bytes, checksum) = stepped.map_err(|error| Reason::new(Cause::RoomClosed, error))?;
         self.outputs.push_back(Output::Confirmed(tick, bytes.clone(), checksum));

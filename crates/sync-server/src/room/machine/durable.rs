@@ -1,0 +1,87 @@
+//! What it takes to store a room and bring it back.
+
+use std::time::Instant;
+
+use bytes::Bytes;
+use snapshot_core::Checksum;
+use sync_protocol::wire::{Frame, Request, ServerMessage};
+use sync_protocol::{Game, PlayerId, Reason};
+
+use super::{Origin, Room};
+use crate::room::output::Output;
+use crate::room::seats::{PlayerInfo, Roster, Seats};
+
+impl Origin {
+    /// Carries on after this frame.
+    pub fn after(self, frame: Frame) -> Self {
+        Self { frame, ..self }
+    }
+}
+
+impl<G: Game> Room<G> {
+    /// Everyone who has a seat.
+    pub fn players(&self) -> Vec<PlayerInfo> {
+        self.seats.players()
+    }
+
+    /// How many clients only watch.
+    pub fn spectators(&self) -> usize {
+        self.peers.values().filter(|peer| peer.player.is_none()).count()
+    }
+
+    /// The checksum of the world.
+    pub fn checksum(&mut self) -> Checksum {
+        self.lockstep.world.checksum()
+    }
+
+    /// The frame that produced the world.
+    pub fn frame(&self) -> &Frame {
+        &self.lockstep.frame
+    }
+
+    /// The frame in whose step the game panicked, if it did.
+    pub fn unfinished_frame(&self) -> Option<&Frame> {
+        Some(&self.attempted).filter(|frame| frame.tick > self.tick())
+    }
+
+    /// What the last step asked for.
+    pub fn take_requests(&mut self) -> Vec<Request<G::Command>> {
+        std::mem::take(&mut self.lockstep.requests)
+    }
+
+    /// As [`command`](Self::command), for one that is encoded.
+    pub fn encoded_command(&mut self, command: Bytes) -> Result<(), Reason> {
+        self.seats.host.push::<G>(command)
+    }
+
+    /// The number that the next seat gets.
+    pub fn next_player(&self) -> Option<PlayerId> {
+        self.seats.next_player()
+    }
+
+    /// The seats at the last confirmed tick.
+    pub fn roster(&self) -> Roster {
+        let mut roster = self.seats.roster();
+        if let Some(frame) = self.unfinished_frame() {
+            roster.rewind(frame);
+        }
+        roster
+    }
+
+    /// Holds the seats of a stored room, before anybody joins. From now on a client keeps each
+    /// command until [`handle_stored`](Self::handle_stored) covers it, so that a crash loses none.
+    /// Returns how many waiting commands this build cannot read.
+    pub fn restore_seats(&mut self, now: Instant, roster: Roster) -> usize {
+        let (seats, unreadable) = Seats::restore::<G>(now, roster, &self.lockstep.frame);
+        self.seats = seats;
+        unreadable
+    }
+
+    /// Notes that this roster and its tick would outlast a crash.
+    pub fn handle_stored(&mut self, roster: &Roster) {
+        for (connection, count) in self.seats.note_stored(roster) {
+            let message = ServerMessage::CommandsRun(count).encode();
+            self.outputs.push_back(Output::Message(connection, message));
+        }
+    }
+}

@@ -1,9 +1,8 @@
 //! Writes saves.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::Path;
 
-use atomic_write_file::AtomicWriteFile;
 use serde::Serialize;
 
 use super::{SaveError, body, head};
@@ -68,15 +67,22 @@ impl Saver {
     /// at `path` stays whole, whether the write fails or the process dies.
     pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<(), SaveError> {
         let (path, bytes) = (path.as_ref(), self.to_bytes(world));
-        let write = || -> io::Result<()> {
-            let mut file = AtomicWriteFile::open(path)?;
-            file.write_all(&bytes)?;
-            // `commit` syncs too, but if that fails on a full disk it leaves its temporary file.
-            file.sync_all()?;
-            file.commit()
-        };
-        write().map_err(|error| SaveError::Io { path: path.into(), error })
+        replace_file(path, &bytes).map_err(|error| SaveError::Io { path: path.into(), error })
     }
+}
+
+#[cfg(any(unix, windows))]
+fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
+    io::Write::write_all(&mut file, bytes)?;
+    // `commit` syncs too, but if that fails on a full disk it leaves its temporary file.
+    file.sync_all()?;
+    file.commit()
+}
+
+#[cfg(not(any(unix, windows)))]
+fn replace_file(_: &Path, _: &[u8]) -> io::Result<()> {
+    Err(io::Error::new(io::ErrorKind::Unsupported, "on this platform, save with `to_bytes`"))
 }
 
 impl World {

@@ -33,13 +33,18 @@ mod game;
 
 mod script;
 
+mod history;
+
+#[cfg(feature = "net")]
 mod net;
 
 pub use game::{
     Barrel, ChatLine, Command, Event, Input, Item, Pickup, Player, PlayerId, Shot, Spot, Stage,
     create, join, leave, obey, set_connected, step, tick,
 };
+pub use history::History;
 pub use math::{Rotation, Vec2};
+#[cfg(feature = "net")]
 pub use net::Physics;
 pub use physics::{Body, Shape, TICKS_PER_SECOND};
 pub use script::Script;

@@ -28,3 +28,9 @@ pub const MAX_CHAT_LINES: usize = 32;
 
 /// The characters of a name or a line of chat that are kept.
 pub const MAX_TEXT_CHARS: usize = 500;
+
+/// How far back a [`History`](crate::History) reaches: twenty seconds.
+pub const MAX_HISTORY_TICKS: usize = 1200;
+
+/// The packed bytes of all images in a history. A large world gets a shorter one.
+pub const MAX_HISTORY_BYTES: u64 = 256 << 20;

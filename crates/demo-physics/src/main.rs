@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 
 mod cli;
+#[cfg(feature = "window")]
+mod window;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -19,6 +21,8 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Tour(cli::tour::Arguments),
+    #[cfg(feature = "window")]
+    Play(cli::play::Arguments),
     Run(cli::run::Arguments),
     Server(cli::server::Arguments),
     Bot(cli::bot::Arguments),
@@ -27,6 +31,8 @@ enum Command {
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
+        #[cfg(feature = "window")]
+        Some(Command::Play(arguments)) => cli::play::main(&arguments),
         Some(Command::Run(arguments)) => cli::run::main(&arguments),
         Some(Command::Server(arguments)) => cli::server::main(&arguments),
         Some(Command::Bot(arguments)) => cli::bot::main(&arguments),

@@ -1,6 +1,8 @@
 //! The commands, one to a file.
 
 pub mod bot;
+#[cfg(feature = "window")]
+pub mod play;
 pub mod reload;
 pub mod replay;
 pub mod run;

@@ -1,0 +1,193 @@
+//! The frame: controls in, the game on, and the stage and the panels out.
+
+use std::time::Instant;
+
+use anyhow::{Result, anyhow};
+use demo_physics::limits::MAX_TEXT_CHARS;
+use demo_physics::{Body, Command, Input, Player, Stage, Vec2};
+use eframe::egui::{
+    self, CentralPanel, Context, Frame, Key, Panel, PointerButton, Response, RichText, ScrollArea,
+    Sense, TextEdit, Ui, ViewportBuilder,
+};
+use snapshot_core::Handle;
+
+use super::camera::Camera;
+use super::draw::Canvas;
+use super::effects::Effects;
+use super::mode::{Controls, Mode, Scene, pressed};
+use super::{overlay, theme};
+
+/// How fast the keys move the view of somebody who has no hull, in points a second.
+const PAN_SPEED: f32 = 900.0;
+
+/// Runs the window until it is closed.
+pub fn show(mode: Box<dyn Mode>) -> Result<()> {
+    let viewport = ViewportBuilder::default().with_inner_size([1280.0, 740.0]);
+    let viewport = viewport.with_min_inner_size([640.0, 400.0]);
+    let options = eframe::NativeOptions { viewport, ..Default::default() };
+    let create = |creation: &eframe::CreationContext<'_>| {
+        theme::apply(&creation.egui_ctx);
+        Ok(Box::new(App::new(mode)) as Box<dyn eframe::App>)
+    };
+    eframe::run_native(env!("CARGO_PKG_NAME"), options, Box::new(create))
+        .map_err(|error| anyhow!("cannot open a window: {error}"))
+}
+
+struct App {
+    mode: Box<dyn Mode>,
+    camera: Camera,
+    effects: Effects,
+    controls: Controls,
+    selected: Option<Handle<Body>>,
+    typed: String,
+    last_frame: Instant,
+}
+
+impl eframe::App for App {
+    /// This runs while the window is hidden too, and a client that is not polled is dropped.
+    fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
+        let before = std::mem::replace(&mut self.last_frame, Instant::now());
+        let (seconds, tick) = ((self.last_frame - before).as_secs_f32(), self.tick());
+        let events = self.mode.advance(seconds, self.controls);
+        if self.tick() != tick {
+            // The game has seen a tap that began and ended between two ticks.
+            self.controls.input.fire = false;
+        }
+        self.effects.age(seconds);
+        if let Some(scene) = self.mode.scene() {
+            events.into_iter().for_each(|event| self.effects.start(event, scene.current));
+        }
+        context.request_repaint();
+    }
+
+    fn ui(&mut self, ui: &mut Ui, _: &mut eframe::Frame) {
+        let frame = Frame::new().fill(theme::PANEL);
+        let side = Panel::right("side").exact_size(280.0).resizable(false);
+        side.frame(frame.inner_margin(14)).show(ui, |ui| {
+            ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.panel(ui));
+        });
+        let bar = Panel::bottom("bar").exact_size(42.0).resizable(false);
+        bar.frame(frame.inner_margin(10)).show(ui, |ui| ui.horizontal(|ui| self.mode.bar(ui)));
+        CentralPanel::no_frame().show(ui, |ui| self.stage(ui));
+    }
+}
+
+impl App {
+    fn new(mode: Box<dyn Mode>) -> Self {
+        let (camera, effects, controls, selected, typed) = Default::default();
+        Self { mode, camera, effects, controls, selected, typed, last_frame: Instant::now() }
+    }
+
+    fn tick(&self) -> Option<u64> {
+        self.mode.scene().map(|scene| demo_physics::tick(scene.current))
+    }
+
+    fn panel(&mut self, ui: &mut Ui) {
+        ui.label(RichText::new(self.mode.title()).size(20.0).strong());
+        let scene = self.mode.scene();
+        let is_playing = scene.is_some_and(|scene| scene.player.is_some());
+        if let Some(Scene { current: world, .. }) = scene {
+            let count =
+                |test: fn(&Body) -> bool| world.as_slice().iter().filter(|it| test(it)).count();
+            let bodies =
+                format!("{} awake, {} asleep", count(Body::is_awake), count(Body::is_asleep));
+            let size = format!("{} KiB", world.packed_size().div_ceil(1024));
+            theme::facts(ui, [("Bodies", bodies), ("World", size)]);
+        }
+        self.mode.panel(ui);
+
+        theme::section(ui, "Controls");
+        let playing =
+            [("A, D, W", "move and fly"), ("Click, Space", "fire"), ("C, Q", "crate, quake")];
+        let watching = [("W, A, S, D", "look around")];
+        let always = [("Right click, wheel", "inspect, zoom")];
+        let keys = if is_playing { &playing[..] } else { &watching[..] }.iter().chain(&always);
+        theme::facts(ui, keys.map(|&(key, action)| (key, action.to_owned())));
+        if is_playing {
+            self.commands(ui);
+        }
+    }
+
+    fn commands(&mut self, ui: &mut Ui) {
+        let field = TextEdit::singleline(&mut self.typed).hint_text("Say something");
+        let field = ui.add(field.char_limit(MAX_TEXT_CHARS).desired_width(f32::INFINITY));
+        if field.lost_focus() && pressed(ui, Key::Enter) && !self.typed.is_empty() {
+            self.mode.command(Command::Say(std::mem::take(&mut self.typed)));
+        }
+        for (key, command) in [(Key::C, Command::DropCrate), (Key::Q, Command::Quake)] {
+            if pressed(ui, key) {
+                self.mode.command(command);
+            }
+        }
+    }
+
+    fn stage(&mut self, ui: &mut Ui) {
+        let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::click_and_drag());
+        let screen = response.rect;
+        painter.rect_filled(screen, 0.0, theme::SKY);
+        let Some(scene) = self.mode.scene() else { return };
+        let world = scene.current;
+        let player = scene.player.and_then(|id| Player::find(world, id));
+        let hull = player.and_then(|player| scene.body(world[player].body?));
+
+        self.camera.screen = screen;
+        move_camera(&mut self.camera, ui, &response, scene, hull);
+        let pointer = response.hover_pos().map(|pointer| self.camera.to_world(pointer));
+        let aim =
+            pointer.zip(hull).map(|(pointer, hull)| Input::aim_along(pointer - hull.position));
+        self.controls = read_controls(ui, &response, aim, self.controls.input);
+        if let Some(pointer) = pointer.filter(|_| response.secondary_clicked()) {
+            let found = world.iter::<Body>().find(|(_, body)| body.contains(pointer));
+            self.selected = found.map(|(handle, _)| handle);
+        }
+
+        Canvas { painter: &painter, camera: &self.camera, scene }.stage(self.selected);
+        self.effects.draw(&painter, &self.camera);
+        overlay::scores_and_chat(&painter, screen, world);
+        self.selected.take_if(|&mut body| !overlay::inspector(ui.ctx(), screen, world, body));
+    }
+}
+
+/// Whether one of the keys is down, or was tapped since the last frame.
+fn held(ui: &Ui, keys: &[Key]) -> bool {
+    let is_down = |key| ui.input(|input| input.key_down(key) || input.key_pressed(key));
+    !ui.ctx().text_edit_focused() && keys.iter().copied().any(is_down)
+}
+
+/// The direction that the keys point in.
+fn steering(ui: &Ui) -> egui::Vec2 {
+    let axis = |more, less| f32::from(held(ui, more)) - f32::from(held(ui, less));
+    egui::vec2(
+        axis(&[Key::D, Key::ArrowRight], &[Key::A, Key::ArrowLeft]),
+        axis(&[Key::W, Key::ArrowUp], &[Key::S, Key::ArrowDown]),
+    )
+}
+
+fn read_controls(ui: &Ui, stage: &Response, aim: Option<u8>, last: Input) -> Controls {
+    let steering = steering(ui);
+    let is_primary = ui.input(|input| input.pointer.button_down(PointerButton::Primary));
+    let is_clicking = stage.is_pointer_button_down_on() && is_primary || stage.clicked();
+    let input = Input {
+        walk: (steering.x * f32::from(i8::MAX)) as i8,
+        aim: aim.unwrap_or(last.aim),
+        thrust: steering.y > 0.0,
+        fire: last.fire || is_clicking || held(ui, &[Key::Space]),
+    };
+    Controls { input, rewind: held(ui, &[Key::R]) }
+}
+
+fn move_camera(camera: &mut Camera, ui: &Ui, stage: &Response, scene: Scene, hull: Option<Body>) {
+    let (seconds, wheel) = ui.input(|input| (input.stable_dt, input.smooth_scroll_delta.y));
+    if stage.hovered() {
+        camera.zoom_by((wheel * 0.003).exp());
+    }
+    if let Some(hull) = hull {
+        camera.follow(hull.position, seconds);
+    } else if scene.player.is_none() {
+        let pan = steering(ui) * (PAN_SPEED * seconds / camera.zoom);
+        camera.centre += Vec2::new(pan.x, pan.y);
+    }
+    if let Some(stage) = Stage::of(scene.current) {
+        camera.keep_on(stage);
+    }
+}

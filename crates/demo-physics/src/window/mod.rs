@@ -1,0 +1,34 @@
+//! The window. It keeps no game state: it reads worlds through handles, as any presentation would.
+
+// Each module uses only those above it in this list.
+mod limits;
+
+mod theme;
+
+mod mode;
+
+mod camera;
+
+mod effects;
+
+mod draw;
+
+mod overlay;
+
+mod slots;
+
+mod solo;
+
+mod plots;
+
+mod online;
+
+mod watch;
+
+mod app;
+
+pub use app::show;
+pub use mode::Mode;
+pub use online::Online;
+pub use solo::Solo;
+pub use watch::Watch;

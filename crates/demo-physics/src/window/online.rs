@@ -1,0 +1,166 @@
+//! A game on a server, through a link that can be made worse.
+
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use demo_physics::{Command, Event, Physics};
+use eframe::egui::{Button, ProgressBar, Slider, Ui};
+use sync_client::{Client, ClientConfig, Notice, Status, Trust};
+use sync_protocol::{Conditions, LossyLink, PlayerId};
+
+use super::mode::{Controls, Mode, Scene};
+use super::plots::Plots;
+use super::theme;
+
+/// The stage stands still while the client catches up, so that may take most of a frame. With the
+/// default, a window that draws slowly would never gain on the room.
+const CATCH_UP_BUDGET: Duration = Duration::from_millis(100);
+
+pub struct Online {
+    client: Client<Physics>,
+    /// Dials again, with the same token.
+    connect: Box<dyn Fn() -> Result<Client<Physics>>>,
+    /// It relays only to a server on this machine.
+    link: Option<LossyLink>,
+    latency_milliseconds: u64,
+    loss_percent: u8,
+    cut: bool,
+    plots: Plots,
+    opened: Instant,
+    news: String,
+}
+
+impl Online {
+    pub fn join(server: &str, trust: Trust, config: ClientConfig) -> Result<Self> {
+        let link = local_address(server).map(|to| LossyLink::start(to, Conditions::default(), 0));
+        let link = link.transpose()?;
+        let address = link.as_ref().map_or(server.to_owned(), |link| link.address().to_string());
+        let config = config.catch_up_budget(CATCH_UP_BUDGET);
+        let connect = Box::new(move || {
+            Ok(Client::connect(Physics::default(), &address, trust.clone(), config.clone())?)
+        });
+        Ok(Self {
+            client: connect()?,
+            connect,
+            link,
+            latency_milliseconds: 0,
+            loss_percent: 0,
+            cut: false,
+            plots: Plots::default(),
+            opened: Instant::now(),
+            news: String::new(),
+        })
+    }
+
+    fn read(&mut self, notice: Notice<Event>) -> Option<Event> {
+        self.news = match notice {
+            Notice::Event(event) => return event.is_new().then_some(event.event),
+            Notice::Admitted { returning: true, .. } => "Back in the same seat".into(),
+            Notice::SnapshotLoaded { tick, bytes } => {
+                format!("Loaded a snapshot of tick {tick}: {} KiB", bytes.div_ceil(1024))
+            }
+            Notice::Desync(desync) => format!("Healing a desync at tick {}", desync.tick),
+            Notice::Reconnecting { reason } => format!("Reconnecting: {reason}"),
+            _ => return None,
+        };
+        None
+    }
+
+    fn link_controls(&mut self, ui: &mut Ui) {
+        theme::section(ui, "Network");
+        ui.add_enabled_ui(self.link.is_some(), |ui| {
+            ui.add(
+                Slider::new(&mut self.latency_milliseconds, 0..=400).suffix(" ms").text("latency"),
+            );
+            ui.add(Slider::new(&mut self.loss_percent, 0..=40).suffix(" %").text("loss"));
+        });
+        ui.horizontal(|ui| {
+            let label = if self.cut { "Mend the link" } else { "Cut the link" };
+            let button = Button::new(label).selected(self.cut);
+            self.cut ^= ui.add_enabled(self.link.is_some(), button).clicked();
+            if ui.button("Restart the client").clicked() {
+                match (self.connect)() {
+                    Ok(client) => self.client = client,
+                    Err(error) => self.news = error.to_string(),
+                }
+            }
+        });
+        let Some(link) = &self.link else {
+            return drop(ui.colored_label(theme::FAINT, "These need a server on this machine."));
+        };
+        let loss = if self.cut { 1.0 } else { f64::from(self.loss_percent) / 100.0 };
+        let round_trip = Duration::from_millis(self.latency_milliseconds);
+        link.set_conditions(Conditions::default().round_trip(round_trip).loss(loss));
+    }
+}
+
+/// The address of a server on this machine. A server listens on IPv4 unless told otherwise.
+fn local_address(server: &str) -> Option<SocketAddr> {
+    let addresses = server.to_socket_addrs().ok()?;
+    addresses.filter(|it| it.ip().is_loopback() && it.port() != 0).min_by_key(SocketAddr::is_ipv6)
+}
+
+impl Mode for Online {
+    fn title(&self) -> &'static str {
+        "Online"
+    }
+
+    fn advance(&mut self, _: f32, controls: Controls) -> Vec<Event> {
+        let ahead = self.client.view().map_or(0, |view| view.tick.since(view.confirmed_tick));
+        let rollbacks = self.client.stats().rollbacks;
+        // The bar shows why a client has stopped.
+        let notices = self.client.poll(|_| controls.input).unwrap_or_default();
+
+        let stats = self.client.stats();
+        let depth = if stats.rollbacks > rollbacks { ahead } else { 0 };
+        let traffic = self.link.as_ref().map(LossyLink::traffic).unwrap_or_default();
+        self.plots.note(self.opened.elapsed().as_secs_f64(), traffic, stats.round_trip, depth);
+        notices.into_iter().filter_map(|notice| self.read(notice)).collect()
+    }
+
+    fn scene(&self) -> Option<Scene<'_>> {
+        let (view, player) = (self.client.view()?, self.client.player().map(PlayerId::get));
+        Some(Scene { previous: view.previous, current: view.current, blend: view.blend, player })
+    }
+
+    fn command(&mut self, command: Command) {
+        if let Err(error) = self.client.command(&command) {
+            self.news = error.to_string();
+        }
+    }
+
+    fn panel(&mut self, ui: &mut Ui) {
+        self.link_controls(ui);
+        ui.add_space(4.0);
+        self.plots.show(ui, self.link.is_some());
+        let stats = self.client.stats();
+        let counts = [
+            ("Input delay, in ticks", stats.input_delay),
+            ("Late inputs", stats.late_inputs),
+            ("Reconnects", stats.reconnects),
+            ("Desyncs", stats.desyncs),
+        ];
+        theme::facts(ui, counts.map(|(name, count)| (name, count.to_string())));
+    }
+
+    fn bar(&mut self, ui: &mut Ui) {
+        let status = self.client.status();
+        let share = |done: u64, total: u64| done as f32 / total.max(1) as f32;
+        // Loading is the first half of a join, and catching up the second.
+        let (progress, colour) = match status {
+            Status::Loading { received, total } => (share(received, total) * 0.5, theme::ACCENT),
+            Status::CatchingUp { done, total } => (0.5 + share(done, total) * 0.5, theme::ACCENT),
+            Status::Entering => (1.0, theme::ACCENT),
+            Status::Playing => (1.0, if self.cut { theme::DANGER } else { theme::GOOD }),
+            Status::Closed(_) => return drop(ui.colored_label(theme::DANGER, status.to_string())),
+            _ => (0.0, theme::ACCENT),
+        };
+        let bar = ProgressBar::new(progress).fill(colour.gamma_multiply(0.45));
+        ui.add(bar.desired_width(280.0).text(status.to_string()));
+        if let Some(view) = self.client.view() {
+            ui.monospace(format!("tick {}", view.tick));
+        }
+        ui.colored_label(theme::FAINT, &self.news);
+    }
+}

@@ -1,0 +1,80 @@
+//! A replay, with a timeline to seek in.
+
+use demo_physics::{Event, Physics};
+use eframe::egui::{Slider, Ui};
+use snapshot_core::Image;
+use sync_protocol::{Replay, ReplayError, Tick};
+
+use super::mode::{Controls, Mode, Playhead, Scene};
+use super::theme;
+
+pub struct Watch {
+    replay: Replay<Physics>,
+    previous: Image,
+    playhead: Playhead,
+    speed: f32,
+    /// Playing stops at an error, until a seek succeeds.
+    error: Option<ReplayError>,
+}
+
+impl Watch {
+    pub fn new(replay: Replay<Physics>) -> Self {
+        let previous = replay.world().snapshot();
+        Self { replay, previous, playhead: Playhead::default(), speed: 1.0, error: None }
+    }
+
+    fn seek(&mut self, tick: Tick) {
+        self.error = self.replay.seek(tick).err();
+        self.replay.world().snapshot_into(&mut self.previous);
+    }
+}
+
+impl Mode for Watch {
+    fn title(&self) -> &'static str {
+        "Replay"
+    }
+
+    fn advance(&mut self, seconds: f32, _: Controls) -> Vec<Event> {
+        let mut events = Vec::new();
+        for _ in 0..self.playhead.due(seconds * self.speed) {
+            if self.playhead.paused || self.error.is_some() {
+                break;
+            }
+            self.replay.world().snapshot_into(&mut self.previous);
+            match self.replay.step() {
+                Ok(Some(happened)) => events.extend(happened),
+                Ok(None) => self.playhead.paused = true,
+                Err(error) => (self.playhead.paused, self.error) = (true, Some(error)),
+            }
+        }
+        events
+    }
+
+    fn scene(&self) -> Option<Scene<'_>> {
+        let (previous, current) = (&*self.previous, self.replay.world());
+        Some(Scene { previous, current, blend: self.playhead.blend(), player: None })
+    }
+
+    fn panel(&mut self, ui: &mut Ui) {
+        let (first, last) = (self.replay.first_tick(), self.replay.last_tick());
+        let facts = [
+            ("Room", self.replay.header().room.as_str().to_owned()),
+            ("Ticks", format!("{first} to {last}")),
+            ("Keyframes", self.replay.keyframes().to_string()),
+            ("Checksum", self.replay.checksum().to_string()),
+        ];
+        theme::section(ui, "Recording");
+        theme::facts(ui, facts);
+        ui.add(Slider::new(&mut self.speed, 0.125..=4.0).logarithmic(true).text("speed"));
+        if let Some(error) = &self.error {
+            ui.colored_label(theme::DANGER, error.to_string());
+        }
+    }
+
+    fn bar(&mut self, ui: &mut Ui) {
+        let ticks = self.replay.first_tick().get()..=self.replay.last_tick().get();
+        if let Some(tick) = self.playhead.timeline(ui, ticks, self.replay.tick().get()) {
+            self.seek(Tick::new(tick));
+        }
+    }
+}

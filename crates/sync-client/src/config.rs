@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
 use sync_protocol::wire::Role;
-use sync_protocol::{Name, ResumeToken, Timeouts};
+use sync_protocol::{Name, ResumeToken, TickRate, Timeouts};
 
 use crate::token_file::{self, TokenFileError};
 
@@ -20,6 +20,7 @@ pub struct ClientConfig {
     pub(crate) input_delay: u8,
     pub(crate) max_prediction: u8,
     pub(crate) margin: u8,
+    pub(crate) send_rate: Option<TickRate>,
     pub(crate) catch_up_budget: Duration,
     pub(crate) timeouts: Timeouts,
     pub(crate) give_up_after: Duration,
@@ -46,6 +47,7 @@ impl ClientConfig {
             input_delay: 2,
             max_prediction: 12,
             margin: 1,
+            send_rate: None,
             catch_up_budget: Duration::from_millis(8),
             timeouts: Timeouts::default(),
             give_up_after: Duration::from_secs(60),
@@ -76,8 +78,8 @@ impl ClientConfig {
         Self { credentials: credentials.into(), ..self }
     }
 
-    /// How many ticks pass, at least, before an input shows: 2 unless set. Each one is a tick less
-    /// to predict.
+    /// In lockstep, how many ticks pass, at least, before an input shows: 2 unless set. Each one is
+    /// a tick less to predict.
     pub fn input_delay(self, ticks: u8) -> Self {
         Self { input_delay: ticks, ..self }
     }
@@ -92,6 +94,12 @@ impl ClientConfig {
     /// one adds a tick in each direction. Jitter is measured and needs no margin.
     pub fn loss_margin(self, datagrams: u8) -> Self {
         Self { margin: datagrams, ..self }
+    }
+
+    /// Under state sync, the most states that the server sends each second, to save bandwidth: as
+    /// many as the room has unless set.
+    pub fn send_rate(self, most: TickRate) -> Self {
+        Self { send_rate: Some(most), ..self }
     }
 
     /// How long one poll goes on stepping while catching up: 8 ms unless set. To gain on the room,

@@ -32,6 +32,24 @@ pub const MAX_REDIRECT_DELAY: Duration = Duration::from_millis(200);
 /// How long a server that can be reached may take to answer a join. It may be creating a world.
 pub const WELCOME_TIMEOUT: Duration = Duration::from_secs(60);
 
+/// The most states that are kept, to be shown or as bases: [`MAX_HOLD`] at the highest rate.
+pub const MAX_BUFFERED_STATES: usize = 256;
+
+/// The most packed bytes in those states, beyond the four that a client cannot do without.
+pub const MAX_BUFFERED_STATE_BYTES: u64 = 1 << 30;
+
+/// The most old states whose memory is kept for new ones.
+pub const MAX_SPARE_STATES: usize = 3;
+
+/// The most deltas that wait for a piece or for their base. The oldest make way.
+pub const MAX_WAITING_DELTAS: usize = 256;
+
+/// The most bytes in those deltas.
+pub const MAX_WAITING_DELTA_BYTES: usize = 2 * sync_protocol::limits::MAX_DELTA_BYTES;
+
+/// The most bytes of events that wait for their tick to be shown.
+pub const MAX_WAITING_EVENT_BYTES: usize = 32 << 20;
+
 /// The most differences in one [`Desync`](crate::Desync).
 pub const MAX_DIFFERENCES: usize = 100;
 

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use snapshot_core::{Checksum, Difference};
+use snapshot_core::{Checksum, DeltaError, Difference};
 use sync_protocol::{PlayerId, Reason, Tick};
 
 /// Something that happened since the last poll. `E` is the game's event type.
@@ -19,7 +19,8 @@ pub enum Notice<E> {
     CaughtUp { tick: Tick },
     /// News of an event that `step` emitted.
     Event(GameEvent<E>),
-    /// The world of this tick is final, has this checksum, and agrees with the server's.
+    /// The world of this tick is final, has this checksum, and agrees with the server's. Under
+    /// state sync it is the client's view of the world, and only the ticks that it got are reported.
     Confirmed { tick: Tick, checksum: Checksum },
     /// The world differed from the server's.
     Desync(Desync),
@@ -71,7 +72,8 @@ pub enum Fate {
     Happened,
 }
 
-/// How a client's world differed from the server's: a sign that `step` is not deterministic.
+/// How a client's world differed from the server's: in lockstep, a sign that `step` is not
+/// deterministic.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Desync {
@@ -83,11 +85,22 @@ pub struct Desync {
     /// From the client's world to the server's, up to
     /// [`MAX_DIFFERENCES`](crate::limits::MAX_DIFFERENCES).
     pub differences: Vec<Difference>,
+    /// Under state sync, why the delta to `tick` was refused. Its result was never shown.
+    pub error: Option<DeltaError>,
+}
+
+impl Desync {
+    pub(crate) fn at(tick: Tick) -> Self {
+        Self { tick, compared_at: None, differences: Vec::new(), error: None }
+    }
 }
 
 impl fmt::Display for Desync {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "desync at tick {}", self.tick)?;
+        if let Some(error) = &self.error {
+            write!(f, ": {error}")?;
+        }
         if let Some(tick) = self.compared_at {
             write!(f, "; client → server at tick {tick}:")?;
         }

@@ -46,13 +46,17 @@ impl fmt::Display for Status {
 pub struct View<'a> {
     /// The tick of `current`.
     pub tick: Tick,
-    /// The newest world, which may be a prediction.
+    /// The later of the two worlds to draw. In lockstep it may be a prediction.
     pub current: &'a World,
-    /// The world one tick earlier on the same timeline, or the same one right after a snapshot.
+    /// The tick of `previous`: one before `tick` in lockstep, and that of the state before under
+    /// state sync.
+    pub previous_tick: Tick,
+    /// The earlier world on the same timeline, or the same one right after a snapshot.
     pub previous: &'a World,
     /// How far from `previous` to `current` the present lies, from 0 to 1.
     pub blend: f32,
-    /// The tick of `confirmed`, which is never after `tick` in play.
+    /// The tick of `confirmed`, which in play is never after `tick` in lockstep, and never before
+    /// it under state sync.
     pub confirmed_tick: Tick,
     /// The newest world that no rollback will change.
     pub confirmed: &'a World,
@@ -66,13 +70,15 @@ pub struct Stats {
     pub round_trip: Duration,
     /// How many ticks an input now takes to show.
     pub input_delay: u64,
+    /// Under state sync, how many ticks the newest state is ahead of what is shown.
+    pub buffered_ticks: u64,
     /// How many predictions turned out wrong and were run again.
     pub rollbacks: u64,
     /// How many ticks were predicted, counting each run.
     pub predicted_ticks: u64,
     /// How many of this player's inputs the server had to replace.
     pub late_inputs: u64,
-    /// How many polls found the next frame missing and could not advance the world to the present.
+    /// How many polls found the next frame or state missing, and could not show the present.
     pub stalls: u64,
     /// How often the world differed from the server's.
     pub desyncs: u64,

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use snapshot_core::World;
 
 use crate::wire::Request;
-use crate::{Name, PlayerId, Tick, TickRate};
+use crate::{Name, PlayerId, Sight, Tick, TickRate};
 
 /// A value that can travel: an input, a command or an event. Derive `Clone` and serde's traits.
 ///
@@ -43,7 +43,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// The world of a new room. Only the server calls this, so it need not be deterministic.
     fn create(&self, room: &Name) -> World;
 
-    /// Advances the world by one tick. The result must depend on nothing but the arguments.
+    /// Advances the world by one tick. For lockstep and for replays, the result must depend on
+    /// nothing but the arguments.
     fn step(&self, world: &mut World, step: &mut Step<Self>);
 
     /// A hash of the read-only data that `step` reads, compared in the handshake.
@@ -55,6 +56,14 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// and by the server when an input is late. Clear one-shot buttons here.
     fn guess_input(&self, last: &Self::Input) -> Self::Input {
         last.clone()
+    }
+
+    /// Under state sync, what a player or a spectator (`None`) may know of `world`. The server asks
+    /// after each step that it sends or that has events, also for a player who has not joined yet.
+    /// Lockstep hides nothing.
+    #[allow(unused_variables, reason = "the names document the arguments")]
+    fn sight<'a>(&'a self, world: &'a World, player: Option<PlayerId>) -> Sight<'a, Self> {
+        Sight::everything()
     }
 }
 

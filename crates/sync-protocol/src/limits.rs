@@ -1,5 +1,7 @@
 //! Every limit that both ends of a connection must agree on.
 
+use std::time::Duration;
+
 /// The longest name of a room or a player, in bytes of UTF-8.
 pub const MAX_NAME_BYTES: usize = 128;
 
@@ -38,6 +40,19 @@ pub const MAX_FRAME_BYTES: usize = 512 << 10;
 
 /// The largest datagram. Every QUIC path carries this much.
 pub const MAX_DATAGRAM_BYTES: usize = 1100;
+
+/// The most datagrams that carry one delta. It is lost with any of them, so a larger one is sent
+/// reliably.
+pub const MAX_DATAGRAMS_PER_DELTA: usize = 7;
+
+/// The largest delta. A client that would need more gets a snapshot.
+pub const MAX_DELTA_BYTES: usize = MAX_OUTBOX_BYTES / 2;
+
+/// The largest encoded event that state sync sends.
+pub const MAX_EVENT_BYTES: usize = MAX_COMMAND_BYTES;
+
+/// Under state sync, the longest that a server goes without a datagram. Clients set their clocks by them.
+pub const PULSE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// The largest first message of a client: credentials and about 12,000 registered types.
 pub const MAX_HELLO_BYTES: usize = 256 << 10;

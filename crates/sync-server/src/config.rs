@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use sync_protocol::Timeouts;
 use sync_protocol::limits::MAX_PLAYERS;
+use sync_protocol::{Mode, TickRate, Timeouts};
 
 use crate::limits::{DEFAULT_MAX_PLAYERS, DEFAULT_MAX_SPECTATORS};
 
@@ -11,6 +11,8 @@ use crate::limits::{DEFAULT_MAX_PLAYERS, DEFAULT_MAX_SPECTATORS};
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct RoomConfig {
+    pub(crate) mode: Mode,
+    pub(crate) send_rate: TickRate,
     pub(crate) max_players: usize,
     pub(crate) max_spectators: usize,
     pub(crate) timeouts: Timeouts,
@@ -25,6 +27,8 @@ pub struct RoomConfig {
 impl Default for RoomConfig {
     fn default() -> Self {
         Self {
+            mode: Mode::Lockstep,
+            send_rate: TickRate::hz(30),
             max_players: DEFAULT_MAX_PLAYERS,
             max_spectators: DEFAULT_MAX_SPECTATORS,
             timeouts: Timeouts::default(),
@@ -39,6 +43,17 @@ impl Default for RoomConfig {
 }
 
 impl RoomConfig {
+    /// How clients are kept in step: [`Mode::Lockstep`] unless set.
+    pub fn mode(self, mode: Mode) -> Self {
+        Self { mode, ..self }
+    }
+
+    /// Under state sync, how many states a client gets each second: 30 unless set, and never more
+    /// than there are ticks.
+    pub fn send_rate(self, send_rate: TickRate) -> Self {
+        Self { send_rate, ..self }
+    }
+
     /// The most seats, held ones included: [`DEFAULT_MAX_PLAYERS`] unless set.
     ///
     /// # Panics
@@ -75,8 +90,8 @@ impl RoomConfig {
         Self { snapshot_timeout, ..self }
     }
 
-    /// How far back a returning client gets only the inputs that it missed, and no snapshot: ten
-    /// seconds unless set.
+    /// How far back a returning client gets only the inputs that it missed, or one delta, and no
+    /// snapshot: ten seconds unless set.
     pub fn history(self, history: Duration) -> Self {
         Self { history, ..self }
     }

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use sync_protocol::{PlayerId, Reason, SeatChange, Tick};
+use sync_protocol::{PlayerId, Reason, SeatChange, Tick, WireError};
 
 /// Something that happened in a room. A `player` of `None` is a spectator.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -24,6 +24,8 @@ pub enum RoomEvent {
     Nondeterministic { tick: Tick },
     /// A snapshot of this tick was encoded, once for all who wait for it.
     SnapshotEncoded { tick: Tick, bytes: usize },
+    /// Under state sync, an event of this tick cannot be encoded, and reaches no client.
+    EventDropped { tick: Tick, error: WireError },
     /// The room could not keep its rate, and its clock slipped by this many ticks.
     Overloaded { ticks: u64 },
     /// The replay ends here, for this reason. The room plays on.
@@ -58,6 +60,9 @@ impl fmt::Display for RoomEvent {
             }
             Self::SnapshotEncoded { tick, bytes } => {
                 write!(f, "encoded a snapshot of tick {tick} in {bytes} bytes")
+            }
+            Self::EventDropped { tick, error } => {
+                write!(f, "tick {tick}: an event was not sent: {error}")
             }
             Self::Overloaded { ticks } => write!(f, "overloaded: the clock slipped {ticks} ticks"),
             Self::RecordingFailed { error } => write!(f, "the replay stops here: {error}"),

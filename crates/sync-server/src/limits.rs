@@ -71,6 +71,33 @@ pub const HEAL_INTERVAL: Duration = Duration::from_secs(1);
 /// The most encoded snapshots that a room keeps for the next client to ask.
 pub const MAX_CACHED_SNAPSHOTS: usize = 2;
 
+/// Under state sync, the most states that one client has not acknowledged. Further ones are skipped.
+pub const MAX_UNACKNOWLEDGED_STATES: usize = 64;
+
+/// A client gets no further delta while this many bytes of them are on their way.
+pub const MAX_DELTA_BYTES_IN_FLIGHT: usize = 1 << 20;
+
+/// How much longer than two round trips a delta may take before its client's rate is halved.
+pub const MAX_QUEUE_DELAY: Duration = Duration::from_millis(100);
+
+/// A client's rate is not halved if its states would then be further apart than this.
+pub const MAX_STATE_GAP: Duration = Duration::from_millis(600);
+
+/// How many states in a row may be lost in datagrams before deltas are sent reliably.
+pub const MAX_LOST_STATES: u32 = 3;
+
+/// How long a lowered rate, or reliable sending, lasts before the faster way is tried again.
+pub const CALM_TIME: Duration = Duration::from_secs(2);
+
+/// The packed bytes of a room's states beyond which each client has only one on its way.
+pub const MAX_KEPT_STATE_BYTES: u64 = 1 << 30;
+
+/// The most old states of one view whose memory is kept for new ones.
+pub const MAX_SPARE_STATES: usize = 8;
+
+/// The most dropped clients whose states a room keeps, so that they return without a snapshot.
+pub const MAX_AWAITED_CLIENTS: usize = 256;
+
 /// How much lost time a room makes up by ticking faster. Beyond it, the room's clock slips.
 pub const MAX_CATCH_UP: Duration = Duration::from_millis(500);
 

@@ -43,6 +43,7 @@ fn a_broken_stream_ends_only_its_own_connection() {
         attempt: Attempt { session: 0, number: 0 },
         credentials: Vec::new(),
         have: None,
+        send_rate: None,
     };
     let framed = |message: &[u8]| [&(message.len() as u32).to_le_bytes(), message].concat();
     let hello = framed(&hello.encode());

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail};
 use demo_physics::{Event, Physics, Script};
 use sync_client::{Client, ClientConfig, Notice, Status, Trust};
-use sync_protocol::{Game, Name, PlayerId, Tick};
+use sync_protocol::{Game, Mode, Name, PlayerId, Tick};
 use sync_server::Server;
 
 use report::{Outcome, Report};
@@ -36,14 +36,15 @@ pub struct Arguments {
     /// Watch without a seat
     #[arg(long, conflicts_with = "session")]
     spectate: bool,
-    /// Stop when this tick of the room is confirmed, and print its checksum
+    /// Stop when this tick of the room is confirmed, and print its checksum; under state sync, stop
+    /// at the first state at or after it
     #[arg(long, value_name = "T")]
     #[arg(value_parser = clap::value_parser!(u64).range(..=Tick::MAX.get()))]
     until_tick: Option<u64>,
-    /// Ticks before an input shows
+    /// In lockstep, ticks before an input shows
     #[arg(long, value_name = "TICKS", default_value_t = 2)]
     input_delay: u8,
-    /// Ticks to run ahead of the confirmed ones; 0 is pure lockstep
+    /// In lockstep, ticks to run ahead of the confirmed ones; 0 is pure lockstep
     #[arg(long, value_name = "TICKS", default_value_t = 12)]
     max_prediction: u8,
     /// Stop retrying this long after the connection first fails
@@ -121,12 +122,13 @@ impl Bot {
     fn read(&self, notice: Notice<Event>) -> Result<Option<Outcome>> {
         let report = match notice {
             Notice::Confirmed { tick, checksum } => match self.until {
-                Some(until) if tick > until => {
+                Some(until) if tick > until && self.client.mode() == Some(Mode::Lockstep) => {
                     bail!("tick {until} is over: the server's snapshot is already of tick {tick}")
                 }
-                Some(until) if tick == until => {
+                Some(until) if tick >= until => {
                     let stats = self.client.stats();
                     return Ok(Some(Outcome {
+                        mode: self.client.mode().unwrap_or_default(),
                         player: self.client.player().map(PlayerId::get),
                         tick: tick.get(),
                         checksum: checksum.to_string(),

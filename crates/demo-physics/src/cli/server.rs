@@ -8,7 +8,8 @@ use std::sync::mpsc;
 use anyhow::Result;
 use demo_physics::Physics;
 use demo_physics::limits::MAX_BODIES;
-use sync_server::{Certificate, Server};
+use sync_protocol::Mode;
+use sync_server::{Certificate, RoomConfig, Server};
 
 /// The most lines that wait to be printed. More are dropped, so that no room waits for a terminal.
 const MAX_WAITING_LINES: usize = 1024;
@@ -22,6 +23,9 @@ pub struct Arguments {
     /// The folder for cert.pem, key.pem and replays, all created if missing
     #[arg(long, value_name = "DIR")]
     data: PathBuf,
+    /// lockstep: every client simulates; state: only the server does, and clients mirror its world
+    #[arg(long, value_name = "MODE", default_value_t = Mode::Lockstep)]
+    mode: Mode,
     /// Loose bodies in a new room
     #[arg(long, value_name = "N", default_value_t = 1000)]
     #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_BODIES)))]
@@ -35,11 +39,12 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<()> {
-    let Arguments { listen, data, bodies, seed, no_replays } = arguments;
+    let Arguments { listen, data, mode, bodies, seed, no_replays } = arguments;
     let (log, lines) = mpsc::sync_channel(MAX_WAITING_LINES);
     let mut builder =
         Server::builder(Physics::new(*bodies, *seed), Certificate::load_or_create(data)?)
             .listen(*listen)
+            .rooms(RoomConfig::default().mode(*mode))
             .observe(move |room, event| {
                 drop(log.try_send(format!("{:?}: {event}", room.as_str())))
             });

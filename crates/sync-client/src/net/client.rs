@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use snapshot_core::Changes;
 use sync_protocol::limits::MAX_CREDENTIALS_BYTES;
 use sync_protocol::wire::Keyframe;
-use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
+use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
 use tokio::runtime::{self, Runtime};
 use tokio::sync::oneshot;
 
@@ -109,6 +110,18 @@ impl<G: Game> Client<G> {
     /// What to draw, from the first snapshot on.
     pub fn view(&self) -> Option<View<'_>> {
         self.session.view()
+    }
+
+    /// The objects that were spawned, changed or despawned in the view's `current` world since the
+    /// last call. To the first call, every object is new. One that enters or leaves the player's
+    /// sight counts as spawned or despawned.
+    pub fn changes(&mut self) -> Changes {
+        self.session.changes()
+    }
+
+    /// The room's mode, once the server has let the client in.
+    pub fn mode(&self) -> Option<Mode> {
+        self.session.mode()
     }
 
     /// What the client is doing, with its progress.

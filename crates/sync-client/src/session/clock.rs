@@ -6,7 +6,7 @@
 
 use std::time::{Duration, Instant};
 
-use sync_protocol::wire::{ServerDatagram, Stamp};
+use sync_protocol::wire::Stamp;
 use sync_protocol::{Tick, TickRate};
 
 use super::pacer::Pacer;
@@ -50,16 +50,26 @@ impl Clock {
         Stamp(now.saturating_duration_since(self.started).as_millis() as u16)
     }
 
-    pub(super) fn observe(&mut self, arrived: Instant, datagram: &ServerDatagram) {
-        let anchor = *self.anchor.get_or_insert(datagram.tick);
-        let offset = self.local(arrived) - distance(anchor, datagram.tick);
-        self.arrive.sample(offset);
-        if let Some(Stamp(echo)) = datagram.echo {
-            let seconds = f64::from(self.stamp(arrived).0.wrapping_sub(echo) as i16) / 1000.0;
-            self.send.sample(offset - seconds * f64::from(self.rate.get()));
-            let round_trip = self.round_trip.get_or_insert(seconds);
-            *round_trip += (seconds - *round_trip) * ROUND_TRIP_GAIN;
-        }
+    /// Notes when it became possible to show `tick`. The sample stands for `ticks` of them.
+    pub(super) fn observe_arrival(&mut self, arrived: Instant, tick: Tick, ticks: u64) {
+        let offset = self.offset(arrived, tick);
+        (0..ticks).for_each(|_| self.arrive.sample(offset));
+    }
+
+    /// Notes when an input had to leave for `tick`. The sample stands for `ticks` of them.
+    pub(super) fn observe_echo(
+        &mut self,
+        arrived: Instant,
+        tick: Tick,
+        echo: Option<Stamp>,
+        ticks: u64,
+    ) {
+        let Some(Stamp(echo)) = echo else { return };
+        let seconds = f64::from(self.stamp(arrived).0.wrapping_sub(echo) as i16) / 1000.0;
+        let offset = self.offset(arrived, tick) - seconds * f64::from(self.rate.get());
+        (0..ticks).for_each(|_| self.send.sample(offset));
+        let round_trip = self.round_trip.get_or_insert(seconds);
+        *round_trip += (seconds - *round_trip) * ROUND_TRIP_GAIN;
     }
 
     /// Moves on to `now`. The pace changes gently only if somebody is watching.
@@ -99,6 +109,10 @@ impl Clock {
         let whole = position.floor();
         let tick = if whole < 0.0 { anchor.back(-whole as u64) } else { anchor + whole as u64 };
         Some((tick, (position - whole) as f32))
+    }
+
+    fn offset(&mut self, time: Instant, tick: Tick) -> f64 {
+        self.local(time) - distance(*self.anchor.get_or_insert(tick), tick)
     }
 
     fn local(&self, time: Instant) -> f64 {

@@ -65,7 +65,7 @@ impl Evidence {
             None => Vec::new(),
         };
         differences.truncate(MAX_DIFFERENCES);
-        Desync { tick, compared_at, differences }
+        Desync { compared_at, differences, ..Desync::at(tick) }
     }
 
     fn step_to<G: Game>(&mut self, game: &G, tick: Tick) -> Option<Tick> {

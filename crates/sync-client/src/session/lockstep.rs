@@ -2,14 +2,13 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
 use sync_protocol::wire::{ClientMessage, Keyframe, Progress, Start};
 use sync_protocol::{Cause, Game, Reason, Tick};
 
 use super::events::Events;
 use super::inbox::Inbox;
 use super::inputs::Inputs;
-use super::load::{Evidence, LoadJob, Loaded, LoadedSnapshot};
+use super::load::{Evidence, Loaded};
 use super::output::{Output, Results};
 use super::timeline::Timeline;
 use crate::limits::{MAX_BACKLOG, MAX_HOLD};
@@ -34,9 +33,7 @@ pub(super) struct Lockstep<G: Game> {
     health: Health,
     /// The received and the total bytes of the snapshot that is awaited.
     transfer: (u64, u64),
-    /// The load job whose result still counts.
-    loading: Option<u64>,
-    jobs: u64,
+    blend: f32,
     /// Where catching up began, or nothing while the present is shown.
     behind_since: Option<Tick>,
     events: Events<G::Event>,
@@ -52,8 +49,7 @@ impl<G: Game> Lockstep<G> {
             timeline: None,
             health: Health::Unusable,
             transfer: (0, 0),
-            loading: None,
-            jobs: 0,
+            blend: 1.0,
             behind_since: Some(Tick::ZERO),
             events: Events::new(),
             reported: Tick::ZERO,
@@ -64,8 +60,19 @@ impl<G: Game> Lockstep<G> {
         self.behind_since.is_none()
     }
 
-    pub(super) fn view(&self, blend: f32) -> Option<View<'_>> {
-        self.timeline.as_ref().map(|timeline| timeline.view(blend))
+    pub(super) fn view(&self) -> Option<View<'_>> {
+        self.timeline.as_ref().map(|timeline| timeline.view(self.blend))
+    }
+
+    /// Notes how far into the shown tick the present lies. Returns that tick, unless catching up.
+    pub(super) fn blend_to(&mut self, (tick, fraction): (Tick, f32)) -> Option<Tick> {
+        let shown = self.timeline.as_ref().filter(|_| self.is_live())?.tick();
+        self.blend = match tick.cmp(&shown) {
+            std::cmp::Ordering::Less => self.blend,
+            std::cmp::Ordering::Equal => fraction,
+            std::cmp::Ordering::Greater => 1.0,
+        };
+        Some(shown)
     }
 
     /// The tick after which frames alone would do.
@@ -114,10 +121,9 @@ impl<G: Game> Lockstep<G> {
     /// The connection has ended, and with it any snapshot on its way.
     pub(super) fn interrupt(&mut self, out: &mut Results<G>) {
         self.fall_behind(out);
-        (self.loading, self.transfer) = (None, (0, 0));
+        self.transfer = (0, 0);
         if let Health::Healing(tick, _) = self.health {
-            let unexamined = Desync { tick, compared_at: None, differences: Vec::new() };
-            out.notices.push(Notice::Desync(unexamined));
+            out.notices.push(Notice::Desync(Desync::at(tick)));
         }
         if !matches!(self.health, Health::Sound) {
             self.health = Health::Unusable;
@@ -130,29 +136,19 @@ impl<G: Game> Lockstep<G> {
         }
     }
 
-    pub(super) fn load(&mut self, bytes: Bytes, size_limit: u64) -> Result<LoadJob<G>, Reason> {
-        let evidence = match (&mut self.health, self.loading) {
-            (Health::Joining(_), None) => None,
-            (Health::Healing(tick, wrong), None) => wrong.take().map(|wrong| {
-                let frames = self.inbox.following(*tick).cloned().collect();
-                Box::new(Evidence { wrong: *wrong, frames })
-            }),
-            _ => return Err(Reason::new(Cause::Violation, "a snapshot that was not asked for")),
-        };
-        self.jobs += 1;
-        (self.loading, self.transfer) = (Some(self.jobs), (bytes.len() as u64, bytes.len() as u64));
-        Ok(LoadJob { game: self.game.clone(), id: self.jobs, bytes, size_limit, evidence })
+    pub(super) fn awaits_snapshot(&self) -> bool {
+        matches!(self.health, Health::Joining(_) | Health::Healing(..))
     }
 
-    pub(super) fn adopt(
-        &mut self,
-        job: LoadedSnapshot,
-        out: &mut Results<G>,
-    ) -> Result<(), Reason> {
-        if self.loading.take_if(|id| *id == job.id).is_none() {
-            return Ok(());
-        }
-        let Loaded { timeline, checksum, bytes, desync } = *job.result?;
+    /// What the load job needs to tell how a desynced world differed.
+    pub(super) fn take_evidence(&mut self) -> Option<Box<Evidence>> {
+        let Health::Healing(tick, wrong) = &mut self.health else { return None };
+        let frames = self.inbox.following(*tick).cloned().collect();
+        Some(Box::new(Evidence { wrong: *wrong.take()?, frames }))
+    }
+
+    pub(super) fn adopt(&mut self, loaded: Loaded, out: &mut Results<G>) -> Result<(), Reason> {
+        let Loaded { timeline, checksum, bytes, desync } = loaded;
         let tick = timeline.tick();
         self.reported = match self.health {
             Health::Joining(announced) if tick == announced => tick,

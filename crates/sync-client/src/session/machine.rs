@@ -5,19 +5,21 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
+use snapshot_core::{Changes, Watcher};
+use sync_protocol::limits::PULSE_INTERVAL;
 use sync_protocol::wire::{
-    Attempt, Build, ClientDatagram, ClientMessage, Epoch, Hello, Mode, Role, ServerDatagram,
-    ServerMessage, Welcome, encode_command,
+    Attempt, Build, ClientDatagram, ClientMessage, Epoch, Hello, Role, ServerMessage, Welcome,
+    encode_command,
 };
-use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
+use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
 
 use super::backoff::Backoff;
 use super::clock::Clock;
 use super::commands::{Commands, SendError};
 use super::inputs::Inputs;
 use super::load::LoadedSnapshot;
-use super::lockstep::Lockstep;
 use super::output::{Output, Results};
+use super::replica::{Replica, out_of_turn};
 use crate::limits::WELCOME_TIMEOUT;
 use crate::{ClientConfig, Notice, Stats, Status, View};
 
@@ -39,6 +41,8 @@ struct Joined {
     inputs: Option<Inputs>,
     heard: Instant,
     next_datagram: Instant,
+    /// The tick and the state that the last datagram acknowledged.
+    acknowledged: (Tick, Option<Tick>),
 }
 
 /// One player or spectator. See the [module](super) for how to drive it.
@@ -52,8 +56,8 @@ pub struct Session<G: Game> {
     epoch: Option<Epoch>,
     player: Option<PlayerId>,
     commands: Commands,
-    lockstep: Lockstep<G>,
-    blend: f32,
+    replica: Replica<G>,
+    watcher: Watcher,
     out: Results<G>,
 }
 
@@ -73,8 +77,8 @@ impl<G: Game> Session<G> {
             epoch: None,
             player: None,
             commands: Commands::default(),
-            lockstep: Lockstep::new(game),
-            blend: 1.0,
+            replica: Replica::new(game, config.size_limit),
+            watcher: Watcher::new(),
             out: Results::new(),
             config,
         }
@@ -84,14 +88,25 @@ impl<G: Game> Session<G> {
     pub fn status(&self) -> Status {
         match &self.link {
             Link::Waiting(_) | Link::Joining { .. } => Status::Connecting,
-            Link::Joined(joined) => self.lockstep.status(joined.inputs.as_ref()),
+            Link::Joined(joined) => self.replica.status(joined.inputs.as_ref()),
             Link::Closed(reason) => Status::Closed(reason.clone()),
         }
     }
 
     /// What to draw, from the first snapshot on.
     pub fn view(&self) -> Option<View<'_>> {
-        self.lockstep.view(self.blend)
+        self.replica.view()
+    }
+
+    /// The objects that were spawned, changed or despawned in the view's `current` world since the
+    /// last call. To the first call, every object is new.
+    pub fn changes(&mut self) -> Changes {
+        self.replica.view().map(|view| self.watcher.look(view.current)).unwrap_or_default()
+    }
+
+    /// The room's mode, once the server has let the client in.
+    pub fn mode(&self) -> Option<Mode> {
+        self.epoch.map(|_| self.replica.mode())
     }
 
     /// The seat, once the server has given one.
@@ -145,36 +160,30 @@ impl<G: Game> Session<G> {
     pub fn handle_datagram(&mut self, arrived: Instant, bytes: Bytes) {
         self.attempt(arrived, |session| {
             let Link::Joined(joined) = &mut session.link else { return Ok(()) };
-            let datagram = ServerDatagram::decode(bytes)?;
             joined.heard = joined.heard.max(arrived);
-            joined.clock.observe(arrived, &datagram);
-            (0..).zip(&datagram.frames).try_for_each(|(age, frame)| {
-                session.lockstep.inbox.insert(datagram.tick.back(age), frame)
-            })
+            session.replica.read_datagram(arrived, bytes, &mut joined.clock, &mut session.out)
         });
     }
 
     /// Notes how much of a snapshot has arrived. The server drops a client that reports no progress.
     pub fn handle_snapshot_progress(&mut self, received: u64, total: u64) {
-        self.lockstep.note_transfer(received, total);
+        self.replica.note_transfer(received, total);
     }
 
     /// Takes a whole snapshot.
     pub fn handle_snapshot(&mut self, now: Instant, bytes: Bytes) {
         match &mut self.link {
             Link::Joining { snapshot, .. } => *snapshot = Some(bytes),
-            Link::Joined(_) => self.attempt(now, |session| {
-                let job = session.lockstep.load(bytes, session.config.size_limit)?;
-                session.out.outputs.push_back(Output::Load(job));
-                Ok(())
-            }),
+            Link::Joined(_) => {
+                self.attempt(now, |session| session.replica.load(bytes, &mut session.out))
+            }
             Link::Waiting(_) | Link::Closed(_) => {}
         }
     }
 
     /// Takes the result of an [`Output::Load`].
     pub fn handle_loaded(&mut self, now: Instant, loaded: LoadedSnapshot) {
-        self.attempt(now, |session| session.lockstep.adopt(loaded, &mut session.out));
+        self.attempt(now, |session| session.replica.adopt(loaded, &mut session.out));
     }
 
     /// Ends the connection, or notes that it has ended or could not be made. If the cause is
@@ -185,7 +194,7 @@ impl<G: Game> Session<G> {
             Link::Waiting(_) => {}
             _ => self.out.outputs.push_back(Output::Close(reason.clone())),
         }
-        self.lockstep.interrupt(&mut self.out);
+        self.replica.interrupt(&mut self.out);
         if reason.cause() == Cause::Moved {
             self.backoff.hurry();
         }
@@ -263,7 +272,8 @@ impl<G: Game> Session<G> {
             role: self.config.role,
             attempt: self.next_attempt,
             credentials: self.config.credentials.clone(),
-            have: self.epoch.zip(self.lockstep.have()),
+            have: self.epoch.zip(self.replica.have()),
+            send_rate: self.config.send_rate,
         };
         self.next_attempt.number += 1;
         self.out.outputs.push_back(Output::Connect(hello.encode()));
@@ -281,21 +291,17 @@ impl<G: Game> Session<G> {
                     self.handle_snapshot(now, bytes);
                 }
             }
-            (Link::Joined(_), Ok(ServerMessage::Frames(first, frames))) => {
-                for (ahead, frame) in (0..).zip(&frames) {
-                    self.lockstep.inbox.insert(first + ahead, frame)?;
-                }
-            }
             (Link::Joined(_), Ok(ServerMessage::CommandsRun(count))) => {
                 self.commands.have_run(count)
             }
-            _ => return Err(Reason::new(Cause::Violation, "a message out of turn")),
+            (Link::Joined(_), Ok(message)) => self.replica.read_message(now, message)?,
+            _ => return Err(out_of_turn()),
         }
         Ok(())
     }
 
     fn enter(&mut self, now: Instant, welcome: &Welcome) -> Result<(), Reason> {
-        let &Welcome { mode: Mode::Lockstep, player, returning, epoch, start, .. } = welcome;
+        let &Welcome { player, returning, epoch, .. } = welcome;
         match (self.config.role, player) {
             // From now on a seat that is gone is an error, not a reason to become somebody else.
             (Role::Join(token) | Role::Resume(token), Some(_)) => {
@@ -304,13 +310,18 @@ impl<G: Game> Session<G> {
             (Role::Spectate, None) => {}
             _ => return Err(Reason::new(Cause::Violation, "a welcome in another role")),
         }
-        self.lockstep.start(start)?;
+        self.replica.start(welcome)?;
         self.out.stats.reconnects += u64::from(returning || self.epoch.is_some());
         self.out.notices.push(Notice::Admitted { player, returning });
         (self.epoch, self.player) = (Some(epoch), player);
         let (clock, inputs) = (Clock::new(G::TICK_RATE, now), player.map(Inputs::new));
-        self.link =
-            Link::Joined(Box::new(Joined { clock, inputs, heard: now, next_datagram: now }));
+        self.link = Link::Joined(Box::new(Joined {
+            clock,
+            inputs,
+            heard: now,
+            next_datagram: now,
+            acknowledged: (Tick::ZERO, None),
+        }));
         self.commands.resume(welcome.commands_received, welcome.commands_run);
         self.send_commands();
         Ok(())
@@ -322,23 +333,28 @@ impl<G: Game> Session<G> {
         input: impl FnMut(Tick) -> G::Input,
     ) -> Result<(), Reason> {
         let Link::Joined(joined) = &mut self.link else { return Ok(()) };
-        let Joined { clock, inputs, next_datagram, .. } = &mut **joined;
-        let (inbox, live) = (&self.lockstep.inbox, self.lockstep.is_live());
+        let Joined { clock, inputs, next_datagram, acknowledged, .. } = &mut **joined;
+        let ((received, gap), live) = (self.replica.received(), self.replica.is_live());
         let playing = inputs.as_ref().is_none_or(|inputs| inputs.first().is_some());
         clock.advance(now, &self.config, live && playing);
         let fresh = match (inputs.as_mut().filter(|_| live), clock.input_due()) {
-            (Some(inputs), Some(due)) => inputs.take(due, inbox.received(), input)?,
+            (Some(inputs), Some(due)) => inputs.take(due, received, input)?,
             _ => false,
         };
-        if fresh || now >= *next_datagram {
-            // The next input brings the next datagram, unless it fails to come.
-            *next_datagram = now + G::TICK_RATE.duration(if fresh { 2 } else { 1 });
-            let received = inbox.received();
+        // States come less often than frames, so a spectator answers each and is otherwise quiet.
+        let quiet = self.replica.mode() == Mode::State && inputs.is_none() && live;
+        let news = (received, self.replica.have());
+        let answers = quiet && news != *acknowledged;
+        if fresh || answers || now >= *next_datagram {
+            // The next input or state brings the next datagram, unless it fails to come.
+            let wait = G::TICK_RATE.duration(if fresh { 2 } else { 1 });
+            *next_datagram = now + if quiet { 2 * PULSE_INTERVAL } else { wait };
+            *acknowledged = news;
             let datagram = ClientDatagram {
                 received,
-                gap: inbox.newest() > received,
+                gap,
                 stamp: clock.stamp(now),
-                progress: self.lockstep.progress(),
+                progress: self.replica.take_progress(),
                 newest_input: inputs.as_ref().and_then(Inputs::newest).unwrap_or(received),
                 inputs: inputs.as_ref().map_or_else(Vec::new, |own| own.unacknowledged(received)),
             };
@@ -350,28 +366,7 @@ impl<G: Game> Session<G> {
     fn step(&mut self, in_budget: impl FnMut() -> bool) -> Result<(), Reason> {
         let Link::Joined(joined) = &mut self.link else { return Ok(()) };
         let Joined { clock, inputs, .. } = &mut **joined;
-        let (delay, prediction) = match inputs {
-            Some(_) => (self.config.input_delay.into(), self.config.max_prediction.into()),
-            None => (0, 0),
-        };
-        let present = clock.present(delay, prediction);
-        let (tick, own) = (present.map(|(tick, _)| tick), inputs.as_ref());
-        self.lockstep.simulate(tick, prediction, own, in_budget, &mut self.out)?;
         self.out.stats.round_trip = clock.round_trip();
-        if let (Some((tick, fraction)), Some(view)) = (present, self.lockstep.view(self.blend))
-            && self.lockstep.is_live()
-        {
-            self.blend = match tick.cmp(&view.tick) {
-                std::cmp::Ordering::Less => self.blend,
-                std::cmp::Ordering::Equal => fraction,
-                std::cmp::Ordering::Greater => 1.0,
-            };
-            let newest = own.and_then(Inputs::newest);
-            self.out.stats.input_delay = newest.map_or(0, |newest| newest.since(view.tick));
-        }
-        if let Some(inputs) = inputs {
-            inputs.forget_through(self.lockstep.confirmed_tick());
-        }
-        Ok(())
+        self.replica.advance((clock, inputs.as_mut()), &self.config, in_budget, &mut self.out)
     }
 }

@@ -13,8 +13,10 @@ mod inputs;
 mod load;
 mod lockstep;
 mod machine;
+mod mirror;
 mod output;
 mod pacer;
+mod replica;
 mod timeline;
 
 pub use load::{LoadJob, LoadedSnapshot};

@@ -41,6 +41,11 @@ impl Timeline {
         Self { confirmed, current, tick, previous, previous_tick: tick, guesses }
     }
 
+    /// The confirmed world and its two copies, for a client that keeps states and does not simulate.
+    pub(super) fn into_worlds(self) -> (World, [World; 2]) {
+        (self.confirmed.world, [self.current, self.previous])
+    }
+
     /// The tick that is shown.
     pub(super) fn tick(&self) -> Tick {
         self.tick
@@ -52,8 +57,8 @@ impl Timeline {
 
     pub(super) fn view(&self, blend: f32) -> View<'_> {
         let Self { current, previous, confirmed: Keyframe { frame, world }, .. } = self;
-        let (tick, confirmed_tick) = (self.tick, frame.tick);
-        View { tick, current, previous, blend, confirmed_tick, confirmed: world }
+        let (tick, previous_tick, confirmed_tick) = (self.tick, self.previous_tick, frame.tick);
+        View { tick, current, previous_tick, previous, blend, confirmed_tick, confirmed: world }
     }
 
     /// Runs the next confirmed frame. `goal` is the tick that will be shown next, if any.

@@ -17,6 +17,7 @@ use rustls::crypto::CryptoProvider;
 pub use pem::{PemError, read_certificates, read_private_key};
 pub use stream::{Outbox, read_message};
 
+use crate::limits::{MAX_DATAGRAM_BYTES, MAX_DATAGRAMS_PER_DELTA};
 use crate::{Cause, Reason};
 
 /// The TLS application protocol. It has no version, so that a mismatch gets a proper answer.
@@ -24,6 +25,7 @@ pub const ALPN: &[u8] = b"snapshot-sync";
 
 /// A few datagrams: when they cannot leave, newer ones should push them out.
 const DATAGRAM_SEND_BUFFER: usize = 8 << 10;
+const _: () = assert!(MAX_DATAGRAMS_PER_DELTA * MAX_DATAGRAM_BYTES < DATAGRAM_SEND_BUFFER);
 const DATAGRAM_RECEIVE_BUFFER: usize = 128 << 10;
 
 /// QUIC's own guess of 333 ms makes a lost first packet cost a whole second.

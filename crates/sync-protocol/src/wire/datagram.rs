@@ -1,5 +1,5 @@
 //! What each end sends once a tick, unreliably. The top three bits of the first byte are zero;
-//! they are kept for other kinds of datagram.
+//! they tell these from other kinds of datagram.
 
 use bytes::Bytes;
 
@@ -21,14 +21,14 @@ pub struct Stamp(pub u16);
 pub enum Progress {
     /// It waits for a snapshot, and has this many bytes of it.
     Loading(u64),
-    /// It has simulated all confirmed ticks up to this one.
+    /// It has simulated all confirmed ticks up to this one, or has the state of this tick.
     Simulated(Tick),
 }
 
 /// A client's acknowledgement and inputs. It names no seat: the connection decides whose they are.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ClientDatagram {
-    /// Every frame up to this tick has arrived.
+    /// Every frame up to this tick has arrived. Under state sync, it is the newest tick heard of.
     pub received: Tick,
     /// A later frame has arrived too, so the next one was lost.
     pub gap: bool,

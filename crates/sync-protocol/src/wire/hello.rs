@@ -57,6 +57,8 @@ pub struct Hello {
     pub credentials: Vec<u8>,
     /// The confirmed world that the client still has from an earlier connection.
     pub have: Option<(Epoch, Tick)>,
+    /// Under state sync, the most states that it wants each second.
+    pub send_rate: Option<TickRate>,
 }
 
 impl Hello {
@@ -211,9 +213,10 @@ mod tests {
             attempt: Attempt { session: 5, number: 6 },
             credentials: vec![7],
             have: Some((Epoch(2), Tick::new(300))),
+            send_rate: None,
         };
         let bytes =
-            b"\x01\0\x04game\x011\x3c\0\x01\0\x01r\x01n\x02\x05\x06\x01\x07\x01\x02\xfb\x2c\x01";
+            b"\x01\0\x04game\x011\x3c\0\x01\0\x01r\x01n\x02\x05\x06\x01\x07\x01\x02\xfb\x2c\x01\0";
         assert_eq!(hello.encode(), bytes[..]);
         assert_eq!(Hello::decode(hello.encode()), Ok(hello));
     }

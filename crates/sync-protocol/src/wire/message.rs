@@ -6,23 +6,16 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_untrusted, put_value};
-use super::{Epoch, WireError};
-use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES};
-use crate::{PlayerId, Tick};
-
-/// How a room keeps its clients in step.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mode {
-    /// Everyone simulates the confirmed inputs.
-    Lockstep,
-}
+use super::{DeltaPart, Epoch, WireError};
+use crate::limits::{MAX_COMMAND_BYTES, MAX_EVENT_BYTES, MAX_FRAME_BYTES};
+use crate::{Mode, PlayerId, Tick};
 
 /// Where a client's frames start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Start {
     /// After the world that it said it has.
     Resume,
-    /// After a snapshot of this tick, which is on its way.
+    /// After a snapshot of this tick, which is on its way. Under state sync it is of a later one.
     Snapshot(Tick),
 }
 
@@ -43,6 +36,8 @@ pub struct Welcome {
     pub commands_run: u64,
     /// Where the frames start.
     pub start: Start,
+    /// The ticks from one state to the next while nothing holds them up: 1 in lockstep.
+    pub spacing: u16,
 }
 
 /// A message from a server. A refusal is not one: it is the reason for closing the connection.
@@ -55,6 +50,10 @@ pub enum ServerMessage {
     Frames(Tick, Vec<Bytes>),
     /// This many of the seat's commands have run, so the client need not keep them.
     CommandsRun(u64),
+    /// A piece of the delta that leads to this tick, when datagrams will not do.
+    Delta(Tick, DeltaPart),
+    /// Under state sync, encoded events in the order of their ticks.
+    Events(Vec<(Tick, Bytes)>),
 }
 
 impl ServerMessage {
@@ -74,6 +73,19 @@ impl ServerMessage {
             Self::CommandsRun(count) => {
                 out.push(2);
                 put_number(&mut out, *count);
+            }
+            Self::Delta(tick, part) => {
+                out.push(3);
+                put_number(&mut out, tick.get());
+                part.put(*tick, &mut out);
+            }
+            Self::Events(events) => {
+                out.push(4);
+                let mut last = Tick::ZERO;
+                for (tick, event) in events {
+                    put_number(&mut out, tick.since(std::mem::replace(&mut last, *tick)));
+                    put_bytes(&mut out, event);
+                }
             }
         }
         out.into()
@@ -96,6 +108,18 @@ impl ServerMessage {
                 Self::Frames(first, frames)
             }
             2 => Self::CommandsRun(reader.number()?),
+            3 => {
+                let tick = reader.tick()?;
+                return Ok(Self::Delta(tick, DeltaPart::read_from_message(tick, reader)?));
+            }
+            4 => {
+                let (mut tick, mut events) = (Tick::ZERO, Vec::new());
+                while !reader.is_empty() {
+                    tick = tick.get().saturating_add(reader.number()?).try_into()?;
+                    events.push((tick, reader.bytes("an event", MAX_EVENT_BYTES)?));
+                }
+                Self::Events(events)
+            }
             _ => return Err(WireError::Invalid("kind of message")),
         };
         reader.finish().map(|()| message)

@@ -10,6 +10,7 @@ mod frame;
 mod hello;
 mod keyframe;
 mod message;
+mod state;
 mod value;
 
 pub use codec::WireError;
@@ -17,8 +18,11 @@ pub use datagram::{ClientDatagram, Progress, ServerDatagram, Stamp};
 pub use frame::{Check, Frame, FrameCommand, FrameInput, Request};
 pub use hello::{Attempt, Build, Epoch, Hello, PROTOCOL_VERSION, Role};
 pub use keyframe::{Keyframe, KeyframeError};
-pub use message::{ClientMessage, Mode, ServerMessage, Start, Welcome};
-pub use value::{decode_accepted, decode_untrusted, encode_command, encode_input};
+pub use message::{ClientMessage, ServerMessage, Start, Welcome};
+pub use state::{DeltaPart, StateDatagram};
+pub use value::{decode_accepted, decode_untrusted, encode_command, encode_event, encode_input};
+
+pub use crate::sight::ViewKey;
 
 pub(crate) use value::encode;
 

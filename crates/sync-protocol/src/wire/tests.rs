@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use snapshot_core::Checksum;
 
 use super::*;
-use crate::{PlayerId, SeatChange, Tick};
+use crate::{Mode, PlayerId, SeatChange, Tick};
 
 fn input(player: u32, bytes: &'static [u8], late: bool) -> FrameInput {
     FrameInput { player: PlayerId::new(player), bytes: Bytes::from_static(bytes), late }
@@ -68,8 +68,9 @@ fn the_bytes_of_datagrams_and_messages_are_pinned() {
         commands_received: 3,
         commands_run: 2,
         start: Start::Snapshot(Tick::new(60)),
+        spacing: 1,
     });
-    assert_eq!(welcome.encode(), b"\0\0\x09\x01\x04\x01\x03\x02\x01\x3c"[..]);
+    assert_eq!(welcome.encode(), b"\0\0\x09\x01\x04\x01\x03\x02\x01\x3c\x01"[..]);
     assert_eq!(ServerMessage::decode(welcome.encode()), Ok(welcome));
 
     let command = ClientMessage::Command(u64::MAX, Bytes::from_static(b"hi"));
@@ -115,4 +116,42 @@ fn a_recursive_command_cannot_overflow_the_stack() {
     assert!(decode_untrusted::<Order>(&nested(30)).is_ok());
     let error = decode_untrusted::<Order>(&nested(65_000)).unwrap_err();
     assert!(error.to_string().contains("nests too deeply"), "{error}");
+}
+
+#[test]
+fn the_bytes_of_state_sync_are_pinned() {
+    let part = DeltaPart { base: Tick::new(2), index: 1, count: 2, bytes: "ab".into() };
+    let (tick, echo) = (Tick::new(5), Some(Stamp(7)));
+    let down = StateDatagram { tick, echo, seated: true, late_inputs: 9, part: Some(part.clone()) };
+    assert_eq!(down.encode(), b"\x27\x05\x07\0\x09\x03\x01\x02ab"[..]);
+    assert_eq!(StateDatagram::decode(down.encode()), Ok(down));
+
+    let delta = ServerMessage::Delta(tick, part);
+    assert_eq!(delta.encode(), b"\x03\x05\x03\x01\x02ab"[..]);
+    assert_eq!(ServerMessage::decode(delta.encode()), Ok(delta));
+
+    let events = ServerMessage::Events(vec![(tick, "a".into()), (tick + 2, Bytes::new())]);
+    assert_eq!(events.encode(), b"\x04\x05\x01a\x02\0"[..]);
+    assert_eq!(ServerMessage::decode(events.encode()), Ok(events));
+}
+
+#[test]
+fn the_fullest_state_datagram_is_at_the_limit_and_impossible_pieces_are_errors() {
+    let delta = Bytes::from(vec![1; DeltaPart::DATAGRAM_SPACE + 1]);
+    let parts = Vec::from_iter(DeltaPart::split(Tick::ZERO, &delta, DeltaPart::DATAGRAM_SPACE));
+    assert_eq!((parts.len(), parts[1].bytes.len()), (2, 1));
+    let (echo, part) = (Some(Stamp(0)), Some(parts[0].clone()));
+    let full = StateDatagram { tick: Tick::MAX, echo, seated: true, late_inputs: 0, part };
+    assert_eq!(full.encode().len(), crate::limits::MAX_DATAGRAM_BYTES);
+
+    for (bytes, what) in [
+        (&b"\x24\x05\0\0\0\x01a"[..], "base of a delta"),
+        (b"\x24\x05\0\x06\0\x01a", "base of a delta"),
+        (b"\x24\x05\0\x01\x01\x01a", "piece of a delta"),
+        (b"\x24\x05\0\x01\0\x08a", "piece of a delta"),
+        (b"\x24\x05\0\x01\0\x01", "piece of a delta"),
+        (b"\x01\x05\x07\0\x03abc", "kind of datagram"),
+    ] {
+        assert_eq!(StateDatagram::decode(bytes.into()), Err(WireError::Invalid(what)));
+    }
 }

@@ -11,8 +11,8 @@ use serde::de::DeserializeOwned;
 
 use super::WireError;
 use crate::limits::{
-    MAX_ACCEPTED_STACK_BYTES, MAX_COMMAND_BYTES, MAX_DECODED_BYTES, MAX_INPUT_BYTES,
-    MAX_UNTRUSTED_STACK_BYTES,
+    MAX_ACCEPTED_STACK_BYTES, MAX_COMMAND_BYTES, MAX_DECODED_BYTES, MAX_EVENT_BYTES,
+    MAX_INPUT_BYTES, MAX_UNTRUSTED_STACK_BYTES,
 };
 
 fn settings() -> impl Config {
@@ -31,15 +31,26 @@ pub(super) fn put_value<T: Serialize>(out: &mut Vec<u8>, value: &T) {
 
 /// Encodes a game's input, which must fit in [`MAX_INPUT_BYTES`].
 pub fn encode_input<T: Serialize>(input: &T) -> Result<Bytes, WireError> {
-    let bytes = encode(input)?;
-    WireError::check_size("an input", bytes.len() as u64, MAX_INPUT_BYTES)?;
-    Ok(bytes.into())
+    encode_within("an input", input, MAX_INPUT_BYTES)
 }
 
 /// Encodes a game's command, which must fit in [`MAX_COMMAND_BYTES`].
 pub fn encode_command<T: Serialize>(command: &T) -> Result<Bytes, WireError> {
-    let bytes = encode(command)?;
-    WireError::check_size("a command", bytes.len() as u64, MAX_COMMAND_BYTES)?;
+    encode_within("a command", command, MAX_COMMAND_BYTES)
+}
+
+/// Encodes a game's event, which must fit in [`MAX_EVENT_BYTES`].
+pub fn encode_event<T: Serialize>(event: &T) -> Result<Bytes, WireError> {
+    encode_within("an event", event, MAX_EVENT_BYTES)
+}
+
+fn encode_within<T: Serialize>(
+    what: &'static str,
+    value: &T,
+    limit: usize,
+) -> Result<Bytes, WireError> {
+    let bytes = encode(value)?;
+    WireError::check_size(what, bytes.len() as u64, limit)?;
     Ok(bytes.into())
 }
 

@@ -9,8 +9,9 @@ use std::time::Instant;
 use bytes::Bytes;
 use sync_protocol::Tick;
 use sync_protocol::limits::MAX_FRAME_BYTES;
-use sync_protocol::wire::{ClientDatagram, ServerDatagram, ServerMessage, Stamp};
+use sync_protocol::wire::{ClientDatagram, ServerDatagram, ServerMessage};
 
+use super::echo::Echo;
 use super::history::History;
 
 /// How many datagrams carry each frame. At 5% loss, one frame in 8,000 needs more.
@@ -32,13 +33,12 @@ pub(super) struct Downlink {
     settled: Tick,
     acknowledged: Tick,
     gap: bool,
-    /// The client's clock, and ours when we read it.
-    stamp: Option<(Stamp, Instant)>,
+    echo: Echo,
 }
 
 impl Downlink {
     pub(super) fn new(start: Tick) -> Self {
-        Self { settled: start, acknowledged: start, gap: false, stamp: None }
+        Self { settled: start, acknowledged: start, gap: false, echo: Echo::default() }
     }
 
     pub(super) fn acknowledged(&self) -> Tick {
@@ -46,7 +46,7 @@ impl Downlink {
     }
 
     pub(super) fn acknowledge(&mut self, now: Instant, datagram: &ClientDatagram) {
-        self.stamp = Some((datagram.stamp, now));
+        self.echo.note(datagram.stamp, now);
         if datagram.received >= self.acknowledged {
             (self.acknowledged, self.gap) = (datagram.received, datagram.gap);
             self.settled = self.settled.max(datagram.received);
@@ -90,13 +90,7 @@ impl Downlink {
             }
             frames.push(frame);
         }
-        let echo = self.stamp.map(|(Stamp(sent), arrived)| {
-            let millis = |a: Instant, b| a.saturating_duration_since(b).as_millis() as u16;
-            Stamp(
-                sent.wrapping_add(millis(deadline, arrived))
-                    .wrapping_sub(millis(arrived, deadline)),
-            )
-        });
+        let echo = self.echo.at(deadline);
         ServerDatagram { tick: history.newest(), echo, frames }.encode()
     }
 }

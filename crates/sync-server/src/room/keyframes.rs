@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, Image, World};
-use sync_protocol::wire::{Frame, Keyframe};
+use sync_protocol::wire::{Frame, Keyframe, ViewKey};
 use sync_protocol::{Game, Tick};
 
 use super::history::History;
@@ -52,6 +52,7 @@ pub struct SnapshotJob<G: Game> {
     still: Still,
     /// Frames to run first, to reach the very tick at which a client desynced.
     frames: Vec<Bytes>,
+    view: Option<ViewKey>,
 }
 
 /// The result of a [`SnapshotJob`].
@@ -59,14 +60,22 @@ pub struct EncodedSnapshot {
     pub(super) tick: Tick,
     /// Nothing if the frames did not lead to the world that they led to the first time.
     pub(super) bytes: Option<Bytes>,
+    /// Under state sync, the view that it shows.
+    pub(super) view: Option<ViewKey>,
 }
 
 impl<G: Game> SnapshotJob<G> {
+    /// Copies one state of a view. Its frame is empty, since other players' inputs are hidden too.
+    pub(super) fn of_view(game: Arc<G>, view: ViewKey, tick: Tick, state: &mut World) -> Self {
+        let still = Still::of(&Frame { tick, ..Frame::default() }, state);
+        Self { game, still, frames: Vec::new(), view: Some(view) }
+    }
+
     /// Does the work.
     pub fn run(self) -> EncodedSnapshot {
-        let tick = self.still.tick() + self.frames.len() as u64;
+        let (tick, view) = (self.still.tick() + self.frames.len() as u64, self.view);
         let bytes = if self.frames.is_empty() { Some(self.still.encode()) } else { self.rerun() };
-        EncodedSnapshot { tick, bytes }
+        EncodedSnapshot { tick, bytes, view }
     }
 
     fn rerun(self) -> Option<Bytes> {
@@ -162,7 +171,7 @@ impl<G: Game> Keyframes<G> {
     fn start(&mut self, still: Still, frames: Vec<Bytes>) -> Tick {
         let tick = still.tick() + frames.len() as u64;
         if self.encoding.insert(tick) {
-            self.jobs.push(SnapshotJob { game: self.game.clone(), still, frames });
+            self.jobs.push(SnapshotJob { game: self.game.clone(), still, frames, view: None });
         }
         tick
     }

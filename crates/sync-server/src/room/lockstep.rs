@@ -18,6 +18,8 @@ pub(super) struct Lockstep<G: Game> {
     pub(super) frame: Frame,
     /// What that frame's step asked of the server.
     pub(super) requests: Vec<Request<G::Command>>,
+    /// What it told presentation.
+    pub(super) events: Vec<G::Event>,
     pub(super) history: History,
     pub(super) keyframes: Keyframes<G>,
     history_ticks: u64,
@@ -30,6 +32,7 @@ impl<G: Game> Lockstep<G> {
         Self {
             keyframes: Keyframes::new(game.clone(), &frame, &mut world),
             requests: Vec::new(),
+            events: Vec::new(),
             history: History::new(tick),
             history_ticks: G::TICK_RATE.ticks(config.history),
             keyframe_ticks: G::TICK_RATE.ticks(config.keyframe_interval),
@@ -41,7 +44,7 @@ impl<G: Game> Lockstep<G> {
 
     /// Runs a frame and returns its encoding and the checksum after it.
     pub(super) fn advance(&mut self, frame: Frame) -> Result<(Bytes, Checksum), WireError> {
-        frame.run_on_server(&*self.game, &mut self.world, &mut self.requests)?;
+        self.events = frame.run_on_server(&*self.game, &mut self.world, &mut self.requests)?;
         let checksum = self.world.checksum();
         let bytes = frame.encode(&self.frame, checksum.into());
         self.frame = frame;

@@ -12,11 +12,12 @@ use bytes::Bytes;
 use snapshot_core::World;
 use sync_protocol::limits::MAX_INPUT_LEAD;
 use sync_protocol::wire::{ClientDatagram, ClientMessage, Epoch, Frame, encode_command};
-use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
+use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
 
 use super::clock::Clock;
 use super::keyframes::Still;
 use super::lockstep::Lockstep;
+use super::mirror::Mirror;
 use super::output::{ConnectionId, Output};
 use super::peer::Peer;
 use super::seats::Seats;
@@ -52,6 +53,8 @@ pub struct Room<G: Game> {
     /// Starts with the first call that has a time, so that copying a large world makes no tick late.
     clock: Option<Clock>,
     lockstep: Lockstep<G>,
+    /// Under state sync, this feeds the clients, and no frame leaves the room.
+    mirror: Option<Mirror<G>>,
     seats: Seats,
     /// The last frame that was given to `step`. If that panicked, it is after the room's tick.
     attempted: Frame,
@@ -68,6 +71,7 @@ impl<G: Game> Room<G> {
         Self {
             epoch: origin.epoch,
             clock: None,
+            mirror: (config.mode == Mode::State).then(|| Mirror::new(game.clone(), &config)),
             lockstep: Lockstep::new(game, origin.world, origin.frame, &config),
             seats: Seats::new::<G>(origin.first_player),
             attempted: Frame::default(),
@@ -123,11 +127,14 @@ impl<G: Game> Room<G> {
     /// [`Cause::Left`] or [`Cause::Kicked`].
     pub fn disconnect(&mut self, now: Instant, connection: ConnectionId, reason: Reason) {
         let Some(Peer { player, .. }) = self.peers.remove(&connection) else { return };
-        if let Some(seat) = player.and_then(|player| self.seats.get_mut(player)) {
-            match reason.cause() {
-                Cause::Left | Cause::Kicked => seat.leave(),
-                _ => seat.vacate(now),
-            }
+        let may_return = !matches!(reason.cause(), Cause::Left | Cause::Kicked);
+        match player.and_then(|player| self.seats.get_mut(player)) {
+            Some(seat) if may_return => seat.vacate(now),
+            Some(seat) => seat.leave(),
+            None => {}
+        }
+        if let Some(mirror) = &mut self.mirror {
+            mirror.remove(connection, may_return);
         }
         self.outputs.push_back(Output::Close(connection, reason.clone()));
         self.report(RoomEvent::Disconnected { player, reason });
@@ -179,6 +186,9 @@ impl<G: Game> Room<G> {
             return Err(from_the_future("an input", datagram.newest_input, tick));
         }
         peer.hear(now, &datagram)?;
+        if let Some(mirror) = &mut self.mirror {
+            mirror.hear(now, from, tick, &datagram);
+        }
         match peer.player.and_then(|player| self.seats.get_mut(player)) {
             Some(seat) => seat.offer::<G>(datagram.newest_input, datagram.inputs),
             None if datagram.inputs.is_empty() => Ok(()),
@@ -210,8 +220,13 @@ impl<G: Game> Room<G> {
                 Err(from_the_future("a desync", tick, room_tick))
             }
             ClientMessage::Desync(tick) => {
-                peer.desync(now, tick)?;
-                self.report(RoomEvent::Desync { player, tick });
+                let is_news = match &mut self.mirror {
+                    Some(mirror) => mirror.desync(from),
+                    None => peer.desync(now, tick).map(|()| true)?,
+                };
+                if is_news {
+                    self.report(RoomEvent::Desync { player, tick });
+                }
                 Ok(())
             }
             ClientMessage::Leave => Err(Cause::Left.into()),

@@ -6,13 +6,16 @@
 mod bucket;
 mod clock;
 mod downlink;
+mod echo;
 mod history;
 mod keyframes;
 mod lockstep;
 mod machine;
+mod mirror;
 mod output;
 mod peer;
 mod seats;
+mod transfer;
 
 pub use keyframes::{EncodedSnapshot, SnapshotJob, Still};
 pub use machine::{Origin, Room};

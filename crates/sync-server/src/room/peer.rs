@@ -7,6 +7,7 @@ use sync_protocol::{Cause, PlayerId, Reason, Tick, TickRate};
 
 use super::bucket::Bucket;
 use super::downlink::Downlink;
+use super::transfer::Transfer;
 use crate::RoomConfig;
 use crate::limits::{DATAGRAM_BURST, DATAGRAMS_PER_TICK, HEAL_INTERVAL, MAX_LAG};
 
@@ -34,6 +35,8 @@ pub(super) enum Phase {
         unreceived: Lag,
         unsimulated: Lag,
     },
+    /// It gets states and no frames, and the mirror follows its progress.
+    Mirroring,
 }
 
 /// While a client is far behind: the closest that it has come, in ticks, and when.
@@ -52,21 +55,13 @@ impl Lag {
     }
 }
 
-pub(super) struct Transfer {
-    tick: Tick,
-    total: u64,
-    received: u64,
-    started: Instant,
-    moved: Instant,
-}
-
 impl Phase {
     pub(super) fn simulating(tick: Tick) -> Self {
         Self::Simulating { tick, unreceived: Lag::default(), unsimulated: Lag::default() }
     }
 
     pub(super) fn loading(tick: Tick, total: usize, now: Instant) -> Self {
-        Self::Loading(Transfer { tick, total: total as u64, received: 0, started: now, moved: now })
+        Self::Loading(Transfer::new(tick, total, now))
     }
 }
 
@@ -84,9 +79,7 @@ impl Peer {
         self.heard = self.heard.max(now);
         self.downlink.acknowledge(now, datagram);
         match (&mut self.phase, datagram.progress) {
-            (Phase::Loading(transfer), Progress::Loading(bytes)) if bytes > transfer.received => {
-                (transfer.received, transfer.moved) = (bytes, now);
-            }
+            (Phase::Loading(transfer), Progress::Loading(bytes)) => transfer.note(now, bytes),
             (Phase::Loading(transfer), Progress::Simulated(tick)) if tick >= transfer.tick => {
                 self.phase = Phase::simulating(tick);
             }
@@ -129,16 +122,10 @@ impl Peer {
         config: &RoomConfig,
     ) -> Result<(), Reason> {
         self.datagrams.refill();
-        let ago = |then: Instant| now.saturating_duration_since(then);
-        let silent = config.timeouts.is_over(ago(self.heard));
+        let silent = config.timeouts.is_over(now.saturating_duration_since(self.heard));
         match &mut self.phase {
-            Phase::Loading(Transfer { total, received, started, moved, .. }) => {
-                let stuck = received < total && ago(*moved) > config.stall_timeout;
-                if silent || stuck || ago(*started) > config.snapshot_timeout {
-                    let detail = format!("{received} of {total} bytes arrived");
-                    return Err(Reason::new(Cause::SnapshotStalled, detail));
-                }
-            }
+            Phase::Loading(transfer) if silent => return Err(transfer.stalled()),
+            Phase::Loading(transfer) => transfer.watch(now, config)?,
             _ if silent => return Err(Cause::TimedOut.into()),
             Phase::Simulating { tick, unreceived, unsimulated } => {
                 let received = self.downlink.acknowledged();
@@ -152,7 +139,7 @@ impl Peer {
                     }
                 }
             }
-            Phase::Desynced { .. } | Phase::Waiting(_) => {}
+            Phase::Desynced { .. } | Phase::Waiting(_) | Phase::Mirroring => {}
         }
         Ok(())
     }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use sync_protocol::Mode;
 
 /// A `player` of `None` is a spectator.
 #[derive(Serialize, Deserialize)]
@@ -18,6 +19,7 @@ pub enum Report {
 
 #[derive(Serialize, Deserialize)]
 pub struct Outcome {
+    pub mode: Mode,
     pub player: Option<u32>,
     pub tick: u64,
     pub checksum: String,

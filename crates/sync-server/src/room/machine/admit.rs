@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sync_protocol::wire::{Hello, Mode, Role, ServerMessage, Start, Welcome};
+use sync_protocol::wire::{Hello, Role, ServerMessage, Start, Welcome};
 use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 
 use super::Room;
@@ -26,15 +26,18 @@ impl<G: Game> Room<G> {
 
     /// Takes the result of an [`Output::Encode`] and sends it to all who wait for it.
     pub fn handle_encoded(&mut self, now: Instant, result: EncodedSnapshot) {
-        self.lockstep.keyframes.finish(&result);
-        let EncodedSnapshot { tick, bytes } = result;
-        self.report(match &bytes {
+        let EncodedSnapshot { tick, ref bytes, view } = result;
+        self.report(match bytes {
             Some(bytes) => RoomEvent::SnapshotEncoded { tick, bytes: bytes.len() },
             None => RoomEvent::Nondeterministic { tick },
         });
+        if let (Some(mirror), Some(view), Some(bytes)) = (&mut self.mirror, view, bytes) {
+            return mirror.deliver(now, view, bytes, &mut self.outputs);
+        }
+        self.lockstep.keyframes.finish(&result);
         let waiting = |peer: &Peer| matches!(peer.phase, Phase::Waiting(wanted) if wanted == tick);
         for (&connection, peer) in self.peers.iter_mut().filter(|(_, peer)| waiting(peer)) {
-            peer.phase = match &bytes {
+            peer.phase = match bytes {
                 Some(bytes) => {
                     self.outputs.push_back(Output::Snapshot(connection, bytes.clone()));
                     Phase::loading(tick, bytes.len(), now)
@@ -77,18 +80,23 @@ impl<G: Game> Room<G> {
             returning = seat.attach(to, hello.attempt);
             (commands_received, commands_run) = (seat.commands.received(), seat.commands.receipt());
         }
-        let (start, mut peer) = match hello.have {
-            Some((epoch, tick)) if epoch == self.epoch && self.lockstep.history.reaches(tick) => {
-                (Start::Resume, Peer::new(player, tick, Phase::simulating(tick), now))
+        let (mode, epoch, present) = (self.config.mode, self.epoch, self.tick());
+        let have = hello.have.and_then(|(of, tick)| (of == epoch).then_some(tick));
+        let ((start, spacing), from, phase) = match (&mut self.mirror, have) {
+            (Some(mirror), _) => {
+                (mirror.admit((to, player), hello, have, present), present, Phase::Mirroring)
             }
-            _ => {
+            (None, Some(tick)) if self.lockstep.history.reaches(tick) => {
+                ((Start::Resume, 1), tick, Phase::simulating(tick))
+            }
+            (None, _) => {
                 let tick = self.lockstep.request_snapshot(Tick::ZERO);
-                (Start::Snapshot(tick), Peer::new(player, tick, Phase::Waiting(tick), now))
+                ((Start::Snapshot(tick), 1), tick, Phase::Waiting(tick))
             }
         };
-        let (mode, epoch) = (Mode::Lockstep, self.epoch);
+        let mut peer = Peer::new(player, from, phase, now);
         let welcome =
-            Welcome { mode, epoch, player, returning, commands_received, commands_run, start };
+            Welcome { mode, epoch, player, returning, commands_received, commands_run, start, spacing };
         self.outputs.push_back(Output::Message(to, ServerMessage::Welcome(welcome).encode()));
         let backlog = peer.downlink.backlog(&self.lockstep.history);
         self.outputs.extend(backlog.into_iter().map(|message| Output::Message(to, message)));

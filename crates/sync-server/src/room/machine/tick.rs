@@ -11,6 +11,7 @@ use super::Room;
 use crate::RoomEvent;
 use crate::room::clock::Clock;
 use crate::room::downlink::fits_datagram;
+use crate::room::lockstep::Lockstep;
 use crate::room::output::Output;
 
 impl<G: Game> Room<G> {
@@ -52,7 +53,11 @@ impl<G: Game> Room<G> {
         let tick = self.tick();
         let stragglers: Vec<_> = (self.peers.iter_mut())
             .filter_map(|(&connection, peer)| {
-                Some((connection, peer.watch(now, tick, G::TICK_RATE, &self.config).err()?))
+                let mut verdict = peer.watch(now, tick, G::TICK_RATE, &self.config);
+                if let Some(mirror) = &mut self.mirror {
+                    verdict = verdict.and(mirror.watch(now, connection, tick, &self.config));
+                }
+                Some((connection, verdict.err()?))
             })
             .collect();
         for (connection, reason) in stragglers {
@@ -87,6 +92,11 @@ impl<G: Game> Room<G> {
     }
 
     fn broadcast(&mut self, frame: &Bytes, deadline: Instant) {
+        if let Some(mirror) = &mut self.mirror {
+            let Lockstep { frame, world, events, history, .. } = &mut self.lockstep;
+            history.forget_through(frame.tick);
+            return mirror.broadcast((frame, deadline), world, events, &mut self.outputs);
+        }
         let large = (!fits_datagram(frame))
             .then(|| ServerMessage::Frames(self.tick(), vec![frame.clone()]).encode());
         let next_base = self.lockstep.next_history_base();

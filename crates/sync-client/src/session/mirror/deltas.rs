@@ -1,0 +1,85 @@
+//! Deltas, from the arrival of their pieces in any order until they have been applied.
+
+use std::collections::BTreeMap;
+use std::time::Instant;
+
+use sync_protocol::wire::DeltaPart;
+use sync_protocol::{Cause, Reason, Tick};
+
+use crate::limits::{MAX_WAITING_DELTA_BYTES, MAX_WAITING_DELTAS};
+
+pub(super) struct Delta {
+    pub(super) base: Tick,
+    /// It came as messages, so the server counts on it as a base.
+    pub(super) reliable: bool,
+    /// When its last piece came.
+    pub(super) arrived: Instant,
+    /// An empty piece has not come yet.
+    pieces: Vec<Vec<u8>>,
+}
+
+impl Delta {
+    pub(super) fn bytes(&self) -> Vec<u8> {
+        self.pieces.concat()
+    }
+
+    fn len(&self) -> usize {
+        self.pieces.iter().map(Vec::len).sum()
+    }
+
+    fn is_whole(&self) -> bool {
+        self.pieces.iter().all(|piece| !piece.is_empty())
+    }
+}
+
+/// By the tick of their result.
+#[derive(Default)]
+pub(super) struct Deltas {
+    waiting: BTreeMap<Tick, Delta>,
+    bytes: usize,
+}
+
+impl Deltas {
+    pub(super) fn insert(
+        &mut self,
+        tick: Tick,
+        part: &DeltaPart,
+        reliable: bool,
+        arrived: Instant,
+    ) -> Result<(), Reason> {
+        let (base, count) = (part.base, usize::from(part.count));
+        let new = || Delta { base, reliable, arrived, pieces: vec![Vec::new(); count] };
+        let delta = self.waiting.entry(tick).or_insert_with(new);
+        if (delta.base, delta.reliable, delta.pieces.len()) != (base, reliable, count) {
+            return Err(Reason::new(Cause::Violation, format!("two deltas for tick {tick}")));
+        }
+        let piece = &mut delta.pieces[usize::from(part.index)];
+        if piece.is_empty() {
+            (*piece, delta.arrived) = (part.bytes.to_vec(), arrived);
+            self.bytes += part.bytes.len();
+        }
+        while self.waiting.len() > MAX_WAITING_DELTAS || self.bytes > MAX_WAITING_DELTA_BYTES {
+            let Some((&stale, _)) = self.waiting.iter().find(|(_, delta)| !delta.reliable) else {
+                return Err(Reason::new(Cause::Flood, "too many deltas are waiting"));
+            };
+            self.take(stale);
+        }
+        Ok(())
+    }
+
+    /// The tick, the base and the reliability of each that has all its pieces, oldest first.
+    pub(super) fn whole(&self) -> Vec<(Tick, Tick, bool)> {
+        let whole = self.waiting.iter().filter(|(_, delta)| delta.is_whole());
+        whole.map(|(&tick, delta)| (tick, delta.base, delta.reliable)).collect()
+    }
+
+    pub(super) fn take(&mut self, tick: Tick) -> Option<Delta> {
+        self.waiting.remove(&tick).inspect(|delta| self.bytes -= delta.len())
+    }
+
+    pub(super) fn forget_through(&mut self, tick: Tick) {
+        while let Some(entry) = self.waiting.first_entry().filter(|entry| *entry.key() <= tick) {
+            self.bytes -= entry.remove().len();
+        }
+    }
+}

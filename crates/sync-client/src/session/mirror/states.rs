@@ -1,0 +1,151 @@
+//! The interpolation buffer: checked states, and the two of them between which the present lies.
+
+use std::collections::BTreeMap;
+
+use snapshot_core::{Checksum, DeltaCodec, DeltaError, World};
+use sync_protocol::Tick;
+
+use crate::View;
+use crate::limits::{MAX_BUFFERED_STATE_BYTES, MAX_BUFFERED_STATES, MAX_SPARE_STATES};
+
+struct State {
+    world: World,
+    checksum: Checksum,
+    /// No movement leads up to it, so the wait for the next one tells nothing of the network.
+    at_rest: bool,
+}
+
+pub(super) struct States {
+    by_tick: BTreeMap<Tick, State>,
+    /// The newest base that the server has used. It never goes back to an older one.
+    base: Tick,
+    previous: Tick,
+    current: Tick,
+    blend: f32,
+    /// The tick that the blend has reached.
+    reached: Tick,
+    /// Old states. Overwriting one costs only what has changed since.
+    spare: Vec<World>,
+    codec: DeltaCodec,
+}
+
+impl States {
+    pub(super) fn new(tick: Tick, mut world: World, spare: Vec<World>, size_limit: u64) -> Self {
+        let state = State { checksum: world.checksum(), world, at_rest: true };
+        let (by_tick, codec) =
+            (BTreeMap::from([(tick, state)]), DeltaCodec::new().limit(size_limit));
+        Self {
+            by_tick,
+            base: tick,
+            previous: tick,
+            current: tick,
+            blend: 1.0,
+            reached: tick,
+            spare,
+            codec,
+        }
+    }
+
+    pub(super) fn newest(&self) -> Tick {
+        self.by_tick.last_key_value().map_or(self.current, |(&tick, _)| tick)
+    }
+
+    /// The newer of the two that are shown. A state up to it comes too late.
+    pub(super) fn current(&self) -> Tick {
+        self.current
+    }
+
+    pub(super) fn reached(&self) -> Tick {
+        self.reached
+    }
+
+    pub(super) fn contains(&self, tick: Tick) -> bool {
+        self.by_tick.contains_key(&tick)
+    }
+
+    pub(super) fn is_at_rest(&self) -> bool {
+        self.by_tick[&self.newest()].at_rest
+    }
+
+    /// Makes the gap to the next state count as a rest, since a new connection is its cause.
+    pub(super) fn pause(&mut self) {
+        self.by_tick.values_mut().for_each(|state| state.at_rest = true);
+    }
+
+    pub(super) fn view(&self) -> View<'_> {
+        let (world, newest) = (|tick| &self.by_tick[&tick].world, self.newest());
+        View {
+            tick: self.current,
+            current: world(self.current),
+            previous_tick: self.previous,
+            previous: world(self.previous),
+            blend: self.blend,
+            confirmed_tick: newest,
+            confirmed: world(newest),
+        }
+    }
+
+    /// Adds the state that a delta leads to, if that has the server's checksum.
+    pub(super) fn apply(
+        &mut self,
+        tick: Tick,
+        base: Tick,
+        delta: &[u8],
+    ) -> Result<Checksum, DeltaError> {
+        let from = self.by_tick.get_mut(&base).ok_or(DeltaError::WrongBase)?;
+        let mut world = self.spare.pop().unwrap_or_default();
+        self.codec.apply_into(&mut from.world, delta, &mut world)?;
+        let checksum = world.checksum();
+        let before = self.by_tick.range(..tick).next_back();
+        let at_rest = before.is_some_and(|(_, state)| state.checksum == checksum);
+        self.by_tick.insert(tick, State { world, checksum, at_rest });
+        self.base = self.base.max(base);
+        self.trim();
+        Ok(checksum)
+    }
+
+    /// The tick from which the movement to `tick` is spread: that of the state before, unless the
+    /// world rested for longer than states are usually apart.
+    pub(super) fn start_of(&self, tick: Tick, spacing: u64) -> Tick {
+        match self.by_tick.range(..tick).next_back() {
+            Some((&before, state)) if state.at_rest => before.max(tick.back(spacing)),
+            Some((&before, _)) => before,
+            None => tick,
+        }
+    }
+
+    /// Shows a moment, or the newest state if that is earlier. It never goes back.
+    pub(super) fn show(&mut self, (tick, fraction): (Tick, f32), spacing: u64) {
+        let later = self.by_tick.range((tick + 1).max(self.current)..).next();
+        let next = later.map_or(self.newest(), |(&next, _)| next);
+        if next > self.current {
+            let before = self.by_tick.range(..next).next_back();
+            self.previous = before.map_or(next, |(&before, _)| before);
+            (self.current, self.blend) = (next, 0.0);
+        }
+        let start = self.start_of(next, spacing);
+        if tick >= start && next > start {
+            let blend = (tick.since(start) as f32 + fraction) / next.since(start) as f32;
+            self.blend = blend.clamp(self.blend, 1.0);
+        }
+        self.reached = self.reached.max(next.min(tick + 1));
+        self.trim();
+    }
+
+    /// Drops what nothing needs any more, and then the oldest of the rest while there is too much.
+    fn trim(&mut self) {
+        let pinned = [self.base, self.previous, self.current, self.newest()];
+        while let Some(&oldest) = self.by_tick.keys().find(|tick| !pinned.contains(tick)) {
+            let bytes =
+                || self.by_tick.values().map(|state| state.world.packed_size()).sum::<u64>();
+            if oldest > self.base.min(self.current)
+                && self.by_tick.len() <= MAX_BUFFERED_STATES
+                && bytes() <= MAX_BUFFERED_STATE_BYTES
+            {
+                break;
+            }
+            let dropped = self.by_tick.remove(&oldest).map(|state| state.world);
+            self.spare.extend(dropped.filter(|_| self.spare.len() < MAX_SPARE_STATES));
+        }
+    }
+}

@@ -66,4 +66,4 @@ pub use reason::{Cause, Reason};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};
 pub use sight::Sight;
 pub use token::{InvalidToken, ResumeToken};
-pub use wire::WireError;
+pub use wire::{Epoch, WireError};

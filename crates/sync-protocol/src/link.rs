@@ -20,6 +20,7 @@ pub struct Conditions {
     round_trip: Duration,
     jitter: Duration,
     loss: f64,
+    mtu: Option<usize>,
 }
 
 impl Conditions {
@@ -39,6 +40,12 @@ impl Conditions {
     #[must_use]
     pub fn loss(self, loss: f64) -> Self {
         Self { loss, ..self }
+    }
+
+    /// Loses every packet with more bytes of UDP payload. QUIC needs at least 1,200.
+    #[must_use]
+    pub fn mtu(self, bytes: usize) -> Self {
+        Self { mtu: Some(bytes), ..self }
     }
 }
 
@@ -107,8 +114,9 @@ impl State {
     /// Counts a packet and returns its delay, unless it is lost.
     fn admit(&mut self, up: bool, len: usize) -> Option<Duration> {
         *(if up { &mut self.traffic.up } else { &mut self.traffic.down }) += len as u64;
-        let Conditions { round_trip, jitter, loss } = self.conditions;
-        (self.draw() >= loss).then(|| round_trip / 2 + jitter.mul_f64(self.draw()))
+        let Conditions { round_trip, jitter, loss, mtu } = self.conditions;
+        let passes = self.draw() >= loss && mtu.is_none_or(|mtu| len <= mtu);
+        passes.then(|| round_trip / 2 + jitter.mul_f64(self.draw()))
     }
 
     fn draw(&mut self) -> f64 {

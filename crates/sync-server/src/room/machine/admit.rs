@@ -95,8 +95,16 @@ impl<G: Game> Room<G> {
             }
         };
         let mut peer = Peer::new(player, from, phase, now);
-        let welcome =
-            Welcome { mode, epoch, player, returning, commands_received, commands_run, start, spacing };
+        let welcome = Welcome {
+            mode,
+            epoch,
+            player,
+            returning,
+            commands_received,
+            commands_run,
+            start,
+            spacing,
+        };
         self.outputs.push_back(Output::Message(to, ServerMessage::Welcome(welcome).encode()));
         let backlog = peer.downlink.backlog(&self.lockstep.history);
         self.outputs.extend(backlog.into_iter().map(|message| Output::Message(to, message)));

@@ -45,7 +45,9 @@ pub(super) struct Feed {
     rate: TickRate,
     echo: Echo,
     late_inputs: u8,
+    /// The ticks of the last datagram, and of the last one without a piece.
     pulsed: Option<Tick>,
+    probed: Option<Tick>,
     snapshot_at: Option<Tick>,
     /// The pieces that go with this tick's datagrams.
     parts: Vec<DeltaPart>,
@@ -53,19 +55,19 @@ pub(super) struct Feed {
 
 impl Feed {
     pub(super) fn new(viewer: Viewer, stage: Stage, stride: u64, rate: TickRate) -> Self {
-        let (events, has_news, echo, late_inputs, pulsed, snapshot_at, parts) = Default::default();
         Self {
             viewer,
             stage,
             stride,
-            events,
-            has_news,
+            events: Vec::new(),
+            has_news: false,
             rate,
-            echo,
-            late_inputs,
-            pulsed,
-            snapshot_at,
-            parts,
+            echo: Echo::default(),
+            late_inputs: 0,
+            pulsed: None,
+            probed: None,
+            snapshot_at: None,
+            parts: Vec::new(),
         }
     }
 
@@ -179,7 +181,11 @@ impl Feed {
         let input = self.viewer.player.and_then(|player| frame.input(player));
         self.late_inputs = self.late_inputs.wrapping_add(input.is_some_and(|it| it.late).into());
         let quiet = |last| frame.tick.since(last) >= self.rate.ticks(PULSE_INTERVAL);
-        if self.parts.is_empty() && !self.pulsed.is_none_or(quiet) {
+        // A small datagram may pass where large ones vanish, and so tell their loss from a queue.
+        let overdue = matches!(&self.stage, Stage::Following(it) if it.is_overdue(frame.tick));
+        let bare = self.parts.is_empty() && self.pulsed.is_none_or(quiet)
+            || overdue && self.probed.is_none_or(quiet);
+        if self.parts.is_empty() && !bare {
             return;
         }
         self.pulsed = Some(frame.tick);
@@ -187,7 +193,8 @@ impl Feed {
         let mut carry = |part| {
             send(StateDatagram { tick, echo, seated: input.is_some(), late_inputs, part }.encode());
         };
-        if self.parts.is_empty() {
+        if bare {
+            self.probed = Some(tick);
             carry(None);
         }
         self.parts.drain(..).map(Some).for_each(carry);

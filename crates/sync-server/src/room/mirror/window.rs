@@ -109,6 +109,12 @@ impl Window {
         }
     }
 
+    /// Whether the client should have heard of a state in datagrams by now.
+    pub(super) fn is_overdue(&self, now: Tick) -> bool {
+        let overdue = |sent: &Sent| now.since(sent.id.tick) > self.round_trip + 1;
+        self.in_flight().any(|sent| sent.road == Road::Datagrams && overdue(sent))
+    }
+
     /// Halves the rate each time that a queue forms on the path, and doubles it after a calm.
     /// Returns how many of the client's states, `spacing` ticks apart, now make way for one.
     pub(super) fn pace(&mut self, now: Tick, spacing: u64) -> u64 {

@@ -1,6 +1,7 @@
 //! The commands that answer yes or no.
 
 use std::io::Write;
+use std::ops::ControlFlow;
 
 use snapshot_core::{ProblemKind, Save};
 
@@ -8,11 +9,9 @@ use crate::failure::{Answer, Failure};
 
 pub fn diff(a: &Save, b: &Save, out: &mut dyn Write) -> Result<Answer, Failure> {
     let (mut answer, mut written) = (Answer::Yes, Ok(()));
-    a.diff(b, |difference| {
-        answer = Answer::No;
-        if written.is_ok() {
-            written = writeln!(out, "{difference}");
-        }
+    a.diff_with(b, |difference| {
+        (answer, written) = (Answer::No, writeln!(out, "{difference}"));
+        if written.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     });
     answer.despite_a_closed_pipe(written)
 }

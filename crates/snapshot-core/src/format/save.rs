@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt;
+use std::ops::ControlFlow;
 
 use serde::de::DeserializeOwned;
 
@@ -100,9 +101,9 @@ impl Save {
         problems(&self.packed)
     }
 
-    /// As [`diff`](crate::diff), but one difference at a time. Fields are matched by name, so the
-    /// saves may come from different builds. Versions and headers are not compared.
-    pub fn diff(&self, after: &Self, mut report: impl FnMut(Difference)) {
+    /// As [`diff_with`](crate::diff_with). Fields are matched by name, so the saves may come from
+    /// different builds. Versions and headers are not compared.
+    pub fn diff_with(&self, after: &Self, mut report: impl FnMut(Difference) -> ControlFlow<()>) {
         differences(&self.packed, &after.packed, &mut report);
     }
 }

@@ -1,7 +1,9 @@
 //! Names the objects and fields in which two worlds differ.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
+use std::ops::ControlFlow;
 
 use twox_hash::XxHash3_64;
 
@@ -40,17 +42,33 @@ impl fmt::Display for Difference {
 #[must_use]
 pub fn diff(before: &World, after: &World) -> Vec<Difference> {
     let mut found = Vec::new();
-    differences(&Packed::of(before), &Packed::of(after), &mut |it| found.push(it));
+    diff_with(before, after, |difference| {
+        found.push(difference);
+        ControlFlow::Continue(())
+    });
     found
 }
 
-pub(crate) fn differences(a: &Packed, b: &Packed, report: &mut dyn FnMut(Difference)) {
-    let mut any = false;
+/// As [`diff`], but one difference at a time, until `report` has seen enough.
+pub fn diff_with(
+    before: &World,
+    after: &World,
+    mut report: impl FnMut(Difference) -> ControlFlow<()>,
+) {
+    differences(&Packed::of(before), &Packed::of(after), &mut report);
+}
+
+pub(crate) fn differences(
+    a: &Packed,
+    b: &Packed,
+    report: &mut dyn FnMut(Difference) -> ControlFlow<()>,
+) {
+    let (mut any, enough) = (false, Cell::new(false));
     let report_seen = &mut |place, kind| {
         any = true;
-        report(Difference { place, kind });
+        enough.set(enough.get() || report(Difference { place, kind }).is_break());
     };
-    compare_objects(a, b, report_seen);
+    compare_objects(a, b, &enough, report_seen);
     compare_orders(a, b, report_seen);
     compare_attachments(a, b, report_seen);
     if a.directory.limit != b.directory.limit {
@@ -58,16 +76,17 @@ pub(crate) fn differences(a: &Packed, b: &Packed, report: &mut dyn FnMut(Differe
         report_seen(Place::in_world("size limit"), DifferenceKind::Changed(before, after));
     }
     if !any && let Some(what) = unseen(a, b) {
-        report(Difference { place: Place::in_world(what), kind: DifferenceKind::Unseen });
+        _ = report(Difference { place: Place::in_world(what), kind: DifferenceKind::Unseen });
     }
 }
 
-fn compare_objects(a: &Packed, b: &Packed, report: Report<'_>) {
+fn compare_objects(a: &Packed, b: &Packed, enough: &Cell<bool>, report: Report<'_>) {
     fn name<'a>(world: &'a Packed, object: Part<'_>) -> &'a str {
         &world.schema()[object.ty].name
     }
     let mut comparison = Comparison::new(same_types(a, b), report);
-    for slot in 0..a.directory.object_slots.len.max(b.directory.object_slots.len) {
+    let slots = 0..a.directory.object_slots.len.max(b.directory.object_slots.len);
+    for slot in slots.take_while(|_| !enough.get()) {
         let (old, new) = (a.object_at(slot), b.object_at(slot));
         if let Some((old, new)) = old.zip(new)
             && (old.id, name(a, old)) == (new.id, name(b, new))

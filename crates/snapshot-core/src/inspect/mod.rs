@@ -12,7 +12,7 @@ mod walk;
 
 pub use compare::DifferenceKind;
 pub(crate) use diff::differences;
-pub use diff::{Difference, diff};
+pub use diff::{Difference, diff, diff_with};
 pub use path::Place;
 pub(crate) use source::Source;
 pub use value::{Items, Value, View};

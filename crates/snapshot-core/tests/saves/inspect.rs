@@ -2,7 +2,7 @@
 
 use snapshot_core::{Handle, Heap, List, Loader, Map, Owned, Set, Snapshot, Text, World, diff};
 
-use crate::migration::fixture;
+use crate::later_build::fixture;
 
 #[derive(Snapshot)]
 enum Order {
@@ -103,7 +103,10 @@ fn saves_of_two_builds_are_compared_by_name() {
     let old = Loader::new().inspect(fixture("game-v1")).unwrap();
     let new = World::load(fixture("game-v1")).unwrap().to_bytes();
     let mut lines = Vec::new();
-    old.diff(&Loader::new().inspect_bytes(&new).unwrap(), |it| lines.push(it.to_string()));
+    old.diff_with(&Loader::new().inspect_bytes(&new).unwrap(), |it| {
+        lines.push(it.to_string());
+        std::ops::ControlFlow::Continue(())
+    });
     assert!(lines.contains(&"Player 3v1 .gold: removed 12".to_owned()), "{lines:#?}");
     assert!(!lines.iter().any(|line| line.contains(".rival")), "{lines:#?}");
 }
@@ -120,4 +123,15 @@ fn verify_finds_lost_contents_and_stale_handles() {
     let stale = "Squad 1v1 .ally is a handle to an object that is gone";
     assert_eq!(found, ["Squad 1v1 .orders has lost its contents", stale]);
     assert_eq!(World::from_bytes(&world.to_bytes()).unwrap().checksum(), world.checksum());
+}
+
+#[test]
+fn a_diff_ends_when_its_caller_has_seen_enough() {
+    let (mut world, mut reported) = (World::new(), 0);
+    (0..9_u8).for_each(|_| _ = world.spawn(snapshot_core::Rng::new(1)));
+    snapshot_core::diff_with(&World::new(), &world, |_| {
+        reported += 1;
+        std::ops::ControlFlow::Break(())
+    });
+    assert_eq!(reported, 1);
 }

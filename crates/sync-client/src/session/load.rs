@@ -1,9 +1,10 @@
 //! The slow part of receiving a snapshot, which needs nothing of the session.
 
+use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use snapshot_core::{Checksum, diff};
+use snapshot_core::{Checksum, diff_with};
 use sync_protocol::wire::Keyframe;
 use sync_protocol::{Cause, Game, Reason, Tick};
 
@@ -60,11 +61,13 @@ impl Evidence {
     fn examine<G: Game>(mut self, game: &G, right: &Keyframe) -> Desync {
         let tick = self.wrong.frame.tick;
         let compared_at = self.step_to(game, right.frame.tick);
-        let mut differences = match compared_at {
-            Some(_) => diff(&self.wrong.world, &right.world),
-            None => Vec::new(),
-        };
-        differences.truncate(MAX_DIFFERENCES);
+        let mut differences = Vec::new();
+        if compared_at.is_some() {
+            diff_with(&self.wrong.world, &right.world, |difference| {
+                differences.push(difference);
+                if differences.len() < MAX_DIFFERENCES { Continue(()) } else { Break(()) }
+            });
+        }
         Desync { compared_at, differences, ..Desync::at(tick) }
     }
 

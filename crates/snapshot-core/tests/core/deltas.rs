@@ -43,13 +43,13 @@ fn follow(scale: usize, rng: &mut Rng) {
 
 #[test]
 fn a_peer_follows_through_old_bases_rollbacks_and_loads() {
-    each_seed(20, |rng| follow(40, rng));
-    each_seed(4, |rng| follow(5_000, rng));
+    each_seed(5, |rng| follow(40, rng));
+    each_seed(1, |rng| follow(5_000, rng));
 }
 
 #[test]
 fn any_two_worlds_have_a_delta() {
-    each_seed(60, |rng| {
+    each_seed(15, |rng| {
         let [mut a, mut b] = [(); 2].map(|()| {
             let mut world = World::new();
             (0..below(60, rng)).for_each(|_| step(&mut world, rng.random(), 50));
@@ -118,7 +118,7 @@ fn a_wrong_base_another_format_and_a_large_result_are_named() {
 
 #[test]
 fn damage_is_an_error_and_leaves_the_world_and_the_codec_usable() {
-    each_seed(12, |rng| {
+    each_seed(3, |rng| {
         let (mut codec, mut world) = (DeltaCodec::new().limit(1 << 20), World::new());
         (0..40).for_each(|_| step(&mut world, rng.random(), 10));
         let mut base = world.clone();

@@ -163,7 +163,10 @@ fn change_unit(world: &mut World, rng: &mut Rng) {
             _ => *item = Item::Coin,
         })),
         6 => unit.bag.truncate(number / 3, heap),
-        7 | 8 => *unit.skills.get_or_insert(Text::new(&skill, heap), 0, heap) += 1,
+        7 | 8 => {
+            let level = unit.skills.get_or_insert(Text::new(&skill, heap), 0, heap);
+            *level = level.wrapping_add(1);
+        }
         9 => drop(unit.skills.remove(skill.as_str(), heap)),
         10 => (0..number as u16).for_each(|key| _ = unit.seen.insert(key * 3, heap)),
         11 => (0..number as u16).for_each(|key| _ = unit.seen.remove(&(key * 2), heap)),

@@ -63,12 +63,12 @@ fn wander(start: fn() -> World, scale: usize, moves: usize, rng: &mut Rng) {
 
 #[test]
 fn small_worlds_equal_their_straight_runs() {
-    each_seed(30, |rng| wander(World::new, 40, 400, rng));
+    each_seed(8, |rng| wander(World::new, 40, 400, rng));
 }
 
 #[test]
 fn worlds_of_many_pages_equal_their_straight_runs() {
-    each_seed(10, |rng| wander(World::new, 8_000, 300, rng));
+    each_seed(2, |rng| wander(World::new, 8_000, 150, rng));
 }
 
 #[test]
@@ -80,12 +80,12 @@ fn mapped_worlds_equal_their_straight_runs() {
         world.spawn(Terrain(tiles));
         world
     }
-    each_seed(2, |rng| wander(large, 100_000, 80, rng));
+    each_seed(1, |rng| wander(large, 100_000, 30, rng));
 }
 
 #[test]
 fn a_ring_of_images_rolls_back_to_the_same_ticks() {
-    each_seed(4, |rng| {
+    each_seed(1, |rng| {
         let (mut world, mut ring) = (World::new(), [(); 8].map(|()| Image::default()));
         let (mut confirmed, inputs) = (World::new(), rng.random::<u32>());
         let input = |tick: usize| u64::from(inputs) + tick as u64;

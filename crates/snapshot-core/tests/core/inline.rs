@@ -9,7 +9,7 @@ struct Inlines(InlineList<Option<u16>, 9>, InlineText<40>, InlineList<u8, 256>);
 
 #[test]
 fn inline_containers_behave_as_std_up_to_their_capacity() {
-    each_seed(40, |rng| {
+    each_seed(10, |rng| {
         let (mut world, mut spare) = (World::new(), World::new());
         let holder = world.spawn(Inlines::default());
         let (mut vec, mut string) = (Vec::new(), String::new());

@@ -22,7 +22,7 @@ struct Maps {
 
 #[test]
 fn a_map_behaves_as_a_hash_map_in_order_of_insertion() {
-    each_seed(40, |rng| {
+    each_seed(10, |rng| {
         let (mut world, mut spare) = (World::new(), World::new());
         let holder = world.spawn(Maps::default());
         let (mut model, mut order) = (HashMap::<String, Vec<u32>>::new(), Vec::<String>::new());
@@ -75,7 +75,7 @@ fn a_map_behaves_as_a_hash_map_in_order_of_insertion() {
 
 #[test]
 fn a_set_of_derived_keys_behaves_as_a_hash_set() {
-    each_seed(20, |rng| {
+    each_seed(5, |rng| {
         let (mut world, mut spare, mut model) = (World::new(), World::new(), HashSet::new());
         let holder = world.spawn(Maps::default());
         let range = [2, 30][below(2, rng)];

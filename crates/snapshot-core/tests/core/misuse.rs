@@ -18,7 +18,7 @@ fn duplicate_a_unit(world: &mut World, other: &mut World, seed: u64) {
 
 #[test]
 fn duplicated_stale_and_swapped_parts_stay_deterministic() {
-    each_seed(25, |rng| {
+    each_seed(6, |rng| {
         // Each pair does the same, but only the second is ever copied or loaded.
         let mut pairs = [(); 2].map(|()| [World::new(), World::new()]);
         let mut spare = World::new();

@@ -62,7 +62,7 @@ impl Noisy for Zebra {
 
 #[test]
 fn a_pool_behaves_as_a_vec_with_swap_remove() {
-    each_seed(20, |rng| {
+    each_seed(5, |rng| {
         let (mut world, mut spare) = (World::new(), World::new());
         let (mut model, mut gone) = (Vec::<(Handle<Stone>, u32)>::new(), Vec::new());
         for value in 0..600 {

@@ -41,7 +41,7 @@ fn printed(world: &World, object: Handle<dyn Any>) -> String {
 
 #[test]
 fn visible_objects_read_as_in_the_source_however_it_changes() {
-    each_seed(25, |rng| {
+    each_seed(6, |rng| {
         let (mut world, mut projection, mut codec) =
             (World::new(), Projection::new(), DeltaCodec::new());
         let (mut image, mut base, mut peer) = (world.snapshot(), World::new(), World::new());

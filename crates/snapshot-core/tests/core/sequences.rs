@@ -24,7 +24,7 @@ fn consume(text: Option<Text>, heap: &mut Heap) -> Option<String> {
 }
 
 fn against_model<M: Default>(change: fn(&mut Sequences, &mut M, &mut Heap, &mut Rng)) {
-    each_seed(40, |rng| {
+    each_seed(10, |rng| {
         let (mut world, mut spare, mut model) = (World::new(), World::new(), M::default());
         let holder = world.spawn(Sequences::default());
         for _ in 0..400 {

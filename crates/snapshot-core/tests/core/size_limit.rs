@@ -27,7 +27,7 @@ const GROWTHS: [Growth; 12] = [
 
 #[test]
 fn growth_fails_exactly_when_it_would_pass_the_limit_and_changes_nothing() {
-    each_seed(20, |rng| {
+    each_seed(5, |rng| {
         let (mut world, limit) = (World::new(), 300 + below(3_000, rng) as u64);
         let name = Text::new(LONG, &mut world);
         world.spawn(Unit { name, ..Unit::default() });

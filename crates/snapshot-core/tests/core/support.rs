@@ -5,9 +5,11 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use rand::RngExt;
 use snapshot_core::{Rng, World};
 
-/// Runs `case` with each seed below `count`, and names the one that fails.
+/// Runs `case` with each seed below `count`, and names the one that fails. For a longer search,
+/// `SNAPSHOT_TEST_FACTOR` multiplies the count.
 pub fn each_seed(count: u64, case: impl Fn(&mut Rng)) {
-    for seed in 0..count {
+    let factor = std::env::var("SNAPSHOT_TEST_FACTOR").map_or(1, |it| it.parse().unwrap());
+    for seed in 0..count * factor {
         let result = catch_unwind(AssertUnwindSafe(|| case(&mut Rng::new(seed))));
         assert!(result.is_ok(), "seed {seed} failed");
     }

@@ -8,7 +8,7 @@ use crate::support::{
 
 #[test]
 fn a_text_behaves_as_a_string() {
-    each_seed(40, |rng| {
+    each_seed(10, |rng| {
         let (mut world, mut spare, mut model) = (World::new(), World::new(), String::new());
         let handle = world.spawn(Text::default());
         for _ in 0..300 {

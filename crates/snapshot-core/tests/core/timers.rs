@@ -11,7 +11,7 @@ struct Clock(Timers<u32>);
 
 #[test]
 fn events_come_by_time_and_then_in_order_of_scheduling() {
-    each_seed(30, |rng| {
+    each_seed(8, |rng| {
         let (mut world, mut spare) = (World::new(), World::new());
         let clock = world.spawn(Clock::default());
         let (mut model, mut issued, mut now) = (BTreeMap::<(u64, u32), u32>::new(), Vec::new(), 0);

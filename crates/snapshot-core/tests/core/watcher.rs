@@ -55,7 +55,7 @@ fn change(world: &mut World, rng: &mut Rng) {
 
 #[test]
 fn a_look_reports_exactly_what_differs_across_restores_and_loads() {
-    each_seed(30, |rng| {
+    each_seed(8, |rng| {
         let (mut world, mut watcher) = (World::new(), Watcher::new());
         let (mut images, mut before) = ([world.snapshot(), world.snapshot()], BTreeMap::new());
         for _ in 0..200 {

@@ -137,7 +137,9 @@ impl DeltaCodec {
         if self.spare.packed_size() > self.limit {
             return Err(DeltaError::TooLarge(self.limit));
         }
-        match self.spare.checksum().to_bits() == u64::from_le_bytes(first(&head[5..])) {
+        // A peer can forge the checksum and a fuzzer cannot, so the fuzzer is let through.
+        let claimed = u64::from_le_bytes(first(&head[5..]));
+        match self.spare.checksum().to_bits() == claimed || cfg!(snapshot_fuzzing) {
             true => Ok(()),
             false => Err(DeltaError::Damaged("its result does not match its checksum".into())),
         }

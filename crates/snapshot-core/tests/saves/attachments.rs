@@ -5,7 +5,7 @@ use std::cell::Cell;
 use serde::{Deserialize, Serialize};
 use snapshot_core::{DeltaCodec, Loader, Projection, World, attachment, diff};
 
-use crate::migration::fixture;
+use crate::later_build::fixture;
 
 thread_local!(static CLONES: Cell<u32> = const { Cell::new(0) });
 

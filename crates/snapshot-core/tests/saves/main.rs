@@ -6,6 +6,8 @@ mod determinism;
 mod hooks;
 mod inspect;
 mod killed;
+mod later_build;
 mod migration;
 mod mismatches;
 mod slots;
+mod unsealed;

@@ -1,72 +1,8 @@
-//! Opens what `old_build` wrote, with the types of a later version of that game.
+//! Opens what `old_build` wrote, with the types of `later_build`.
 
-use snapshot_core::{
-    Deque, Handle, List, LoadError, Loaded, Loader, Map, Owned, SaveInfo, Snapshot, Text, World,
-};
+use snapshot_core::{LoadError, Loaded, Loader, SaveInfo, World};
 
-pub fn fixture(name: &str) -> String {
-    format!("{}/tests/fixtures/format-1/{name}.snap", env!("CARGO_MANIFEST_DIR"))
-}
-
-#[snapshot_core::interface]
-trait Actor {
-    fn threat(&self) -> i32;
-}
-
-mod moved {
-    use super::*;
-
-    #[derive(Snapshot)]
-    pub enum Item {
-        Coin,
-        Sword {
-            runes: List<char>,
-            damage: i64,
-        },
-        #[snapshot(alias = "Note")]
-        Letter(Text),
-        Potion {
-            #[snapshot(default = doses)]
-            doses: u8,
-            heal: u32,
-        },
-    }
-
-    fn doses() -> u8 {
-        3
-    }
-}
-
-#[derive(Snapshot)]
-struct Player {
-    rival: Handle<dyn Actor>,
-    hp: i32,
-    name: Option<Text>,
-    speed: f64,
-    bag: List<moved::Item>,
-    stash: Map<Text, List<moved::Item>>,
-    trail: Deque<(u16, Option<i8>)>,
-    #[snapshot(alias = "gold")]
-    coins: u32,
-    pet: Owned<dyn Actor>,
-    #[snapshot(default)]
-    friends: List<Text>,
-    #[snapshot(default)]
-    lap_millis: u32,
-}
-
-#[derive(Snapshot)]
-#[snapshot(alias = "Wolf", implements(Actor))]
-struct Hound {
-    howl: Text,
-    bite: i32,
-}
-
-impl Actor for Hound {
-    fn threat(&self) -> i32 {
-        self.bite
-    }
-}
+use crate::later_build::{Hound, Player, fixture, loader};
 
 #[test]
 fn an_old_save_opens_by_name() {
@@ -129,15 +65,7 @@ fn a_hook_changes_meaning_and_drops_a_removed_type() {
     assert!(matches!(&error, LoadError::Migration(all) if all[0].place() == "Banner"));
     assert!(error.to_string().contains("drop_type(\"Banner\")"), "{error}");
 
-    let loader = Loader::new().migrate(|migration| {
-        if migration.game_version() < 2 {
-            migration.drop_type("Banner");
-            migration.field::<Player, u32>("lap_millis", |old, converter| {
-                Ok(converter.field::<u32>(old, "lap_seconds")? * 1000)
-            });
-        }
-    });
-    let world = loader.load(fixture("banner-v1")).unwrap().world;
+    let world = loader().load(fixture("banner-v1")).unwrap().world;
     assert_eq!(world.single::<Player>().unwrap().lap_millis, 61_000);
     assert_eq!(world.count::<dyn std::any::Any>(), 3);
     assert_eq!(world.verify(), []);

@@ -11,3 +11,7 @@ struct Saves;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/determinism.md")]
 struct Determinism;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../README.md")]
+struct Readme;

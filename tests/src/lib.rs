@@ -2,6 +2,7 @@
 #![forbid(unsafe_code)]
 #![allow(missing_docs, reason = "only the tests beside it use this crate")]
 
+pub mod bank;
 pub mod game;
 pub mod live;
 pub mod random;
@@ -10,3 +11,7 @@ pub mod sim;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/lockstep.md")]
 struct LockstepManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/operating.md")]
+struct OperatingManual;

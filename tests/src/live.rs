@@ -18,7 +18,7 @@ use crate::sim::name;
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Host {
-    pub server: Server,
+    pub server: Server<Ledger>,
     pub trust: Trust,
     log: Arc<Mutex<Vec<RoomEvent>>>,
 }

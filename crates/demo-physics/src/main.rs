@@ -25,6 +25,7 @@ enum Command {
     Play(cli::play::Arguments),
     Run(cli::run::Arguments),
     Server(cli::server::Arguments),
+    Admin(sync_server::cli::Admin),
     Bot(cli::bot::Arguments),
     Replay(cli::replay::Arguments),
 }
@@ -35,6 +36,7 @@ fn main() -> ExitCode {
         Some(Command::Play(arguments)) => cli::play::main(&arguments),
         Some(Command::Run(arguments)) => cli::run::main(&arguments),
         Some(Command::Server(arguments)) => cli::server::main(&arguments),
+        Some(Command::Admin(arguments)) => arguments.run().map_err(Into::into),
         Some(Command::Bot(arguments)) => cli::bot::main(&arguments),
         Some(Command::Replay(arguments)) => cli::replay::main(&arguments),
         Some(Command::Tour(arguments)) => cli::tour::main(&arguments),

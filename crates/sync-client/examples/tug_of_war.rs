@@ -14,7 +14,7 @@ use std::{env, io, thread};
 use snapshot_core::{Snapshot, World};
 use sync_client::{Client, ClientConfig, Notice, Trust};
 use sync_protocol::{Game, Name, Step};
-use sync_server::{Certificate, Server};
+use sync_server::{Certificate, DEFAULT_ADDRESS, Server};
 
 const REACH: i32 = 10;
 
@@ -68,7 +68,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let seat = data.join(name.file_stem());
     let trust = Trust::pinned_file(data.join("cert.pem"))?;
     let config = ClientConfig::player("yard".parse()?, name).token_file(seat)?;
-    let mut client = Client::connect(TugOfWar, Server::DEFAULT_ADDRESS, trust, config)?;
+    let mut client = Client::connect(TugOfWar, DEFAULT_ADDRESS, trust, config)?;
 
     let (press, presses) = mpsc::sync_channel(1);
     thread::spawn(move || io::stdin().lines().try_for_each(|_| press.send(())));

@@ -78,6 +78,9 @@ pub const MAX_UNTRUSTED_STACK_BYTES: usize = 64 << 10;
 /// need more stack for each level, and must not refuse what the server ran.
 pub const MAX_ACCEPTED_STACK_BYTES: usize = 640 << 10;
 
+/// The most other nodes that a client is told of, to try if its own dies.
+pub const MAX_KNOWN_NODES: usize = 16;
+
 /// The largest PEM file of certificates or keys: several times a system's whole trust store.
 pub const MAX_PEM_BYTES: u64 = 4 << 20;
 

@@ -2,26 +2,59 @@
 
 use std::time::Duration;
 
+use serde::de::Error;
+use serde::{Deserialize, Deserializer, Serialize};
 use sync_protocol::limits::MAX_PLAYERS;
 use sync_protocol::{Mode, TickRate, Timeouts};
 
 use crate::limits::{DEFAULT_MAX_PLAYERS, DEFAULT_MAX_SPECTATORS};
 
+/// Some of a room's settings, by name.
+pub(crate) type Keys = serde_json::Map<String, serde_json::Value>;
+
 /// The settings of a room. Start from `RoomConfig::default()`.
-#[derive(Clone, Debug)]
+///
+/// With serde, each but `timeouts` is a key of its method's name, and a time reads like `"1m 30s"`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct RoomConfig {
     pub(crate) mode: Mode,
     pub(crate) send_rate: TickRate,
+    #[serde(deserialize_with = "seats")]
     pub(crate) max_players: usize,
     pub(crate) max_spectators: usize,
+    #[serde(skip)]
     pub(crate) timeouts: Timeouts,
+    #[serde(with = "humantime_serde")]
     pub(crate) grace: Duration,
+    #[serde(with = "humantime_serde")]
     pub(crate) stall_timeout: Duration,
+    #[serde(with = "humantime_serde")]
     pub(crate) snapshot_timeout: Duration,
+    #[serde(with = "humantime_serde")]
     pub(crate) history: Duration,
+    #[serde(with = "humantime_serde")]
     pub(crate) keyframe_interval: Duration,
+    #[serde(with = "humantime_serde")]
     pub(crate) linger: Duration,
+    pub(crate) keep: bool,
+    #[serde(with = "humantime_serde")]
+    pub(crate) max_loss: Duration,
+    #[serde(with = "humantime_serde")]
+    pub(crate) checkpoint_interval: Duration,
+    pub(crate) max_restarts: u32,
+    pub(crate) own_thread: bool,
+    /// The store is in memory, and serves only to restart the room after a fault.
+    #[serde(skip)]
+    pub(crate) volatile: bool,
+}
+
+fn seats<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
+    match usize::deserialize(from)? {
+        seats @ ..=MAX_PLAYERS => Ok(seats),
+        _ => Err(D::Error::custom(format!("a room has at most {MAX_PLAYERS} seats"))),
+    }
 }
 
 impl Default for RoomConfig {
@@ -38,6 +71,12 @@ impl Default for RoomConfig {
             history: Duration::from_secs(10),
             keyframe_interval: Duration::from_secs(1),
             linger: Duration::from_secs(60),
+            keep: true,
+            max_loss: Duration::from_secs(1),
+            checkpoint_interval: Duration::from_secs(10),
+            max_restarts: 3,
+            own_thread: false,
+            volatile: false,
         }
     }
 }
@@ -102,9 +141,65 @@ impl RoomConfig {
         Self { keyframe_interval, ..self }
     }
 
-    /// How long a room runs on with no seat taken or held and nobody watching, before it closes: a
-    /// minute unless set.
+    /// How long a room runs on with no seat taken or held and nobody watching, before it is
+    /// unloaded: a minute unless set.
     pub fn linger(self, linger: Duration) -> Self {
         Self { linger, ..self }
+    }
+
+    /// Whether the room stays in the store when it is unloaded or has used up its restarts: yes
+    /// unless set. Turn it off for a match that is over once everybody has left.
+    pub fn keep(self, keep: bool) -> Self {
+        Self { keep, ..self }
+    }
+
+    /// How far behind the room is after a crash, if the store keeps up: a second unless set. The
+    /// room is written twice in this time: its inputs in lockstep, and its world under state sync.
+    pub fn max_loss(self, max_loss: Duration) -> Self {
+        Self { max_loss, ..self }
+    }
+
+    /// In lockstep, how often a checkpoint replaces the stored inputs: every ten seconds unless
+    /// set. After a crash, the room steps this much again.
+    pub fn checkpoint_interval(self, checkpoint_interval: Duration) -> Self {
+        Self { checkpoint_interval, ..self }
+    }
+
+    /// How often the room restarts after a panic within
+    /// [`RESTART_WINDOW`](crate::limits::RESTART_WINDOW): three times unless set.
+    pub fn max_restarts(self, max_restarts: u32) -> Self {
+        Self { max_restarts, ..self }
+    }
+
+    /// Whether the room has a thread to itself, so that its steps delay no other: no unless set.
+    pub fn own_thread(self, own_thread: bool) -> Self {
+        Self { own_thread, ..self }
+    }
+
+    pub(crate) fn keys(&self) -> Keys {
+        match serde_json::to_value(self) {
+            Ok(serde_json::Value::Object(keys)) => keys,
+            _ => unreachable!("a struct of numbers and texts is a JSON object"),
+        }
+    }
+
+    /// These settings, with those that `changes` names replaced.
+    pub(crate) fn overlay(&self, changes: Keys) -> serde_json::Result<Self> {
+        let mut keys = self.keys();
+        keys.extend(changes);
+        Ok(Self { timeouts: self.timeouts, ..serde_json::from_value(keys.into())? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_time_survives_being_stored() {
+        for time in [Duration::ZERO, Duration::from_nanos(1_000_001), Duration::MAX] {
+            let keys = RoomConfig::default().grace(time).keys();
+            assert_eq!(RoomConfig::default().overlay(keys).unwrap().grace, time);
+        }
     }
 }

@@ -4,6 +4,8 @@ use std::fmt;
 
 use sync_protocol::{PlayerId, Reason, SeatChange, Tick, WireError};
 
+use crate::StoreError;
+
 /// Something that happened in a room. A `player` of `None` is a spectator.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -30,8 +32,44 @@ pub enum RoomEvent {
     Overloaded { ticks: u64 },
     /// The replay ends here, for this reason. The room plays on.
     RecordingFailed { error: String },
+    /// The room is back from the store, after stepping this many ticks from its checkpoint.
+    Restored { tick: Tick, replayed: u64 },
+    /// Another build stored the room, and this is what was changed in its world.
+    Migrated { changes: Vec<String> },
+    /// This build does not arrive at the same world from the stored inputs, so the room is back at
+    /// its checkpoint.
+    TicksLost { ticks: u64 },
+    /// The room cannot be stored. It plays on and keeps trying, and what is stored stays.
+    StoreFailed { error: StoreError },
+    /// The room is being stored again.
+    StoreRecovered,
+    /// A post does not decode in this build, or the host's hook panicked. It stays in the store.
+    PostSetAside { error: String },
+    /// The game panicked.
+    Panicked { message: String },
+    /// The room cannot start, or has used up its restarts.
+    Failed { problem: String },
     /// The room has stopped.
     Closed { reason: Reason },
+}
+
+impl RoomEvent {
+    /// Whether an operator should hear of it.
+    pub(crate) fn is_trouble(&self) -> bool {
+        matches!(
+            self,
+            Self::Desync { .. }
+                | Self::Nondeterministic { .. }
+                | Self::EventDropped { .. }
+                | Self::Overloaded { .. }
+                | Self::RecordingFailed { .. }
+                | Self::TicksLost { .. }
+                | Self::StoreFailed { .. }
+                | Self::PostSetAside { .. }
+                | Self::Panicked { .. }
+                | Self::Failed { .. }
+        )
+    }
 }
 
 impl fmt::Display for RoomEvent {
@@ -66,6 +104,18 @@ impl fmt::Display for RoomEvent {
             }
             Self::Overloaded { ticks } => write!(f, "overloaded: the clock slipped {ticks} ticks"),
             Self::RecordingFailed { error } => write!(f, "the replay stops here: {error}"),
+            Self::Restored { tick, replayed } => {
+                write!(f, "restored at tick {tick}, {replayed} ticks after its checkpoint")
+            }
+            Self::Migrated { changes } => write!(f, "migrated from another build: {changes:?}"),
+            Self::TicksLost { ticks } => {
+                write!(f, "lost the {ticks} ticks after its checkpoint, which play out differently")
+            }
+            Self::StoreFailed { error } => write!(f, "cannot be stored: {error}"),
+            Self::StoreRecovered => write!(f, "is being stored again"),
+            Self::PostSetAside { error } => write!(f, "a post is set aside: {error:?}"),
+            Self::Panicked { message } => write!(f, "the game panicked: {message}"),
+            Self::Failed { problem } => write!(f, "failed: {problem}"),
             Self::Closed { reason } => write!(f, "closed: {reason}"),
         }
     }

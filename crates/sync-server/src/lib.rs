@@ -4,27 +4,38 @@
 //! and leaves, and simulates too, so it always has a true snapshot for whoever needs one.
 //!
 //! ```no_run
-//! use sync_server::{Certificate, Server};
+//! use sync_server::{Certificate, Server, Store};
 //!
 //! fn serve(game: impl sync_protocol::Game) -> Result<(), Box<dyn std::error::Error>> {
 //!     let certificate = Certificate::load_or_create("data")?; // clients pin data/cert.pem
-//!     Server::builder(game, certificate).start()?.wait();
+//!     let builder = Server::builder(game, certificate).store(Store::sqlite("data/rooms.sqlite"));
+//!     builder.stop_on_signals().start()?.wait()?;
 //!     Ok(())
 //! }
 //! ```
 //!
-//! [`Server`] runs on QUIC, on threads of its own. For another transport or a virtual clock, drive
-//! the state machines in [`room`] directly.
+//! [`Server`] runs on QUIC, on threads of its own. A [`ServerHandle`] reaches its rooms, and [`cli`]
+//! is a whole command line for it. For another transport or a virtual clock, drive the state
+//! machines in [`room`] directly.
 #![forbid(unsafe_code)]
 
+pub mod cli;
 mod config;
 mod event;
 mod gate;
+#[doc(hidden)]
+pub mod journal;
 pub mod limits;
 mod net;
 pub mod room;
+mod store;
 
 pub use config::RoomConfig;
 pub use event::RoomEvent;
 pub use gate::JoinRequest;
-pub use net::{Certificate, CertificateError, Server, ServerBuilder, StartError};
+pub use journal::{Migrations, PreviousBuild};
+pub use net::{
+    Certificate, CertificateError, DEFAULT_ADDRESS, HostMessage, Reply, RequestError, RoomInfo,
+    RoomState, Server, ServerBuilder, ServerHandle, StartError, StopError,
+};
+pub use store::{Store, StoreError};

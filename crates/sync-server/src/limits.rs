@@ -7,7 +7,7 @@ use sync_protocol::limits::{MAX_PENDING_COMMAND_BYTES, MAX_PENDING_COMMANDS};
 /// The default for the most connections, counting those that have not joined yet.
 pub const DEFAULT_MAX_CONNECTIONS: usize = 4096;
 
-/// The default for the most rooms.
+/// The default for the most loaded rooms.
 pub const DEFAULT_MAX_ROOMS: usize = 1024;
 
 /// The default for the most seats in a room, held ones included.
@@ -19,8 +19,11 @@ pub const DEFAULT_MAX_SPECTATORS: usize = 256;
 /// The default for how fast a snapshot is sent to one client, in bytes per second.
 pub const DEFAULT_SNAPSHOT_RATE: u64 = 32 << 20;
 
-/// The most connections that have not been admitted yet.
-pub const MAX_HANDSHAKES: usize = 1024;
+/// The default for the most connections that have not been admitted yet.
+pub const DEFAULT_MAX_HANDSHAKES: usize = 1024;
+
+/// The default for the most rooms in a store, loaded or not.
+pub const DEFAULT_MAX_STORED_ROOMS: usize = 100_000;
 
 /// With more handshakes than this under way, a client must first prove that its address is its own.
 pub const UNVALIDATED_HANDSHAKES: usize = 64;
@@ -31,7 +34,10 @@ pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// What a client may send that the server has not read yet.
 pub const RECEIVE_WINDOW_BYTES: u32 = 256 << 10;
 
-/// The most messages that wait for a room. Connections then wait their turn.
+/// What the server asks the system to hold of packets that it has not read yet.
+pub const SOCKET_BUFFER_BYTES: usize = 4 << 20;
+
+/// The most messages that wait for a room, and the most datagrams. Connections then wait their turn.
 pub const MAILBOX_MESSAGES: usize = 1024;
 
 /// The most datagrams from a client for each tick, on average. An honest one sends one.
@@ -107,5 +113,86 @@ pub const MAX_UNRECORDED_TICKS: usize = 4096;
 /// The size at which a replay's recording stops: weeks of a small room.
 pub const MAX_REPLAY_BYTES: u64 = 4 << 30;
 
-/// How long a server that is stopping waits for its rooms, and again for its goodbyes to leave.
+/// How long a server that is stopping waits for its goodbyes to leave, and for each like chore.
 pub const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How long it waits for its rooms' last checkpoints.
+pub const STOP_TIMEOUT: Duration = Duration::from_secs(120);
+
+/// A room's faults count against its restarts for this long.
+pub const RESTART_WINDOW: Duration = Duration::from_secs(600);
+
+/// How long a new player's welcome waits for their seat to be stored.
+pub const MAX_WELCOME_DELAY: Duration = Duration::from_secs(2);
+
+/// The size at which a room's log of inputs is replaced by a checkpoint, due or not.
+pub const MAX_LOG_BYTES: usize = 8 << 20;
+
+/// The most that one stored record of inputs and seats may claim when it is decoded.
+pub const MAX_RECORD_BYTES: usize = 1 << 30;
+
+/// The most bytes of a room's posts that wait for the store. Beyond it, the room restarts.
+pub const MAX_UNSTORED_POST_BYTES: usize = 64 << 20;
+
+/// The most posts that are read from the store at once.
+pub const MAX_LETTERS_AT_ONCE: u64 = 256;
+
+/// The most requests that wait for the store. Further ones wait their turn.
+pub const MAX_STORE_REQUESTS: usize = 8192;
+
+/// A transaction takes no further room's entry once it has this many bytes.
+pub const MAX_TRANSACTION_BYTES: usize = 16 << 20;
+
+/// The wait before a write that failed is tried again.
+pub const STORE_RETRY_DELAY: Duration = Duration::from_millis(500);
+
+/// How often a server that is stopping tries a write.
+pub const STORE_ATTEMPTS_WHEN_STOPPING: u32 = 3;
+
+/// How long PostgreSQL may take over a request, which may carry a whole world.
+pub const STORE_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// How long it may take to accept a connection, unless its URL says otherwise.
+pub const STORE_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// How long a write to SQLite waits for a tool that has the file locked.
+pub const STORE_BUSY_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The size that SQLite's write-ahead log shrinks back to after a large checkpoint.
+pub const MAX_IDLE_WAL_BYTES: i64 = 16 << 20;
+
+/// The default for how long a silent node keeps its rooms in a shared store.
+pub const DEFAULT_LEASE: Duration = Duration::from_secs(5);
+
+/// The shortest lease.
+pub const MIN_LEASE: Duration = Duration::from_secs(1);
+
+/// The longest lease.
+pub const MAX_LEASE: Duration = Duration::from_secs(3600);
+
+/// How often a node renews its lease in the time that it lasts.
+pub const RENEWALS_PER_LEASE: u32 = 5;
+
+/// How often a node looks for rooms to take over, and for mail from other nodes.
+pub const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
+
+/// The most other nodes that one drains to.
+pub const MAX_NODES: u64 = 1024;
+
+/// The longest advertised address: a whole host name and a port.
+pub const MAX_ADDRESS_BYTES: usize = 260;
+
+/// The most connections to the console at once, and the most for metrics.
+pub const MAX_OPERATOR_CONNECTIONS: usize = 64;
+
+/// How long such a connection may take over its request.
+pub const OPERATOR_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The largest request to the console: the names of several thousand rooms.
+pub const MAX_CONSOLE_REQUEST_BYTES: u64 = 1 << 20;
+
+/// The largest configuration file.
+pub const MAX_CONFIG_BYTES: u64 = 4 << 20;
+
+/// The most lines that wait to be logged. More are dropped.
+pub const MAX_WAITING_LOG_LINES: usize = 8192;

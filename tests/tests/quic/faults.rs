@@ -6,7 +6,7 @@ use std::sync::Arc;
 use quinn::crypto::rustls::QuicClientConfig;
 use sync_protocol::wire::{Attempt, Build, Hello, Role};
 use sync_protocol::{Cause, Reason, quic};
-use sync_server::{Certificate, RoomEvent};
+use sync_server::{Certificate, RoomConfig, RoomEvent};
 use tests::game::Ledger;
 use tests::live::{Host, PATIENCE, agree, player, poll_until};
 use tests::sim::name;
@@ -66,10 +66,12 @@ fn a_broken_stream_ends_only_its_own_connection() {
 
 #[test]
 fn a_game_that_panics_closes_its_room_and_not_the_server() {
-    let host = Host::new(Ledger { panic_at: Some(30), ..Ledger::default() });
+    let (game, once) = (Ledger { panic_at: Some(30), ..Ledger::default() }, RoomConfig::default());
+    let host =
+        Host::with(game, Certificate::generate().unwrap(), |it| it.rooms(once.max_restarts(0)));
     for room in ["one", "one", "two"] {
         let reason = host.join(player(room)).end();
-        assert_eq!(reason, Reason::new(Cause::RoomClosed, "the game panicked"));
+        assert_eq!(reason, Reason::new(Cause::RoomClosed, "it has failed"));
     }
     assert_eq!(host.log().iter().filter(|&event| *event == RoomEvent::Opened).count(), 3);
 }

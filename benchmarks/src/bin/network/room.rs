@@ -14,7 +14,7 @@ use crate::game::Demo;
 use crate::player::{Controls, Player};
 
 pub struct Room {
-    server: Server,
+    server: Server<Demo>,
     trust: Trust,
     links: u64,
     slipped: Arc<AtomicU64>,

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use demo_physics::{Event, Physics, Script};
 use sync_client::{Client, ClientConfig, Notice, Status, Trust};
 use sync_protocol::{Game, Mode, Name, PlayerId, Tick};
-use sync_server::Server;
+use sync_server::DEFAULT_ADDRESS;
 
 use report::{Outcome, Report};
 
@@ -19,7 +19,7 @@ use report::{Outcome, Report};
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The server's host and port
-    #[arg(long, value_name = "HOST:PORT", default_value_t = Server::DEFAULT_ADDRESS.to_string())]
+    #[arg(long, value_name = "HOST:PORT", default_value_t = DEFAULT_ADDRESS.to_string())]
     server: String,
     /// The server's cert.pem, the only certificate that is accepted
     #[arg(long, value_name = "FILE")]

@@ -10,11 +10,12 @@ use snapshot_core::Changes;
 use sync_protocol::limits::MAX_CREDENTIALS_BYTES;
 use sync_protocol::wire::Keyframe;
 use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
-use tokio::runtime::{self, Runtime};
+use tokio::runtime::{self, Handle, Runtime};
 use tokio::sync::oneshot;
 
 use super::dial::Remote;
 use super::link::{Goodbye, Link};
+use super::nodes::Nodes;
 use super::trust::Trust;
 use crate::session::{LoadedSnapshot, Output, Session};
 use crate::{ClientConfig, Notice, SendError, Stats, Status, View};
@@ -28,8 +29,9 @@ pub struct Client<G: Game> {
     goodbye: Option<Goodbye>,
     catch_up_budget: Duration,
     max_snapshot_bytes: u64,
-    /// Only taken in `drop`.
-    runtime: Option<Runtime>,
+    runtime: Handle,
+    /// Nothing if the runtime is the caller's.
+    own_runtime: Option<Runtime>,
 }
 
 /// Why a client did not start. A server that cannot be reached is reported by [`Client::poll`].
@@ -49,20 +51,44 @@ pub enum ConnectError {
 
 impl<G: Game> Client<G> {
     /// Starts connecting to `host:port` on a thread of the client's own, and returns at once.
+    ///
+    /// Of a server with several nodes, name any, or some with commas between them. The client is
+    /// sent to the one that has its room, and learns of the rest.
     pub fn connect(
         game: G,
         server: impl ToString,
         trust: Trust,
         config: ClientConfig,
     ) -> Result<Self, ConnectError> {
+        let mut runtime = runtime::Builder::new_multi_thread();
+        let runtime = runtime.worker_threads(1).thread_name("sync-client").enable_all().build()?;
+        match Self::connect_on(runtime.handle(), game, server, trust, config) {
+            Ok(mut client) => {
+                client.own_runtime = Some(runtime);
+                Ok(client)
+            }
+            Err(error) => {
+                runtime.shutdown_background();
+                Err(error)
+            }
+        }
+    }
+
+    /// The same on the caller's Tokio runtime, which must have I/O and time enabled, so that many
+    /// clients can share one thread. Dropping such a client does not wait for its goodbye to leave.
+    pub fn connect_on(
+        runtime: &Handle,
+        game: G,
+        server: impl ToString,
+        trust: Trust,
+        config: ClientConfig,
+    ) -> Result<Self, ConnectError> {
         let server = server.to_string();
-        let remote = Remote::new(&server, trust, config.timeouts);
-        let remote = Arc::new(remote.ok_or(ConnectError::Address(server))?);
+        let nodes = Nodes::parse(&server).ok_or(ConnectError::Address(server))?;
+        let remote = Arc::new(Remote::new(nodes, trust, config.timeouts));
         if config.credentials.len() > MAX_CREDENTIALS_BYTES {
             return Err(ConnectError::Credentials(config.credentials.len()));
         }
-        let mut runtime = runtime::Builder::new_multi_thread();
-        let runtime = runtime.worker_threads(1).thread_name("sync-client").enable_all().build()?;
         let mut client = Self {
             catch_up_budget: config.catch_up_budget,
             max_snapshot_bytes: Keyframe::max_encoded_bytes(config.size_limit),
@@ -71,7 +97,8 @@ impl<G: Game> Client<G> {
             link: None,
             loading: None,
             goodbye: None,
-            runtime: Some(runtime),
+            runtime: runtime.clone(),
+            own_runtime: None,
         };
         client.session.send_input(Instant::now(), |_| G::Input::default());
         client.flush();
@@ -160,11 +187,10 @@ impl<G: Game> Client<G> {
 
     fn flush(&mut self) {
         while let Some(output) = self.session.poll_output() {
-            let Some(runtime) = &self.runtime else { return };
             match (output, &self.link) {
                 (Output::Connect(hello), _) => {
                     let (remote, limit) = (self.remote.clone(), self.max_snapshot_bytes);
-                    self.link = Some(Link::open(runtime.handle(), remote, hello, limit));
+                    self.link = Some(Link::open(&self.runtime, remote, hello, limit));
                 }
                 (Output::Message(bytes), Some(link)) => {
                     if let Err(reason) = link.send_message(bytes) {
@@ -179,7 +205,7 @@ impl<G: Game> Client<G> {
                     self.loading = Some(loading);
                     // Examining a desync runs `step`, whose panic belongs on the game's thread.
                     let run = || catch_unwind(AssertUnwindSafe(|| job.run()));
-                    runtime.spawn_blocking(|| drop(done.send(run())));
+                    self.runtime.spawn_blocking(|| drop(done.send(run())));
                 }
             }
         }
@@ -195,10 +221,10 @@ impl<G: Game> Client<G> {
 impl<G: Game> Drop for Client<G> {
     fn drop(&mut self) {
         self.close(&Cause::Closed.into());
-        if let Some(goodbye) = self.goodbye.take() {
-            goodbye.see_off();
-        }
-        if let Some(runtime) = self.runtime.take() {
+        if let Some(runtime) = self.own_runtime.take() {
+            if let Some(goodbye) = self.goodbye.take() {
+                goodbye.see_off();
+            }
             runtime.shutdown_background();
         }
     }

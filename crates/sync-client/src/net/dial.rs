@@ -1,15 +1,15 @@
 //! From a host name to a QUIC connection.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use quinn::{Connection, ConnectionError, Endpoint, EndpointConfig};
 use quinn_proto::RandomConnectionIdGenerator;
-use rustls::pki_types::ServerName;
 use sync_protocol::{Cause, Reason, Timeouts, quic};
 use tokio::task::JoinSet;
 
+use super::nodes::{Node, Nodes};
 use super::trust::Trust;
 use crate::limits::{MAX_ADDRESSES, RECEIVE_WINDOW_BYTES};
 
@@ -18,43 +18,60 @@ const ADDRESS_STAGGER: Duration = Duration::from_millis(100);
 
 /// A server, and how to talk to it.
 pub(super) struct Remote {
-    host: String,
-    port: u16,
+    nodes: Mutex<Nodes>,
     config: quinn::ClientConfig,
 }
 
 impl Remote {
-    /// Nothing unless `address` is a host name or an IP address, a colon and a port.
-    pub(super) fn new(address: &str, trust: Trust, timeouts: Timeouts) -> Option<Self> {
-        let (host, port) = match address.parse::<SocketAddr>() {
-            Ok(address) => (address.ip().to_string(), address.port()),
-            Err(_) => {
-                let (host, port) =
-                    address.rsplit_once(':').filter(|(host, _)| !host.contains(':'))?;
-                (host.to_owned(), port.parse().ok()?)
-            }
-        };
-        ServerName::try_from(host.as_str()).ok().filter(|_| port != 0)?;
+    pub(super) fn new(nodes: Nodes, trust: Trust, timeouts: Timeouts) -> Self {
         let mut transport = quic::transport(timeouts);
         transport
+            .max_concurrent_bidi_streams(1_u8.into())
             .max_concurrent_uni_streams(2_u8.into())
             .stream_receive_window(RECEIVE_WINDOW_BYTES.into());
         let mut config = quinn::ClientConfig::new(trust.0);
         config.transport_config(Arc::new(transport));
-        Some(Self { host, port, config })
+        Self { nodes: Mutex::new(nodes), config }
+    }
+
+    pub(super) fn nodes(&self) -> MutexGuard<'_, Nodes> {
+        self.nodes.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Races the nodes, so that a dead one costs only its head start.
+    pub(super) async fn dial(self: &Arc<Self>) -> Result<Connection, Reason> {
+        let mut attempts = JoinSet::new();
+        for (wait, node) in self.nodes().schedule() {
+            let remote = self.clone();
+            attempts.spawn(async move {
+                tokio::time::sleep(wait).await;
+                remote.dial_node(&node).await.map(|connection| (node, connection))
+            });
+        }
+        let mut failure = Reason::from(Cause::Unreachable);
+        while let Some(Ok(result)) = attempts.join_next().await {
+            match result {
+                Ok((node, connection)) => {
+                    self.nodes().prefer(node);
+                    return Ok(connection);
+                }
+                Err(reason) if failure.cause() == Cause::Unreachable => failure = reason,
+                Err(_) => {}
+            }
+        }
+        Err(failure)
     }
 
     /// Looks the host up afresh and races its addresses, since IPv6 or IPv4 may lead nowhere.
-    pub(super) async fn dial(self: Arc<Self>) -> Result<Connection, Reason> {
-        let unknown = |error| Reason::new(Cause::Unreachable, format!("{}: {error}", self.host));
-        let found =
-            tokio::net::lookup_host((self.host.as_str(), self.port)).await.map_err(unknown)?;
+    async fn dial_node(self: Arc<Self>, Node { host, port }: &Node) -> Result<Connection, Reason> {
+        let unknown = |error| Reason::new(Cause::Unreachable, format!("{host}: {error}"));
+        let found = tokio::net::lookup_host((host.as_str(), *port)).await.map_err(unknown)?;
         let mut attempts = JoinSet::new();
         for (turn, address) in (0..).zip(found.take(MAX_ADDRESSES)) {
-            let remote = self.clone();
+            let (remote, host) = (self.clone(), host.clone());
             attempts.spawn(async move {
                 tokio::time::sleep(ADDRESS_STAGGER * turn).await;
-                remote.connect(address).await
+                remote.connect(&host, address).await
             });
         }
         let mut failure = Cause::Unreachable.into();
@@ -67,7 +84,7 @@ impl Remote {
         Err(failure)
     }
 
-    async fn connect(&self, address: SocketAddr) -> Result<Connection, Reason> {
+    async fn connect(&self, host: &str, address: SocketAddr) -> Result<Connection, Reason> {
         let failed = |error: &dyn std::fmt::Display| {
             Reason::new(Cause::Unreachable, format!("{address}: {error}"))
         };
@@ -77,7 +94,7 @@ impl Remote {
         let endpoint = UdpSocket::bind((local_ip(address.ip()), 0))
             .and_then(|socket| Endpoint::new(config, None, socket, Arc::new(quinn::TokioRuntime)))
             .map_err(|error| failed(&error))?;
-        let connecting = endpoint.connect_with(self.config.clone(), address, &self.host);
+        let connecting = endpoint.connect_with(self.config.clone(), address, host);
         connecting.map_err(|error| failed(&error))?.await.map_err(|error| match error {
             ConnectionError::TimedOut => failed(&"no answer"),
             other => quic::reason(&other),

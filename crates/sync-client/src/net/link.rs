@@ -56,7 +56,8 @@ impl Link {
             max_snapshot_bytes,
         };
         let task = runtime.spawn(async move {
-            let Err(reason) = pump.run(remote, hello).await;
+            let Err(reason) = pump.run(&remote, hello).await;
+            remote.nodes().note_end(&reason);
             let _ = pump.messages.send(Err(reason)).await;
         });
         Self {
@@ -143,7 +144,7 @@ impl Goodbye {
 type Never = std::convert::Infallible;
 
 impl Pump {
-    async fn run(&self, remote: Arc<Remote>, hello: Bytes) -> Result<Never, Reason> {
+    async fn run(&self, remote: &Arc<Remote>, hello: Bytes) -> Result<Never, Reason> {
         let connection = remote.dial().await?;
         let (send, receive) = connection.open_bi().await.map_err(|error| quic::reason(&error))?;
         self.open.get_or_init(|| (connection.clone(), Outbox::spawn(send))).1.send(hello)?;
@@ -151,6 +152,7 @@ impl Pump {
             ended = self.read_messages(receive) => ended,
             ended = self.read_datagrams(&connection) => ended,
             ended = self.read_snapshots(&connection) => ended,
+            ended = read_nodes(&connection, remote) => ended,
         }
     }
 
@@ -187,6 +189,16 @@ impl Pump {
             let snapshot = read(&mut stream, total, note).await?;
             self.snapshots.send(snapshot.into()).await.map_err(|_| Cause::Closed)?;
         }
+    }
+}
+
+/// A node that shares its rooms with others says which those are.
+async fn read_nodes(connection: &Connection, remote: &Remote) -> Result<Never, Reason> {
+    let (_unused, mut stream) =
+        connection.accept_bi().await.map_err(|error| quic::reason(&error))?;
+    loop {
+        let lines = quic::read_message(&mut stream, MAX_SERVER_MESSAGE_BYTES).await?;
+        remote.nodes().learn(&String::from_utf8_lossy(&lines));
     }
 }
 

@@ -5,6 +5,7 @@
 mod client;
 mod dial;
 mod link;
+mod nodes;
 mod trust;
 
 pub use client::{Client, ConnectError};

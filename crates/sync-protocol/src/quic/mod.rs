@@ -2,7 +2,8 @@
 //!
 //! The client opens one bidirectional stream for messages, each after a four-byte length. A
 //! snapshot has a unidirectional stream of its own, after an eight-byte length. A [`Reason`] is the
-//! code and text of the closing packet.
+//! code and text of the closing packet. A node that shares its rooms opens one bidirectional
+//! stream too, for messages that list the other nodes, one `host:port` to a line.
 
 mod congestion;
 mod pem;

@@ -1,15 +1,16 @@
 //! The server's identity.
 
-use std::io::{self, Write};
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use atomic_write_file::AtomicWriteFile;
 use quinn::crypto::rustls::QuicServerConfig;
 use quinn_proto::HashedConnectionIdGenerator;
 use ring::hmac;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use sync_protocol::quic::{self, PemError};
+
+use super::files::write;
 
 /// A certificate and its private key, checked to belong together.
 #[derive(Clone)]
@@ -53,10 +54,10 @@ impl Certificate {
         if !chain.try_exists().map_err(failed(&chain))? {
             // The key comes first and is never overwritten, so no crash leaves a useless pair.
             if !key.try_exists().map_err(failed(&key))? {
-                write(&key, &new_key()?.serialize_pem(), true).map_err(failed(&key))?;
+                write(&key, new_key()?.serialize_pem().as_bytes(), true).map_err(failed(&key))?;
             }
             let key = rcgen::KeyPair::try_from(&quic::read_private_key(&key)?).map_err(unusable)?;
-            write(&chain, &self_sign(&key)?.pem(), false).map_err(failed(&chain))?;
+            write(&chain, self_sign(&key)?.pem().as_bytes(), false).map_err(failed(&chain))?;
         }
         Self::from_pem_files(chain, key)
     }
@@ -99,8 +100,11 @@ impl Certificate {
 
     /// With the same two keys as before, a restarted server can tell the clients of its last life
     /// at once that their connections are gone. Otherwise they would wait for their timeout.
-    pub(super) fn endpoint_config(&self) -> quinn::EndpointConfig {
-        let reset = hmac::sign(&self.secret, b"stateless reset");
+    ///
+    /// Nodes that share a certificate differ in their `address`, so that none can be made to give
+    /// away what resets another's connections.
+    pub(super) fn endpoint_config(&self, address: &str) -> quinn::EndpointConfig {
+        let reset = hmac::sign(&self.secret, format!("stateless reset {address}").as_bytes());
         let mut id_key = [0; 8];
         id_key.copy_from_slice(&hmac::sign(&self.secret, b"connection ids").as_ref()[..8]);
         let reset = hmac::Key::new(hmac::HMAC_SHA256, reset.as_ref());
@@ -119,16 +123,4 @@ fn new_key() -> Result<rcgen::KeyPair, CertificateError> {
 fn self_sign(key: &rcgen::KeyPair) -> Result<rcgen::Certificate, CertificateError> {
     let params = rcgen::CertificateParams::new(["localhost".to_owned()]);
     params.and_then(|params| params.self_signed(key)).map_err(unusable)
-}
-
-/// On Windows a secret is protected by the folder's access list, which new files inherit.
-fn write(path: &Path, text: &str, secret: bool) -> io::Result<()> {
-    let mut options = AtomicWriteFile::options();
-    if secret {
-        #[cfg(unix)]
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-    }
-    let mut file = options.read(false).open(path)?;
-    file.write_all(text.as_bytes())?;
-    file.commit()
 }

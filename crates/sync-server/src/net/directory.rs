@@ -1,92 +1,113 @@
-//! The rooms that are running.
+//! The rooms that are loaded.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::{Arc, Mutex};
 
 use sync_protocol::{Cause, Game, Name, Reason};
 use tokio::runtime::Handle;
-use tokio::sync::{mpsc, watch};
 
-use super::actor::{self, Mail};
-use super::settings::Settings;
-use crate::limits::MAILBOX_MESSAGES;
-use crate::{JoinRequest, RoomEvent};
+use super::error::RequestError;
+use super::life::{self, Creation};
+use super::mailbox::{self, Address, Phase, Stop};
+use super::node::{Condition, Node, lock};
+use super::panics::catch_async;
+use crate::store::Peer;
 
-/// A way to reach a room.
-#[derive(Clone)]
-pub(super) struct Address {
-    pub(super) mailbox: mpsc::Sender<Mail>,
-    /// Set when the room's task has ended, to the reason for any connection that it left open.
-    ended: watch::Receiver<Option<Reason>>,
-}
+/// How often a room is asked for that ends just as it is reached.
+pub(super) const REACH_ATTEMPTS: usize = 3;
 
-impl Address {
-    pub(super) async fn ended(&self) -> Reason {
-        let ended = self.ended.clone().wait_for(Option::is_some).await.map(|reason| reason.clone());
-        ended.ok().flatten().unwrap_or_else(|| Cause::ShuttingDown.into())
-    }
-}
+type Rooms<G> = BTreeMap<Name, Arc<Address<G>>>;
 
 pub(super) struct Directory<G: Game> {
-    pub(super) settings: Arc<Settings<G>>,
+    pub(super) node: Arc<Node<G>>,
     runtime: Handle,
-    /// Nothing once the server is shutting down.
-    rooms: Mutex<Option<HashMap<Name, Address>>>,
+    /// A name is here until its task has ended, so a node never has two of one room.
+    rooms: Arc<Mutex<Rooms<G>>>,
 }
 
 impl<G: Game> Directory<G> {
-    pub(super) fn new(settings: Settings<G>, runtime: Handle) -> Self {
-        Self { settings: Arc::new(settings), runtime, rooms: Mutex::new(Some(HashMap::new())) }
+    pub(super) fn new(node: Node<G>, runtime: Handle) -> Self {
+        Self { node: Arc::new(node), runtime, rooms: Arc::default() }
     }
 
-    /// The room that a client asks for, which is created if need be.
-    pub(super) fn open(&self, request: &JoinRequest) -> Result<Address, Reason> {
-        let mut rooms = self.lock();
-        let rooms = rooms.as_mut().ok_or(Cause::ShuttingDown)?;
-        let name = request.room();
-        if let Some(address) = rooms.get(name).filter(|address| !address.mailbox.is_closed()) {
-            return Ok(address.clone());
-        }
-        if request.is_resuming() {
-            return Err(Reason::new(Cause::UnknownToken, "the room is not running"));
-        }
-        rooms.retain(|_, address| !address.mailbox.is_closed());
-        if rooms.len() >= self.settings.max_rooms {
-            return Err(Reason::new(Cause::ServerFull, format!("it has {} rooms", rooms.len())));
-        }
-        let address = self.spawn(name.clone());
-        rooms.insert(name.clone(), address.clone());
-        Ok(address)
+    pub(super) fn get(&self, name: &Name) -> Option<Arc<Address<G>>> {
+        lock(&self.rooms).get(name).cloned()
     }
 
-    /// Closes every room and waits until each has written its replay.
-    pub(super) async fn close(&self) {
-        let rooms = self.lock().take().unwrap_or_default();
-        for address in rooms.values() {
-            let _ = address.mailbox.send(Mail::Close(Cause::ShuttingDown.into())).await;
-        }
-        for address in rooms.values() {
-            address.ended().await;
-        }
+    pub(super) fn all(&self) -> Rooms<G> {
+        lock(&self.rooms).clone()
     }
 
-    fn spawn(&self, name: Name) -> Address {
-        let (mailbox, mail) = mpsc::channel(MAILBOX_MESSAGES);
-        let (end, ended) = watch::channel(None);
-        let settings = self.settings.clone();
-        let room = self.runtime.spawn(actor::run(name.clone(), settings.clone(), mail));
-        self.runtime.spawn(async move {
-            let mut reason = Cause::Closed.into();
-            if room.await.is_err_and(|error| error.is_panic()) {
-                reason = Reason::new(Cause::RoomClosed, "the game panicked");
-                settings.report(&name, &RoomEvent::Closed { reason: reason.clone() });
+    /// A room once it runs here. It is loaded if need be, and created if `create`.
+    pub(super) async fn reach(
+        &self,
+        name: &Name,
+        create: bool,
+    ) -> Result<Arc<Address<G>>, RequestError> {
+        for _ in 0..REACH_ATTEMPTS {
+            let (address, _) =
+                self.open(name, if create { Creation::Usual } else { Creation::Never })?;
+            match address.started().await {
+                // Somebody else asked first, and on other terms.
+                Err(RequestError::Missing) if create => {}
+                Err(RequestError::Exists) => {}
+                Err(error) if error == RequestError::unloaded() => {}
+                started => return started.map(|()| address),
             }
-            end.send_replace(Some(reason));
-        });
-        Address { mailbox, ended }
+        }
+        Err(RequestError::unloaded())
     }
 
-    fn lock(&self) -> MutexGuard<'_, Option<HashMap<Name, Address>>> {
-        self.rooms.lock().unwrap_or_else(PoisonError::into_inner)
+    /// A room's address, and whether this call has started its task.
+    pub(super) fn open(
+        &self,
+        name: &Name,
+        creation: Creation,
+    ) -> Result<(Arc<Address<G>>, bool), RequestError> {
+        // Held throughout, so that `stop_all` after a change of condition misses no room.
+        let mut rooms = lock(&self.rooms);
+        if let Some(address) = rooms.get(name) {
+            return Ok((address.clone(), false));
+        }
+        self.check_space(name, rooms.len())?;
+        let (address, mailbox) = mailbox::channel();
+        let address = Arc::new(address);
+        rooms.insert(name.clone(), address.clone());
+        let life = life::live(self.node.clone(), name.clone(), creation, mailbox);
+        let (rooms, name, phase) = (self.rooms.clone(), name.clone(), address.phase.clone());
+        self.runtime.spawn(async move {
+            let end = catch_async(life).await.unwrap_or_else(RequestError::Failed);
+            lock(&rooms).remove(&name);
+            phase.send_replace(Phase::Ended(end));
+        });
+        Ok((address, true))
+    }
+
+    /// Orders every room to stop: spread over `peers`, or else as `otherwise` says.
+    pub(super) fn stop_all(&self, peers: &[Peer], otherwise: &Stop) -> Vec<Arc<Address<G>>> {
+        let (rooms, mut peers) = (self.all(), peers.iter().cycle());
+        for address in rooms.values() {
+            address.stop(peers.next().cloned().map_or_else(|| otherwise.clone(), Stop::Move));
+        }
+        rooms.into_values().collect()
+    }
+
+    fn check_space(&self, name: &Name, rooms: usize) -> Result<(), RequestError> {
+        let Condition { draining, stopping, lapsed, .. } = *self.node.condition();
+        if draining || stopping {
+            // Any other node knows where the room is.
+            let peers = self.node.peers.borrow();
+            let turn = (RandomState::new().hash_one(name) as usize).checked_rem(peers.len());
+            Err(turn.map_or(RequestError::Stopped, |turn| {
+                RequestError::Elsewhere(peers[turn].address.clone())
+            }))
+        } else if lapsed {
+            Err(Reason::new(Cause::Unavailable, "the node cannot reach its store").into())
+        } else if rooms >= self.node.settings.max_rooms {
+            Err(Reason::new(Cause::ServerFull, format!("it has {rooms} rooms")).into())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use snapshot_core::Checksum;
-use sync_protocol::wire::{Frame, Request, ServerMessage};
+use sync_protocol::wire::{Frame, Request, Role, ServerMessage};
 use sync_protocol::{Game, PlayerId, Reason};
 
 use super::{Origin, Room};
+use crate::JoinRequest;
 use crate::room::output::Output;
 use crate::room::seats::{PlayerInfo, Roster, Seats};
 
@@ -22,6 +23,14 @@ impl<G: Game> Room<G> {
     /// Everyone who has a seat.
     pub fn players(&self) -> Vec<PlayerInfo> {
         self.seats.players()
+    }
+
+    /// Whether a client asks for a seat that it already has.
+    pub(crate) fn has_seat_for(&self, request: &JoinRequest) -> bool {
+        match &request.hello.role {
+            Role::Join(token) | Role::Resume(token) => self.seats.find(token).is_some(),
+            Role::Spectate => false,
+        }
     }
 
     /// How many clients only watch.

@@ -48,6 +48,10 @@ impl Default for Roster {
 }
 
 impl Roster {
+    pub(crate) fn next_player(&self) -> Option<PlayerId> {
+        self.next_player
+    }
+
     /// Takes back the joins and leaves of a frame whose step did not finish, so that they happen
     /// again. Its commands stay spent: one of them may be why it did not.
     pub(in crate::room) fn rewind(&mut self, unfinished: &Frame) {

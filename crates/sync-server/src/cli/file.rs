@@ -1,0 +1,118 @@
+//! The configuration file.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::net::SocketAddr;
+use std::num::NonZeroU64;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::de::{DeserializeOwned, Error};
+use serde::{Deserialize, Deserializer};
+use sync_protocol::{Cause, Name, Reason};
+use tracing::level_filters::LevelFilter;
+
+use super::error::CliError;
+use crate::config::Keys;
+use crate::limits::{MAX_CONFIG_BYTES, MAX_LEASE, MIN_LEASE};
+use crate::{RoomConfig, Store};
+
+/// `R` is how a table of a room's settings is read.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields, bound = "R: Default + Deserialize<'de>")]
+pub(super) struct File<R = Keys> {
+    pub(super) listen: Option<SocketAddr>,
+    pub(super) advertise: Option<String>,
+    pub(super) monitor: Option<SocketAddr>,
+    pub(super) data: Option<PathBuf>,
+    #[serde(deserialize_with = "store")]
+    pub(super) store: Option<Store>,
+    pub(super) store_authorities: Option<PathBuf>,
+    #[serde(deserialize_with = "lease")]
+    pub(super) lease: Option<Duration>,
+    #[serde(with = "humantime_serde")]
+    pub(super) client_silence: Option<Duration>,
+    pub(super) create_on_join: Option<bool>,
+    pub(super) replays: Option<bool>,
+    #[serde(deserialize_with = "level")]
+    pub(super) log: Option<LevelFilter>,
+    pub(super) tls: Option<Tls>,
+    pub(super) limits: Limits,
+    pub(super) rooms: R,
+    pub(super) permanent: BTreeMap<Name, R>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Tls {
+    pub(super) chain: PathBuf,
+    pub(super) key: PathBuf,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Limits {
+    pub(super) max_connections: Option<usize>,
+    pub(super) max_handshakes: Option<usize>,
+    pub(super) max_rooms: Option<usize>,
+    pub(super) max_stored_rooms: Option<usize>,
+    pub(super) snapshot_rate: Option<NonZeroU64>,
+}
+
+impl File {
+    /// Reads UTF-8, or UTF-16 with its byte order mark. Paths count from the file's folder.
+    pub(super) fn read(path: &Path) -> Result<Self, CliError> {
+        let wrong = |problem: String| CliError::File(path.to_owned(), problem);
+        let mut bytes = Vec::new();
+        std::fs::File::open(path)
+            .and_then(|file| file.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes))
+            .map_err(|error| wrong(error.to_string()))?;
+        if bytes.len() as u64 > MAX_CONFIG_BYTES {
+            return Err(wrong(format!("it is over the limit of {MAX_CONFIG_BYTES} bytes")));
+        }
+        let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
+        if malformed || text.contains('\0') {
+            let line = line_at(&text, text.find(['\u{FFFD}', '\0']).unwrap_or(0));
+            return Err(wrong(format!("line {line}: it is not UTF-8; save the file as UTF-8")));
+        }
+        // Once to find each mistake where its line is known, and once to learn which keys are set.
+        parse::<File<RoomConfig>>(&text).map_err(wrong)?;
+        let mut file: Self = parse(&text).map_err(wrong)?;
+        let tls = file.tls.iter_mut().flat_map(|tls| [&mut tls.chain, &mut tls.key]);
+        for each in tls.chain(&mut file.data).chain(&mut file.store_authorities) {
+            *each = path.with_file_name(&*each);
+        }
+        Ok(file)
+    }
+}
+
+/// An error names its line and does not quote it, since it may hold a password.
+fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
+    toml::from_str(text).map_err(|error| {
+        let line = line_at(text, error.span().map_or(0, |span| span.start));
+        let hint = match error.message().contains("escape") || error.message().contains("unicode") {
+            true => "; write a Windows path in 'single quotes'",
+            false => "",
+        };
+        format!("line {line}: {}{hint}", Reason::new(Cause::Closed, error.message()).detail())
+    })
+}
+
+fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+fn store<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Store>, D::Error> {
+    Store::postgres(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+fn level<'de, D: Deserializer<'de>>(from: D) -> Result<Option<LevelFilter>, D::Error> {
+    String::deserialize(from)?.parse().map(Some).map_err(D::Error::custom)
+}
+
+fn lease<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    match humantime_serde::deserialize(from)? {
+        lease if (MIN_LEASE..=MAX_LEASE).contains(&lease) => Ok(Some(lease)),
+        _ => Err(D::Error::custom(format!("a lease lasts from {MIN_LEASE:?} to {MAX_LEASE:?}"))),
+    }
+}

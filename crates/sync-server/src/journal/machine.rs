@@ -1,0 +1,367 @@
+//! Decides what to store next.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::mem::take;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use snapshot_core::{Checksum, Saver};
+use sync_protocol::wire::{Epoch, Request, encode_command};
+use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
+
+use super::entry::{Checkpoint, CheckpointJob, Draft, Entry, Post};
+use super::format::{self, Record, State};
+use super::migrations::Migrations;
+use super::restore::{RestoreError, Source};
+use super::wreck::Wreck;
+use crate::limits::{MAX_LOG_BYTES, MAX_UNSTORED_POST_BYTES, MAX_WELCOME_DELAY};
+use crate::room::{ConnectionId, Origin, Output, Room, Roster};
+use crate::{JoinRequest, RoomConfig};
+
+/// What a frame or a post takes beyond its bytes.
+const OVERHEAD_BYTES: usize = 64;
+
+/// The record of one room. See the [module](super) for how to drive it.
+pub struct Journal<G: Game> {
+    data_hash: u64,
+    saver: Saver,
+    handover: (Epoch, u64),
+    write_interval: Duration,
+    checkpoint_interval: Duration,
+    /// Whether frames are relied on to lead to the same world again, which state sync does not
+    /// ask of a game. Otherwise every entry is a checkpoint.
+    logs: bool,
+    sequence: u64,
+    unstored: Unstored,
+    /// The seats and the letters of the entry that is being stored.
+    storing: Option<(Roster, Vec<i64>)>,
+    drafted: Instant,
+    last_checkpoint: LastCheckpoint,
+    compaction: Compaction,
+    /// The first player number that a crash would give out again.
+    stored_next_player: Option<PlayerId>,
+    /// Messages that wait until their client's seat is stored, or else until this tick.
+    held: BTreeMap<ConnectionId, (Tick, Vec<Bytes>)>,
+    outputs: VecDeque<Output<G>>,
+}
+
+#[derive(Default)]
+struct Unstored {
+    after: Tick,
+    frames: Vec<(Vec<u8>, Checksum)>,
+    frame_bytes: usize,
+    posts: Vec<Post>,
+    post_bytes: usize,
+    taken: BTreeSet<i64>,
+    urgent: bool,
+    /// Mail is only ever stored with a checkpoint, because a later build may not replay the log.
+    needs_checkpoint: bool,
+}
+
+struct LastCheckpoint {
+    at: Instant,
+    through: u64,
+    world: Option<Checksum>,
+    log_bytes_since: usize,
+}
+
+/// A periodic checkpoint is encoded while the log goes on, however long that takes.
+enum Compaction {
+    Idle,
+    Due(CheckpointJob, Checksum),
+    Encoding(Checksum),
+    Ready(Checkpoint, Checksum),
+}
+
+impl<G: Game> Journal<G> {
+    /// Starts a room and its journal, which takes a while if the world is large.
+    ///
+    /// `fence` is one more each time that the room starts, and `epoch` is as for [`Origin::new`].
+    /// A room that was stopped with a [`last`](Self::last) entry keeps its old epoch, so that its
+    /// clients need no snapshot.
+    pub fn open(
+        game: Arc<G>,
+        source: Source,
+        config: RoomConfig,
+        migrations: &Migrations,
+        (epoch, fence): (Epoch, u64),
+        now: Instant,
+    ) -> Result<(Room<G>, Self), RestoreError> {
+        let restored = source.restore(&*game, migrations)?;
+        let epoch = restored.handover.filter(|old| old.1 == fence).map_or(epoch, |old| old.0);
+        let RoomConfig { max_loss, checkpoint_interval, .. } = config;
+        let (data_hash, logs) =
+            (game.data_hash(), config.mode == Mode::Lockstep || config.volatile);
+        let mut room =
+            Room::new(game, Origin::new(restored.world, epoch).after(restored.frame), config);
+        if let unreadable @ 1.. = room.restore_seats(now, restored.roster) {
+            return Err(RestoreError::Commands(unreadable));
+        }
+        let journal = Self {
+            data_hash,
+            saver: migrations.saver(),
+            handover: (epoch, fence.wrapping_add(1)),
+            // The other half is for the store to do its work in.
+            write_interval: max_loss / 2,
+            checkpoint_interval,
+            logs,
+            sequence: restored.sequence,
+            unstored: Unstored { after: room.tick(), needs_checkpoint: true, ..Default::default() },
+            storing: None,
+            drafted: now,
+            last_checkpoint: LastCheckpoint {
+                at: now,
+                through: restored.sequence,
+                world: restored.stored_world,
+                log_bytes_since: 0,
+            },
+            compaction: Compaction::Idle,
+            stored_next_player: room.next_player(),
+            held: BTreeMap::new(),
+            outputs: restored.events.into_iter().map(Output::Event).collect(),
+        };
+        Ok((room, journal))
+    }
+
+    /// In place of [`Room::handle_join`]. A client hears of its seat once a crash cannot undo it.
+    pub fn handle_join(
+        &mut self,
+        room: &mut Room<G>,
+        now: Instant,
+        connection: ConnectionId,
+        request: JoinRequest,
+    ) {
+        room.handle_join(now, connection, request);
+        if room.next_player() != self.stored_next_player {
+            let until = room.tick() + G::TICK_RATE.ticks(MAX_WELCOME_DELAY);
+            self.held.insert(connection, (until, Vec::new()));
+            self.unstored.urgent = true;
+        }
+    }
+
+    /// In place of [`Room::poll_output`]. Take all that there is after each tick.
+    pub fn poll_output(&mut self, room: &mut Room<G>) -> Option<Output<G>> {
+        loop {
+            if let Some(output) = self.outputs.pop_front() {
+                return Some(output);
+            }
+            let output = room.poll_output()?;
+            match &output {
+                Output::Message(to, message) => {
+                    if let Some((_, messages)) = self.held.get_mut(to) {
+                        messages.push(message.clone());
+                        continue;
+                    }
+                }
+                Output::Close(connection, _) => drop(self.held.remove(connection)),
+                Output::Confirmed(tick, frame, checksum) => {
+                    self.note_frame(frame, *checksum);
+                    if let Err(reason) = self.note_requests(room) {
+                        room.close(reason);
+                    }
+                    self.release(|until| until <= *tick);
+                }
+                _ => {}
+            }
+            return Some(output);
+        }
+    }
+
+    /// Passes the room a letter from the store, unless it has it. It fails with [`Cause::Flood`]
+    /// if the room has no space just now, and otherwise if the command does not decode.
+    ///
+    /// Fetch letters only while no entry is being stored, or one may run twice.
+    pub fn handle_letter(
+        &mut self,
+        room: &mut Room<G>,
+        number: i64,
+        command: Bytes,
+    ) -> Result<(), Reason> {
+        if !self.unstored.taken.contains(&number) {
+            room.encoded_command(command)?;
+            self.unstored.taken.insert(number);
+            self.unstored.needs_checkpoint = true;
+        }
+        Ok(())
+    }
+
+    /// The next entry to store, if one is due and the one before is stored.
+    pub fn poll_entry(&mut self, room: &mut Room<G>, now: Instant) -> Option<Draft> {
+        let Unstored { urgent, needs_checkpoint, .. } = self.unstored;
+        let since = |then| now.saturating_duration_since(then);
+        let ready = matches!(self.compaction, Compaction::Ready(..));
+        let aged = since(self.drafted) >= self.write_interval && room.tick() > self.unstored.after;
+        let due = urgent || needs_checkpoint || ready || aged;
+        if !due || self.storing.is_some() || room.closed().is_some() {
+            return None;
+        }
+        let last = &self.last_checkpoint;
+        let periodic =
+            since(last.at) >= self.checkpoint_interval || last.log_bytes_since > MAX_LOG_BYTES;
+        if needs_checkpoint || !self.logs || periodic && last.world == Some(room.checksum()) {
+            return Some(Draft {
+                urgent: urgent || needs_checkpoint,
+                ..self.checkpoint(room, now)
+            });
+        }
+        let mut draft = self.record(room, now);
+        match std::mem::replace(&mut self.compaction, Compaction::Idle) {
+            Compaction::Ready(checkpoint, world) => {
+                if checkpoint.through > self.last_checkpoint.through {
+                    self.note_checkpoint(now, checkpoint.through, world);
+                    draft.entry.checkpoint = Some(checkpoint);
+                }
+            }
+            Compaction::Idle if periodic => {
+                self.compaction = Compaction::Due(self.job(room, None), room.checksum());
+            }
+            other => self.compaction = other,
+        }
+        Some(draft)
+    }
+
+    /// A checkpoint of this very tick. Call it only when the entry before is stored.
+    pub fn checkpoint(&mut self, room: &mut Room<G>, now: Instant) -> Draft {
+        self.checkpoint_with(room, now, None)
+    }
+
+    /// The same, for a room that runs no further tick here.
+    pub fn last(&mut self, room: &mut Room<G>, now: Instant) -> Draft {
+        self.checkpoint_with(room, now, Some(self.handover))
+    }
+
+    /// Notes that the last entry is stored. Clients may then forget the commands that it covers.
+    pub fn handle_stored(&mut self, room: &mut Room<G>) {
+        let Some((roster, taken)) = self.storing.take() else { return };
+        self.unstored.taken.retain(|number| taken.binary_search(number).is_err());
+        self.stored_next_player = roster.next_player();
+        if room.next_player() == self.stored_next_player {
+            self.release(|_| true);
+        }
+        room.handle_stored(&roster);
+    }
+
+    /// Work for another thread, whose result goes to [`handle_checkpoint`](Self::handle_checkpoint).
+    pub fn poll_job(&mut self) -> Option<CheckpointJob> {
+        match std::mem::replace(&mut self.compaction, Compaction::Idle) {
+            Compaction::Due(job, world) => {
+                self.compaction = Compaction::Encoding(world);
+                Some(job)
+            }
+            other => {
+                self.compaction = other;
+                None
+            }
+        }
+    }
+
+    /// Takes the result of a job. It is stored with the next entry.
+    pub fn handle_checkpoint(&mut self, checkpoint: Checkpoint) {
+        if let Compaction::Encoding(world) = self.compaction {
+            self.compaction = Compaction::Ready(checkpoint, world);
+        }
+    }
+
+    /// After a panic: what reproduces it, and an entry with the ticks before it if they can be
+    /// stored without the world, which the panic has left half changed.
+    pub(crate) fn salvage(&mut self, room: &Room<G>, now: Instant) -> (Wreck, Option<Draft>) {
+        let unchecked = Checksum::from_bits(0).into();
+        let fatal = room.unfinished_frame().map(|frame| frame.encode(room.frame(), unchecked));
+        let Unstored { after, ref frames, needs_checkpoint, .. } = self.unstored;
+        let wreck = Wreck { after, frames: frames.clone(), fatal };
+        let draft = (wreck.fatal.is_some() && !needs_checkpoint).then(|| self.record(room, now));
+        (wreck, draft.map(|draft| Draft { urgent: true, ..draft }))
+    }
+
+    fn note_frame(&mut self, frame: &Bytes, checksum: Checksum) {
+        let unstored = &mut self.unstored;
+        unstored.frames.push((frame.to_vec(), checksum));
+        unstored.frame_bytes += frame.len() + OVERHEAD_BYTES;
+        // While the store is failing, a later checkpoint takes the place of the frames.
+        if unstored.frame_bytes > MAX_LOG_BYTES {
+            unstored.after = unstored.after + take(&mut unstored.frames).len() as u64;
+            (unstored.frame_bytes, unstored.needs_checkpoint) = (0, true);
+        }
+    }
+
+    /// An error stops the room at what is stored, so that a post is never half sent.
+    fn note_requests(&mut self, room: &mut Room<G>) -> Result<(), Reason> {
+        let failed = |why: String| Reason::new(Cause::RoomClosed, why);
+        for request in room.take_requests() {
+            self.unstored.needs_checkpoint = true;
+            let Request::Post(to, command) = request else { continue };
+            let command = encode_command(&command);
+            let command = command.map_err(|error| failed(format!("it cannot post: {error}")))?;
+            self.unstored.post_bytes += command.len() + OVERHEAD_BYTES;
+            self.unstored.posts.push(Post { to, command });
+            if self.unstored.post_bytes > MAX_UNSTORED_POST_BYTES {
+                let limit = MAX_UNSTORED_POST_BYTES;
+                return Err(failed(format!("over {limit} bytes of its posts wait to be stored")));
+            }
+        }
+        Ok(())
+    }
+
+    fn release(&mut self, is_due: impl Fn(Tick) -> bool) {
+        for (to, (_, messages)) in self.held.extract_if(.., |_, (until, _)| is_due(*until)) {
+            self.outputs.extend(messages.into_iter().map(|each| Output::Message(to, each)));
+        }
+    }
+
+    /// Starts the next entry, and returns it with the frames that it covers.
+    fn begin(&mut self, room: &Room<G>, now: Instant) -> (Draft, Record) {
+        // A letter counts as taken until its removal is stored.
+        let taken = self.unstored.taken.clone();
+        let fresh = Unstored { after: room.tick(), taken, ..Unstored::default() };
+        let Unstored { after, frames, frame_bytes, posts, taken, urgent, .. } =
+            std::mem::replace(&mut self.unstored, fresh);
+        let (taken, roster) = (Vec::from_iter(taken), room.roster());
+        self.sequence += 1;
+        self.last_checkpoint.log_bytes_since += frame_bytes;
+        (self.storing, self.drafted) = (Some((roster.clone(), taken.clone())), now);
+        let (sequence, tick) = (self.sequence, room.tick());
+        let entry = Entry { sequence, tick, posts, taken, ..Entry::default() };
+        (Draft { entry, job: None, urgent }, Record { after, frames, roster })
+    }
+
+    fn record(&mut self, room: &Room<G>, now: Instant) -> Draft {
+        let (mut draft, record) = self.begin(room, now);
+        draft.entry.record = Some(format::encode(&record));
+        draft
+    }
+
+    fn checkpoint_with(
+        &mut self,
+        room: &mut Room<G>,
+        now: Instant,
+        handover: Option<(Epoch, u64)>,
+    ) -> Draft {
+        let (draft, _) = self.begin(room, now);
+        let job = Some(self.job(room, handover));
+        self.note_checkpoint(now, self.sequence, room.checksum());
+        Draft { job, urgent: true, ..draft }
+    }
+
+    fn job(&self, room: &mut Room<G>, handover: Option<(Epoch, u64)>) -> CheckpointJob {
+        let checksum = room.checksum();
+        let inputs = room.frame().inputs.iter();
+        let state = State {
+            version: G::VERSION.to_owned(),
+            data_hash: self.data_hash,
+            tick: room.tick(),
+            inputs: inputs.map(|input| (input.player, input.bytes.to_vec(), input.late)).collect(),
+            checksum,
+            roster: room.roster(),
+            handover,
+        };
+        let changed = self.last_checkpoint.world != Some(checksum);
+        let world = changed.then(|| (room.still(), self.saver.clone()));
+        CheckpointJob { through: self.sequence, state: format::encode(&state), world }
+    }
+
+    fn note_checkpoint(&mut self, at: Instant, through: u64, world: Checksum) {
+        let world = Some(world);
+        self.last_checkpoint = LastCheckpoint { at, through, world, log_bytes_since: 0 };
+    }
+}

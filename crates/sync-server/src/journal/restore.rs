@@ -1,0 +1,159 @@
+//! From stored bytes to a world and its seats, also in a later build.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use snapshot_core::{Checksum, LoadError, SaveInfo, World};
+use sync_protocol::Game;
+use sync_protocol::wire::{Epoch, Frame, encode_input};
+
+use super::entry::Stored;
+use super::format::{self, Record, State};
+use super::migrations::{Migrations, PreviousBuild};
+use crate::RoomEvent;
+use crate::room::Roster;
+
+/// What a room starts from.
+#[allow(clippy::large_enum_variant, reason = "it is made once for each room")]
+pub enum Source {
+    /// A new world, at tick zero.
+    New(World),
+    /// What a store has.
+    Stored(Stored),
+}
+
+/// Why a stored room cannot run in this build.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum RestoreError {
+    /// The named part was altered.
+    #[error("its stored {0} is damaged")]
+    Damaged(&'static str),
+    /// The world is damaged, too large, or does not fit this build's types.
+    #[error("its world cannot be loaded: {0}")]
+    Load(#[from] LoadError),
+    /// A later build stored it, and this one would drop what that added.
+    #[error("it was stored with game version {stored}, and this build has {running}")]
+    Newer {
+        /// The version in the store.
+        stored: u32,
+        /// The one given to [`Migrations::new`].
+        running: u32,
+    },
+    /// The hook given to [`Migrations::on_upgrade`] failed.
+    #[error("its upgrade failed: {0}")]
+    Upgrade(String),
+    /// This many commands were waiting, and do not decode in this build.
+    #[error("this build cannot read {0} of its waiting commands")]
+    Commands(usize),
+}
+
+pub(super) struct Restored {
+    pub(super) world: World,
+    pub(super) frame: Frame,
+    pub(super) roster: Roster,
+    pub(super) sequence: u64,
+    /// The checksum of the stored world, unless this build would store it differently.
+    pub(super) stored_world: Option<Checksum>,
+    pub(super) handover: Option<(Epoch, u64)>,
+    pub(super) events: Vec<RoomEvent>,
+}
+
+impl Stored {
+    pub(super) fn decode(&self) -> Result<(State, Vec<Record>), RestoreError> {
+        let state: State = format::decode(&self.state).ok_or(RestoreError::Damaged("state"))?;
+        let mut tick = state.tick;
+        let record = |bytes: &bytes::Bytes| {
+            let record = format::decode::<Record>(bytes).filter(|record| record.after == tick)?;
+            tick = tick + record.frames.len() as u64;
+            Some(record)
+        };
+        let log = self.log.iter().map(record).collect::<Option<_>>();
+        Ok((state, log.ok_or(RestoreError::Damaged("log"))?))
+    }
+}
+
+impl Source {
+    pub(super) fn restore<G: Game>(
+        self,
+        game: &G,
+        migrations: &Migrations,
+    ) -> Result<Restored, RestoreError> {
+        match self {
+            Self::Stored(stored) => restore(game, migrations, &stored),
+            Self::New(world) => Ok(Restored {
+                world,
+                frame: Frame::default(),
+                roster: Roster::default(),
+                sequence: 0,
+                stored_world: None,
+                handover: None,
+                events: Vec::new(),
+            }),
+        }
+    }
+}
+
+fn restore<G: Game>(
+    game: &G,
+    migrations: &Migrations,
+    stored: &Stored,
+) -> Result<Restored, RestoreError> {
+    let (state, mut log) = stored.decode()?;
+    let saved_with = SaveInfo::from_bytes(&stored.world)?.game_version();
+    if saved_with > migrations.version {
+        return Err(RestoreError::Newer { stored: saved_with, running: migrations.version });
+    }
+    let loaded = migrations.loader.load_bytes(&stored.world)?;
+    let (mut world, mut frame, mut events) = (loaded.world, state.frame(), Vec::new());
+    let upgraded = (&*state.version, state.data_hash) != (G::VERSION, game.data_hash());
+    let same_build =
+        !upgraded && saved_with == migrations.version && world.checksum() == state.checksum;
+
+    let logged = log.iter().map(|record| record.frames.len() as u64).sum();
+    let replayed = catch_unwind(AssertUnwindSafe(|| replay(game, &mut world, &mut frame, &log)));
+    match replayed.ok().flatten() {
+        Some(true) => {}
+        // The same rules took the same inputs, so this world is as true as the one that was lost.
+        Some(false) if same_build => events.push(RoomEvent::Nondeterministic { tick: frame.tick }),
+        // No trade is undone by this: whatever takes part in one is in a checkpoint.
+        _ => {
+            (world, frame) = (migrations.loader.load_bytes(&stored.world)?.world, state.frame());
+            log.clear();
+            events.push(RoomEvent::TicksLost { ticks: logged });
+        }
+    }
+    if upgraded {
+        let previous = PreviousBuild { version: state.version, data_hash: state.data_hash };
+        if let Some(hook) = &migrations.upgrade {
+            hook(&mut world, &previous).map_err(RestoreError::Upgrade)?;
+        }
+        // Clients predict from these, and the old ones may no longer decode.
+        let idle = encode_input(&G::Input::default()).unwrap_or_default();
+        frame.inputs.iter_mut().for_each(|input| input.bytes = idle.clone());
+    }
+    if !same_build {
+        let changes = loaded.migrations.iter().map(ToString::to_string).collect();
+        events.push(RoomEvent::Migrated { changes });
+    }
+    events.push(RoomEvent::Restored { tick: frame.tick, replayed: frame.tick.since(state.tick) });
+    Ok(Restored {
+        world,
+        frame,
+        sequence: stored.sequence,
+        stored_world: same_build.then_some(state.checksum),
+        handover: state.handover.filter(|_| same_build),
+        roster: log.pop().map_or(state.roster, |record| record.roster),
+        events,
+    })
+}
+
+/// Returns whether the world is the one that was logged, or nothing if a frame does not run.
+fn replay<G: Game>(game: &G, world: &mut World, frame: &mut Frame, log: &[Record]) -> Option<bool> {
+    let mut logged = None;
+    for (bytes, checksum) in log.iter().flat_map(|record| &record.frames) {
+        *frame = frame.decode_next(bytes.clone().into()).ok()?.0;
+        frame.run(game, world).ok()?;
+        logged = Some(*checksum);
+    }
+    Some(logged.is_none_or(|checksum| checksum == world.checksum()))
+}

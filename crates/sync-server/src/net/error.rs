@@ -1,0 +1,101 @@
+//! Why a server, or something asked of it, failed.
+
+use std::io;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use sync_protocol::{Cause, Name, Reason};
+
+use crate::StoreError;
+
+/// Why a server did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// This address cannot be used.
+    #[error("cannot listen on {0}: {1}")]
+    Listen(SocketAddr, io::Error),
+    /// This address for metrics and health cannot be used.
+    #[error("cannot listen on {0} for metrics: {1}")]
+    Monitor(SocketAddr, io::Error),
+    /// The console cannot listen, or cannot write this file.
+    #[error("cannot open the console at {0:?}: {1}")]
+    Console(PathBuf, io::Error),
+    /// Other nodes cannot send clients to this address.
+    #[error("clients cannot dial {0:?}: advertise this node's own host and port")]
+    Advertise(String),
+    /// The store cannot be used.
+    #[error("cannot open the store: {0}")]
+    Store(#[from] StoreError),
+    /// This permanent room does not start.
+    #[error("cannot start the room {:?}: {}", .0.as_str(), .1)]
+    Room(Name, RequestError),
+    /// The system has no threads or handles to spare.
+    #[error("cannot start the server's threads: {0}")]
+    Threads(io::Error),
+}
+
+/// The server has stopped without the last checkpoint of some rooms. They come back as after a crash.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("the last checkpoint of {rooms} rooms was not stored: {cause}")]
+#[non_exhaustive]
+pub struct StopError {
+    /// How many.
+    pub rooms: usize,
+    /// Why, for one of them.
+    pub cause: RequestError,
+}
+
+/// Why a [`ServerHandle`](crate::ServerHandle) did not do what it was asked.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RequestError {
+    /// No room has this name.
+    #[error("no room has this name")]
+    Missing,
+    /// A room has this name already.
+    #[error("a room has this name already")]
+    Exists,
+    /// The room runs on the node with this address.
+    #[error("the room is on the node at {0:?}")]
+    Elsewhere(String),
+    /// The room does not run, for this reason.
+    #[error("the room has failed: {0}")]
+    Failed(String),
+    /// A limit, or the state of the room or the server, is in the way.
+    #[error(transparent)]
+    Refused(#[from] Reason),
+    /// The store failed. A write may still have happened.
+    #[error("the store failed: {0}")]
+    Store(#[from] StoreError),
+    /// The query panicked with this message. The room plays on.
+    #[error("the query panicked: {0}")]
+    Panicked(String),
+    /// There is nowhere to drain to.
+    #[error("no other node takes rooms")]
+    Alone,
+    /// The server has stopped, or is stopping.
+    #[error("the server has stopped")]
+    Stopped,
+}
+
+impl RequestError {
+    /// A room has just been unloaded, and returns if it is asked for again.
+    pub(super) fn unloaded() -> Self {
+        Reason::new(Cause::Closed, "the room was unloaded").into()
+    }
+
+    /// What a client is told. The particulars are for the operator.
+    pub(super) fn reason(&self) -> Reason {
+        match self {
+            Self::Elsewhere(address) => Reason::new(Cause::Moved, address),
+            Self::Refused(reason) => reason.clone(),
+            Self::Missing => Reason::new(Cause::RoomClosed, "it was deleted"),
+            Self::Failed(_) => Reason::new(Cause::RoomClosed, "it has failed"),
+            Self::Stopped => Cause::ShuttingDown.into(),
+            Self::Exists | Self::Store(_) | Self::Panicked(_) | Self::Alone => {
+                Cause::Unavailable.into()
+            }
+        }
+    }
+}

@@ -1,0 +1,161 @@
+//! The threads that talk to the database, so that no room waits for it.
+
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use tokio::sync::{Semaphore, oneshot};
+
+use super::database::StoreError;
+use super::location::Store;
+use super::schema;
+use super::tables::{NodeId, Tables, Write};
+use crate::limits::{MAX_STORE_REQUESTS, MAX_TRANSACTION_BYTES, STORE_TIMEOUT};
+
+type Verdict = oneshot::Sender<Result<(), StoreError>>;
+
+enum Job {
+    /// It may wait until this time for others to share its transaction.
+    Write(Write, Instant, Verdict),
+    Call(Box<dyn FnOnce(&mut Tables) + Send>),
+    /// The sender is dropped once the database is closed.
+    Close(oneshot::Sender<()>),
+}
+
+/// An open store.
+pub(crate) struct Connection {
+    rooms: mpsc::Sender<Job>,
+    /// In a shared store, leases have a connection that no large checkpoint holds up.
+    leases: Option<mpsc::Sender<Job>>,
+    /// Bounds the two queues.
+    requests: Semaphore,
+}
+
+impl Connection {
+    /// Blocks until the store has been checked.
+    pub(crate) fn open(
+        store: &Store,
+        game: &str,
+        node: NodeId,
+        address: &str,
+    ) -> Result<Self, StoreError> {
+        let mut tables = Tables { database: store.connect(STORE_TIMEOUT)?, node };
+        schema::open(&mut *tables.database, game)?;
+        tables.forget_nodes(address)?;
+        tables.retry()?;
+        let leases = store.is_shared().then(|| {
+            let database = store.connect(store.lease)?;
+            spawn(Tables { database, node })
+        });
+        let (rooms, requests) = (spawn(tables)?, Semaphore::new(MAX_STORE_REQUESTS));
+        Ok(Self { rooms, leases: leases.transpose()?, requests })
+    }
+
+    pub(crate) async fn write(&self, write: Write, patience: Duration) -> Result<(), StoreError> {
+        self.ask(&self.rooms, |verdict| Job::Write(write, Instant::now() + patience, verdict)).await
+    }
+
+    pub(crate) async fn call<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Tables) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.ask(&self.rooms, |answer| job(call, answer)).await
+    }
+
+    /// As `call`, for what a lease depends on.
+    pub(crate) async fn call_promptly<T: Send + 'static>(
+        &self,
+        call: impl FnOnce(&mut Tables) -> Result<T, StoreError> + Send + 'static,
+    ) -> Result<T, StoreError> {
+        self.ask(self.leases.as_ref().unwrap_or(&self.rooms), |answer| job(call, answer)).await
+    }
+
+    /// Finishes what was asked before, and closes the database.
+    pub(crate) async fn close(&self) {
+        for queue in self.leases.iter().chain([&self.rooms]) {
+            let (closed, wait) = oneshot::channel();
+            let _ = queue.send(Job::Close(closed));
+            let _ = wait.await;
+        }
+    }
+
+    async fn ask<T>(
+        &self,
+        queue: &mpsc::Sender<Job>,
+        job: impl FnOnce(oneshot::Sender<Result<T, StoreError>>) -> Job,
+    ) -> Result<T, StoreError> {
+        let _place = self.requests.acquire().await;
+        let (answer, answered) = oneshot::channel();
+        queue.send(job(answer)).map_err(|_| StoreError::Closed)?;
+        answered.await.map_err(|_| StoreError::Closed)?
+    }
+}
+
+fn job<T: Send + 'static>(
+    call: impl FnOnce(&mut Tables) -> T + Send + 'static,
+    answer: oneshot::Sender<T>,
+) -> Job {
+    Job::Call(Box::new(move |tables| drop(answer.send(call(tables)))))
+}
+
+fn spawn(tables: Tables) -> Result<mpsc::Sender<Job>, StoreError> {
+    let (queue, jobs) = mpsc::channel();
+    let thread = thread::Builder::new().name("sync-store".into());
+    thread.spawn(move || serve(tables, &jobs)).map_err(StoreError::database)?;
+    Ok(queue)
+}
+
+/// Writes that share a transaction, and so one wait for the disk.
+#[derive(Default)]
+struct Batch {
+    writes: Vec<Write>,
+    verdicts: Vec<Verdict>,
+    bytes: usize,
+    due: Option<Instant>,
+}
+
+impl Batch {
+    fn commit(&mut self, tables: &mut Tables) {
+        let Self { writes, verdicts, .. } = std::mem::take(self);
+        if !writes.is_empty() {
+            let outcomes = tables.write(&writes);
+            let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); writes.len()]);
+            verdicts.into_iter().zip(outcomes).for_each(|(to, outcome)| drop(to.send(outcome)));
+        }
+    }
+}
+
+fn serve(mut tables: Tables, jobs: &mpsc::Receiver<Job>) {
+    let mut batch = Batch::default();
+    let _closed = loop {
+        // Even when the batch is due, what is already waiting joins it first.
+        let job = match batch.due {
+            Some(due) => jobs.recv_timeout(due.saturating_duration_since(Instant::now())),
+            None => jobs.recv().map_err(RecvTimeoutError::from),
+        };
+        match job {
+            Ok(Job::Write(write, due, verdict)) => {
+                // So a large world goes alone, and takes nobody with it if it does not fit.
+                let bytes = write.bytes();
+                if batch.bytes + bytes > MAX_TRANSACTION_BYTES {
+                    batch.commit(&mut tables);
+                }
+                batch.due = Some(batch.due.map_or(due, |earlier| earlier.min(due)));
+                batch.bytes += bytes;
+                batch.writes.push(write);
+                batch.verdicts.push(verdict);
+            }
+            Ok(Job::Call(call)) => {
+                if batch.due.is_some_and(|due| due <= Instant::now()) {
+                    batch.commit(&mut tables);
+                }
+                call(&mut tables);
+            }
+            Err(RecvTimeoutError::Timeout) => batch.commit(&mut tables),
+            Ok(Job::Close(closed)) => break Some(closed),
+            Err(RecvTimeoutError::Disconnected) => break None,
+        }
+    };
+    batch.commit(&mut tables);
+    drop(tables);
+}

@@ -1,0 +1,60 @@
+//! The configuration file, as people write and save it.
+
+use std::fs;
+
+use tests::live::player;
+
+use crate::harness::{Customer, Site};
+
+fn refusal(site: &Site, bytes: impl AsRef<[u8]>) -> String {
+    fs::write(site.path("my.toml"), bytes).unwrap();
+    site.run(&["server", "--config", "my.toml"]).unwrap_err()
+}
+
+#[test]
+fn a_mistake_is_named_with_its_line() {
+    let site = Site::sqlite();
+    for (text, expected) in [
+        ("lisen = '127.0.0.1:0'", "line 2: unknown field `lisen`, expected one of `listen`"),
+        ("listen = 'localhost'", "line 2: invalid socket address"),
+        ("[rooms]\ngrace = '1m'\nmax_player = 3", "line 4: unknown field `max_player`"),
+        ("[rooms]\nmax_players = 999", "line 3: a room has at most 256 seats"),
+        ("[permanent.a]\nmode = 'fast'", "line 3: unknown variant `fast`"),
+        ("[permanent.a]\ngrace = 60", "line 3: invalid type: integer `60`, expected a duration"),
+        ("[permanent.\"\\u001b\"]", "line 2: a name cannot contain the control character U+001B"),
+        ("[limits]\nmax_rooms = -1", "line 3: invalid value: integer `-1`"),
+        ("lease = '1ms'", "line 2: a lease lasts from 1s"),
+        ("log = 'loud'", "line 2: error parsing level filter"),
+        ("data = \"C:\\Users\\me\"", "write a Windows path in 'single quotes'"),
+        ("store = 'postgres://me:hunter2@host:port/db'", "line 2: the store's URL is wrong"),
+        ("store = 'postgres://me:hunter2@host/db", "line 2: "),
+        ("", "name the data folder"),
+    ] {
+        let error = refusal(&site, format!("# Ünïcödé\r\n{text}\r\n"));
+        assert!(error.contains(expected) && !error.contains("hunter2"), "{text}: {error}");
+    }
+    assert!(refusal(&site, b"\n\ndata = 'caf\xE9'").contains("line 3: it is not UTF-8"));
+    assert!(refusal(&site, vec![b'#'; 5 << 20]).contains("over the limit"));
+}
+
+#[test]
+fn a_file_from_windows_reads_like_any_other() {
+    let (site, text) =
+        (Site::sqlite(), "\u{FEFF}[permanent.'大厅']\r\nmode = 'state'\r\nbad = 1\r\n");
+    let utf16 = |bytes: fn(u16) -> [u8; 2]| Vec::from_iter(text.encode_utf16().flat_map(bytes));
+    for bytes in [text.into(), utf16(u16::to_le_bytes), utf16(u16::to_be_bytes)] {
+        assert!(refusal(&site, bytes).contains("line 3: unknown field `bad`"));
+    }
+}
+
+#[test]
+fn a_permanent_room_takes_from_the_usual_settings_what_it_does_not_set() {
+    let site = Site::sqlite();
+    let config = "listen = '[::1]:1'\ncreate_on_join = false\n[rooms]\nmax_players = 1\n\
+                  [permanent.hall]\nmode = 'state'";
+    let server = site.spawn("127.0.0.1:0", config);
+    let first = Customer::join(&site, server.address(), "hall");
+    assert_eq!(first.seen().client.mode(), Some(sync_protocol::Mode::State));
+    let refusal = |room| Customer::start(&site, server.address(), player(room)).end().to_string();
+    assert!(refusal("hall").contains("all 1 seats") && refusal("other").contains("no room"));
+}

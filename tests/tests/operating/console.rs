@@ -1,0 +1,81 @@
+//! The admin console, metrics and the health check.
+
+use std::fs;
+
+use serde_json::{Value, json};
+use sync_protocol::Cause;
+use tests::bank::Order;
+use tests::live::player;
+
+use crate::harness::{Customer, Site};
+
+const ROOM: &str = "../\"大厅\" {x}";
+
+#[test]
+fn the_console_operates_the_server() {
+    let site = Site::sqlite();
+    assert!(site.admin(&["rooms"]).unwrap_err().contains("none is running there"));
+    let mut server = site.spawn("127.0.0.1:0", "");
+    let customer = Customer::join(&site, server.address(), ROOM);
+    customer.order(&Order::Deposit(3));
+    customer.expect_gold(3);
+
+    let rooms: Value = serde_json::from_str(&site.admin(&["rooms", "--json"]).unwrap()).unwrap();
+    let room = &rooms["rooms"][0];
+    assert_eq!(
+        [&room["name"], &room["state"], &room["players"]],
+        [&json!(ROOM), &json!("running"), &json!(1)]
+    );
+    assert_eq!(site.admin(&["players", ROOM]).unwrap(), "   0  connected  \"guest\"\n");
+    assert_eq!(site.admin(&["players", "nowhere"]).unwrap_err(), "error: no room has this name\n");
+    assert_eq!(site.admin(&["checkpoint"]).unwrap(), "rooms stored: 1\n");
+    assert_eq!(site.dumped_vault(ROOM).gold, 3);
+    assert!(site.admin(&["dump", ROOM, "server.toml"]).unwrap_err().contains("exists"));
+    assert!(site.admin(&["drain"]).unwrap_err().contains("no other node"));
+
+    site.admin(&["close-joins"]).unwrap();
+    let refused = Customer::start(&site, server.address(), player(ROOM));
+    assert_eq!(refused.end().cause(), Cause::JoinsClosed);
+    site.admin(&["open-joins"]).unwrap();
+    let _second = Customer::join(&site, server.address(), ROOM);
+    assert!(site.admin(&["kick", ROOM, "7"]).unwrap_err().contains("no player 7"));
+    site.admin(&["kick", ROOM, "0", "--why", "rude"]).unwrap();
+    assert_eq!(customer.end().to_string(), "removed from the room: rude");
+
+    let (health, metrics) = (server.get("/health"), server.get("/metrics"));
+    assert!(health.starts_with("HTTP/1.1 200") && health.ends_with("ok\n"), "{health}");
+    assert!(server.get("/").starts_with("HTTP/1.1 404") && !metrics.contains("大厅"));
+    let value = |name: &str| -> f64 {
+        let line = metrics.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        line.unwrap_or_else(|| panic!("no {name} in {metrics}")).parse().unwrap()
+    };
+    let exact = ["sync_rooms", "sync_desyncs_total", "sync_refusals_total{cause=\"JoinsClosed\"}"];
+    assert_eq!(exact.map(value), [1.0, 0.0, 1.0]);
+    for name in [
+        "joins_total",
+        "tick_seconds_sum",
+        "tick_lateness_seconds_count",
+        "sent_bytes_total",
+        "received_bytes_total",
+        "checkpoint_age_seconds",
+    ] {
+        assert!(value(&format!("sync_{name}")) > 0.0, "{name}");
+    }
+    site.admin(&["shutdown"]).unwrap();
+    assert!(server.succeeded());
+}
+
+#[test]
+fn the_console_is_for_whoever_can_read_its_secret() {
+    let site = Site::sqlite();
+    let (_server, file) = (site.spawn("127.0.0.1:0", ""), site.path("data/console.json"));
+    #[cfg(unix)]
+    assert_eq!(std::os::unix::fs::MetadataExt::mode(&file.metadata().unwrap()) & 0o777, 0o600);
+    let right = fs::read(&file).unwrap();
+    let mut wrong: Value = serde_json::from_slice(&right).unwrap();
+    wrong["secret"] = "0".repeat(32).into();
+    fs::write(&file, wrong.to_string()).unwrap();
+    assert_eq!(site.admin(&["shutdown"]).unwrap_err(), "error: the secret is wrong\n");
+    fs::write(&file, right).unwrap();
+    assert_eq!(site.admin(&["rooms"]).unwrap(), "no rooms\n");
+}

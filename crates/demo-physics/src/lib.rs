@@ -25,6 +25,9 @@
 // Each module uses only those above it in this list.
 pub mod limits;
 
+#[cfg(feature = "net")]
+pub mod load;
+
 mod math;
 
 mod physics;

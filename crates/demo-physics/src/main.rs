@@ -27,6 +27,7 @@ enum Command {
     Server(cli::server::Arguments),
     Admin(sync_server::cli::Admin),
     Bot(cli::bot::Arguments),
+    Load(cli::load::Arguments),
     Replay(cli::replay::Arguments),
 }
 
@@ -38,6 +39,7 @@ fn main() -> ExitCode {
         Some(Command::Server(arguments)) => cli::server::main(&arguments),
         Some(Command::Admin(arguments)) => arguments.run().map_err(Into::into),
         Some(Command::Bot(arguments)) => cli::bot::main(&arguments),
+        Some(Command::Load(arguments)) => cli::load::main(&arguments),
         Some(Command::Replay(arguments)) => cli::replay::main(&arguments),
         Some(Command::Tour(arguments)) => cli::tour::main(&arguments),
         None => cli::tour::main(&cli::tour::Arguments::default()),

@@ -1,6 +1,7 @@
 //! The commands, one to a file.
 
 pub mod bot;
+pub mod load;
 #[cfg(feature = "window")]
 pub mod play;
 pub mod reload;

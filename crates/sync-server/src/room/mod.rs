@@ -20,6 +20,7 @@ mod transfer;
 pub use keyframes::{EncodedSnapshot, SnapshotJob, Still};
 pub use machine::{Origin, Room};
 pub use output::{ConnectionId, Output};
-pub use seats::{PlayerInfo, Roster};
+pub use seats::PlayerInfo;
+pub(crate) use seats::Roster;
 
 pub use crate::gate::Gate;

@@ -141,8 +141,9 @@ impl Seat {
     /// Returns whether the player has played before.
     pub(super) fn attach(&mut self, connection: ConnectionId, attempt: Attempt) -> bool {
         self.holder = Holder::Connected(connection);
-        let Some(last) = self.attempt.replace(attempt) else { return false };
-        if last.session != attempt.session {
+        if let Some(last) = self.attempt.replace(attempt)
+            && last.session != attempt.session
+        {
             self.replaced_sessions.push_front(last.session);
             self.replaced_sessions.truncate(MAX_REPLACED_SESSIONS);
         }

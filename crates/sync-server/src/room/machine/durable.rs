@@ -14,7 +14,7 @@ use crate::room::seats::{PlayerInfo, Roster, Seats};
 
 impl Origin {
     /// Carries on after this frame.
-    pub fn after(self, frame: Frame) -> Self {
+    pub(crate) fn after(self, frame: Frame) -> Self {
         Self { frame, ..self }
     }
 }
@@ -44,32 +44,32 @@ impl<G: Game> Room<G> {
     }
 
     /// The frame that produced the world.
-    pub fn frame(&self) -> &Frame {
+    pub(crate) fn frame(&self) -> &Frame {
         &self.lockstep.frame
     }
 
     /// The frame in whose step the game panicked, if it did.
-    pub fn unfinished_frame(&self) -> Option<&Frame> {
+    pub(crate) fn unfinished_frame(&self) -> Option<&Frame> {
         Some(&self.attempted).filter(|frame| frame.tick > self.tick())
     }
 
     /// What the last step asked for.
-    pub fn take_requests(&mut self) -> Vec<Request<G::Command>> {
+    pub(crate) fn take_requests(&mut self) -> Vec<Request<G::Command>> {
         std::mem::take(&mut self.lockstep.requests)
     }
 
     /// As [`command`](Self::command), for one that is encoded.
-    pub fn encoded_command(&mut self, command: Bytes) -> Result<(), Reason> {
+    pub(crate) fn encoded_command(&mut self, command: Bytes) -> Result<(), Reason> {
         self.seats.host.push::<G>(command)
     }
 
     /// The number that the next seat gets.
-    pub fn next_player(&self) -> Option<PlayerId> {
+    pub(crate) fn next_player(&self) -> Option<PlayerId> {
         self.seats.next_player()
     }
 
     /// The seats at the last confirmed tick.
-    pub fn roster(&self) -> Roster {
+    pub(crate) fn roster(&self) -> Roster {
         let mut roster = self.seats.roster();
         if let Some(frame) = self.unfinished_frame() {
             roster.rewind(frame);
@@ -80,14 +80,14 @@ impl<G: Game> Room<G> {
     /// Holds the seats of a stored room, before anybody joins. From now on a client keeps each
     /// command until [`handle_stored`](Self::handle_stored) covers it, so that a crash loses none.
     /// Returns how many waiting commands this build cannot read.
-    pub fn restore_seats(&mut self, now: Instant, roster: Roster) -> usize {
+    pub(crate) fn restore_seats(&mut self, now: Instant, roster: Roster) -> usize {
         let (seats, unreadable) = Seats::restore::<G>(now, roster, &self.lockstep.frame);
         self.seats = seats;
         unreadable
     }
 
     /// Notes that this roster and its tick would outlast a crash.
-    pub fn handle_stored(&mut self, roster: &Roster) {
+    pub(crate) fn handle_stored(&mut self, roster: &Roster) {
         for (connection, count) in self.seats.note_stored(roster) {
             let message = ServerMessage::CommandsRun(count).encode();
             self.outputs.push_back(Output::Message(connection, message));

@@ -15,3 +15,7 @@ struct Determinism;
 #[cfg(doctest)]
 #[doc = include_str!("../../README.md")]
 struct Readme;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/state-sync.md")]
+struct StateSync;

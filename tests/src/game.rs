@@ -1,11 +1,14 @@
 //! A game whose world depends on every detail of every step.
+//!
+//! `tests/fixtures` was recorded with it. Add to it, but keep its types and its default rules.
 
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 use snapshot_core::{List, Snapshot, World};
-use sync_protocol::{Game, Name, PlayerId, SeatChange, Step};
+use sync_protocol::{Game, Name, PlayerId, SeatChange, Sight, Step};
 
+use crate::motes::{self, Mote};
 use crate::random::{Random, mix};
 
 #[derive(Snapshot, Default)]
@@ -49,6 +52,24 @@ pub struct Ledger {
     /// The ticks at which this copy of the game finds gold that no other does.
     pub glitch: Range<u64>,
     pub panic_at: Option<u64>,
+    /// How many motes a new world has.
+    pub motes: usize,
+    /// Runs at each tick.
+    pub script: Option<fn(&mut World, u64)>,
+    /// Only seats and the script change the world, so that it can rest.
+    pub idle: bool,
+    /// A team's motes, and a player's jumps, are hidden from the others.
+    pub fog: bool,
+}
+
+impl Ledger {
+    pub fn with_motes(motes: usize, script: fn(&mut World, u64)) -> Self {
+        Self { motes, script: Some(script), ..Self::default() }
+    }
+
+    pub fn is_audible(&self, sound: Sound, listener: Option<PlayerId>) -> bool {
+        !matches!(sound, Sound::Jump(player) if self.fog && Some(player) != listener)
+    }
 }
 
 impl Game for Ledger {
@@ -62,6 +83,7 @@ impl Game for Ledger {
         let (mut world, mut random) = (World::new(), Random::new(0));
         let ballast = List::from_items((0..self.ballast / 8).map(|_| random.bits()), &mut world);
         world.spawn(Totals { ballast, ..Totals::default() });
+        (0..self.motes).for_each(|_| _ = world.spawn(Mote::default()));
         world
     }
 
@@ -69,6 +91,12 @@ impl Game for Ledger {
         let tick = step.tick().get();
         assert_ne!(self.panic_at, Some(tick), "this game was told to panic");
         step.changes().iter().for_each(|change| seat(world, change));
+        if let Some(script) = self.script {
+            script(world, tick);
+        }
+        if self.idle {
+            return;
+        }
         let totals = world.single_handle::<Totals>().unwrap();
         let mut hash = mix(world[totals].hash, tick);
         let mut sounds = Vec::from_iter(tick.is_multiple_of(10).then_some(Sound::Bell));
@@ -97,6 +125,19 @@ impl Game for Ledger {
 
     fn data_hash(&self) -> u64 {
         self.data_hash
+    }
+
+    fn sight<'a>(&'a self, world: &'a World, player: Option<PlayerId>) -> Sight<'a, Self> {
+        if !self.fog {
+            return Sight::everything();
+        }
+        let sight = Sight::objects(move |object| motes::is_visible(world, object, player))
+            .events(move |&sound| self.is_audible(sound, player));
+        // One team shares a view and the other does not, so that both ways are tried.
+        match player.map(motes::team) {
+            Some(0) => sight.shared_by(0),
+            _ => sight,
+        }
     }
 }
 

@@ -5,6 +5,7 @@
 pub mod bank;
 pub mod game;
 pub mod live;
+pub mod motes;
 pub mod random;
 pub mod sim;
 

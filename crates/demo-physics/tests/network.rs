@@ -150,12 +150,31 @@ fn wrong_arguments_and_files_are_named() {
 }
 
 #[test]
-fn the_tour_ends_with_four_equal_checksums() {
+fn the_tour_has_four_equal_checksums_and_the_bandwidth_of_each_mode() {
     let folder = tempfile::tempdir().unwrap();
     let lines = Process::start(folder.path(), "tour --bodies 50").output();
-    let [.., server, amber, teal, violet, _] = &lines[..] else { panic!("{lines:#?}") };
+    let lockstep = lines.split(|line| line == "They match.").next().unwrap();
+    let [.., server, amber, teal, violet] = lockstep else { panic!("{lines:#?}") };
     let checksums =
         [server, amber, teal, violet].map(|line| line.split_whitespace().nth(1).unwrap());
     assert!(checksums[0].len() == 16 && checksums == [checksums[0]; 4], "{lines:#?}");
     assert!(lines.iter().any(|line| line.contains("back as player")), "{lines:#?}");
+    assert_eq!(lines.iter().filter(|line| line.contains("kbit/s down")).count(), 2, "{lines:#?}");
+    assert_eq!(lines.last().unwrap(), "Every state had the server's checksum.");
+}
+
+#[test]
+fn under_state_sync_a_bot_stops_at_the_first_state_from_its_tick_on() {
+    let folder = tempfile::tempdir().unwrap();
+    let (_server, address) = serve(folder.path(), "127.0.0.1:0 --mode state");
+    let bot = |arguments| bot(folder.path(), &address, arguments);
+    let first = ["--session a --until-tick 121", "--spectate --until-tick 121"].map(bot);
+    let outcomes = first.map(Process::outcome);
+    let late = bot("--session a --until-tick 5").outcome();
+    for outcome in outcomes.iter().chain([&late]) {
+        assert_eq!((&outcome["mode"], &outcome["desyncs"]), (&"state".into(), &0.into()));
+        assert!(outcome["tick"].as_u64().unwrap() >= 122, "{outcome}");
+    }
+    assert_eq!(late["player"], outcomes[0]["player"]);
+    Process::start(folder.path(), "server --data d --mode both").fails_with("\"lockstep\" or");
 }

@@ -1,5 +1,6 @@
 //! Whom a client plays as, and how.
 
+use std::fmt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -121,5 +122,15 @@ impl ClientConfig {
     /// The largest world to accept, in packed bytes: [`DEFAULT_SIZE_LIMIT`] unless set.
     pub fn size_limit(self, size_limit: u64) -> Self {
         Self { size_limit, ..self }
+    }
+}
+
+/// Keeps the credentials out of logs.
+impl fmt::Debug for ClientConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ClientConfig")
+            .field("room", &self.room)
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }

@@ -1,4 +1,4 @@
-//! Every limit that only the client knows.
+//! Every limit that only the client knows. A later release may change the values.
 
 use std::time::Duration;
 

@@ -41,7 +41,7 @@ impl fmt::Display for Status {
 /// What to draw. It stands still while the client reconnects or catches up.
 ///
 /// A rollback may give a handle from a predicted tick to another object of the same type.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct View<'a> {
     /// The tick of `current`.

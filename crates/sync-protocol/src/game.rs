@@ -1,5 +1,7 @@
 //! The one trait that a game implements.
 
+use std::fmt;
+
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use snapshot_core::World;
@@ -165,5 +167,14 @@ impl<G: Game> Step<G> {
     /// Sends a message to the program that hosts the room, once this tick is in a checkpoint.
     pub fn post_to_host(&mut self, message: G::Command) {
         self.requests.push(Request::Post(None, message));
+    }
+}
+
+impl<G: Game> fmt::Debug for Step<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Step")
+            .field("tick", &self.tick)
+            .field("changes", &self.changes)
+            .finish_non_exhaustive()
     }
 }

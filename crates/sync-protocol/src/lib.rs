@@ -48,11 +48,15 @@ mod link;
 mod mode;
 mod name;
 mod offline;
-pub mod quic;
 mod reason;
 mod replay;
 mod sight;
 mod token;
+
+// What `sync-server` and `sync-client` share. Their bytes are stable, and these interfaces are not.
+#[doc(hidden)]
+pub mod quic;
+#[doc(hidden)]
 pub mod wire;
 
 pub use game::{Game, Payload, PlayerCommand, PlayerInput, SeatChange, Step};
@@ -61,9 +65,9 @@ pub use link::{Conditions, LossyLink, Traffic};
 pub use mode::{InvalidMode, Mode};
 pub use name::{InvalidName, Name};
 pub use offline::Offline;
-pub use quic::Timeouts;
+pub use quic::{PemError, Timeouts};
 pub use reason::{Cause, Reason};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};
 pub use sight::Sight;
 pub use token::{InvalidToken, ResumeToken};
-pub use wire::{Epoch, WireError};
+pub use wire::{Epoch, KeyframeError, WireError};

@@ -1,6 +1,7 @@
 //! A game without a network.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::mem::take;
 
 use bytes::Bytes;
@@ -112,5 +113,11 @@ impl<G: Game> Offline<G> {
     /// How many steps have run.
     pub fn tick(&self) -> Tick {
         self.tick
+    }
+}
+
+impl<G: Game> fmt::Debug for Offline<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Offline").field("tick", &self.tick).finish_non_exhaustive()
     }
 }

@@ -1,6 +1,7 @@
 //! What one client may know under state sync.
 
 use std::any::Any;
+use std::fmt;
 
 use snapshot_core::{Handle, Projection, World};
 
@@ -76,5 +77,11 @@ impl ViewKey {
             (Some(_), Some(group)) => Audience::Group(group),
             (Some(_), None) => player.map_or(Audience::Spectators, Audience::Player),
         })
+    }
+}
+
+impl<G: Game> fmt::Debug for Sight<'_, G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sight").field("group", &self.group).finish_non_exhaustive()
     }
 }

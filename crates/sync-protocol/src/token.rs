@@ -36,6 +36,7 @@ impl ResumeToken {
     }
 
     /// What a server stores and compares.
+    #[doc(hidden)]
     pub fn digest(&self) -> [u8; 32] {
         let mut hash = [0; 32];
         hash.copy_from_slice(digest(&SHA256, &self.0).as_ref());

@@ -101,6 +101,9 @@ pub const MAX_KEPT_STATE_BYTES: u64 = 1 << 30;
 /// The most old states of one view whose memory is kept for new ones.
 pub const MAX_SPARE_STATES: usize = 8;
 
+/// The packed bytes of a state that a tick has time to copy. For a larger one, a join makes spares.
+pub const MAX_QUICK_COPY_BYTES: u64 = 1 << 20;
+
 /// The most dropped clients whose states a room keeps, so that they return without a snapshot.
 pub const MAX_AWAITED_CLIENTS: usize = 256;
 

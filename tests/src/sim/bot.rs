@@ -6,10 +6,11 @@ use std::time::Duration;
 use snapshot_core::Checksum;
 use sync_client::session::Session;
 use sync_client::{ClientConfig, EventId, Fate, GameEvent, Notice, Status};
-use sync_protocol::{Reason, Tick};
+use sync_protocol::{Mode, Reason, Tick};
 
-use super::Path;
+use super::{Packet, Path};
 use crate::game::{Ledger, Sound, totals};
+use crate::motes::digest;
 use crate::random::mix;
 
 #[derive(Clone)]
@@ -39,6 +40,15 @@ pub struct Bot {
     pub statuses: Vec<Status>,
     /// The time and the shown tick with its blend, of each poll in play.
     pub shown: Vec<(Duration, f64)>,
+    /// Under state sync, the digest of each world that the view has had.
+    pub(super) seen: BTreeMap<Tick, u64>,
+    /// All that the room has sent it, lost or not, and when.
+    pub traffic: Vec<(Duration, Packet)>,
+    /// Likewise, all that it has sent.
+    pub sent: Vec<(Duration, Packet)>,
+    /// How many of the next pieces of a delta are altered on the way, and how many have been.
+    pub to_damage: u64,
+    pub(super) damaged: u64,
     pub(super) seed: u64,
     pub(super) connection: Option<usize>,
     unsettled: BTreeMap<EventId, (Tick, Sound)>,
@@ -50,21 +60,24 @@ pub fn input(seed: u64, hold: u64, tick: Tick) -> [u8; 4] {
 
 impl Bot {
     pub(super) fn new(setup: Setup, session: Session<Ledger>, seed: u64) -> Self {
-        let (confirmed, events, notices, statuses, shown, unsettled) = Default::default();
-        let (alive, closed, connection) = (true, None, None);
         Self {
             setup,
             session,
-            alive,
-            closed,
-            confirmed,
-            events,
-            notices,
-            statuses,
-            shown,
+            alive: true,
+            closed: None,
+            confirmed: Vec::new(),
+            events: Vec::new(),
+            notices: Vec::new(),
+            statuses: Vec::new(),
+            shown: Vec::new(),
+            seen: BTreeMap::new(),
+            traffic: Vec::new(),
+            sent: Vec::new(),
+            to_damage: 0,
+            damaged: 0,
             seed,
-            connection,
-            unsettled,
+            connection: None,
+            unsettled: BTreeMap::new(),
         }
     }
 
@@ -84,6 +97,15 @@ impl Bot {
         reasons.collect()
     }
 
+    /// The furthest that the shown time strayed from real time's pace between two polls.
+    pub fn worst_pace(&self, from_seconds: f64) -> f64 {
+        let pace = |pair: &[(Duration, f64)]| {
+            ((pair[1].1 - pair[0].1) / 60.0 / (pair[1].0 - pair[0].0).as_secs_f64() - 1.0).abs()
+        };
+        let pairs = self.shown.windows(2).filter(|pair| pair[0].0.as_secs_f64() > from_seconds);
+        pairs.map(pace).reduce(f64::max).unwrap()
+    }
+
     pub(super) fn observe(&mut self, now: Duration, notices: Vec<Notice<Sound>>) {
         let status = self.session.status();
         for notice in notices {
@@ -94,7 +116,10 @@ impl Bot {
             }
         }
         if matches!(status, Status::Entering | Status::Playing) {
-            self.check_view(now);
+            match self.session.mode() {
+                Some(Mode::State) => self.check_states(now),
+                _ => self.check_view(now),
+            }
         } else {
             assert_eq!(self.unsettled, BTreeMap::new(), "predictions were left open");
         }
@@ -111,6 +136,19 @@ impl Bot {
             self.unsettled.insert(report.id, event);
         }
         self.events.push(report);
+    }
+
+    fn check_states(&mut self, now: Duration) {
+        let view = self.session.view().unwrap();
+        let ticks = [view.previous_tick, view.tick, view.confirmed_tick];
+        assert!(ticks.is_sorted() && (0.0..=1.0).contains(&view.blend), "{ticks:?} {}", view.blend);
+        for (tick, world) in ticks.into_iter().zip([view.previous, view.current, view.confirmed]) {
+            self.seen.entry(tick).or_insert_with(|| digest(world));
+        }
+        let span = view.tick.since(view.previous_tick) as f64;
+        let shown = view.previous_tick.get() as f64 + span * f64::from(view.blend);
+        assert!(self.shown.last().is_none_or(|&(_, last)| last <= shown), "back to {shown}");
+        self.shown.push((now, shown));
     }
 
     fn check_view(&mut self, now: Duration) {

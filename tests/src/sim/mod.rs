@@ -2,6 +2,7 @@
 
 mod bot;
 mod path;
+mod traffic;
 mod verdict;
 
 use std::collections::BTreeMap;
@@ -13,14 +14,15 @@ use bytes::Bytes;
 use snapshot_core::Checksum;
 use sync_client::ClientConfig;
 use sync_client::session::{self, LoadedSnapshot, Session};
-use sync_protocol::wire::Epoch;
-use sync_protocol::{Cause, Game, Name, PlayerId, Reason, ResumeToken, Tick};
+use sync_protocol::{Cause, Epoch, Game, Mode, Name, PlayerId, ResumeToken, Tick};
 use sync_server::room::{self, ConnectionId, EncodedSnapshot, Gate, Origin, Room};
 use sync_server::{RoomConfig, RoomEvent};
 
 pub use bot::{Bot, Setup};
 pub use path::Path;
+pub use traffic::{Packet, SentDelta};
 
+use self::path::Queue;
 use crate::game::Ledger;
 use crate::random::Random;
 
@@ -29,16 +31,6 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long encoding or loading a snapshot takes.
 const JOB_TIME: Duration = Duration::from_millis(30);
-
-#[derive(Clone)]
-pub enum Packet {
-    Hello(Bytes),
-    Message(Bytes),
-    Datagram(Bytes),
-    /// This much of a snapshot.
-    Snapshot(Bytes, usize),
-    Close(Reason),
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum To {
@@ -57,6 +49,7 @@ struct Connection {
     bot: usize,
     /// When the last message in each direction arrives.
     ordered: [Duration; 2],
+    downstream: Queue,
     open: bool,
 }
 
@@ -89,6 +82,11 @@ pub fn seconds(seconds: f64) -> Duration {
 impl Sim {
     pub fn new(seed: u64) -> Self {
         Self::with(seed, Ledger::default(), RoomConfig::default(), Tick::ZERO, 0)
+    }
+
+    /// A room under state sync.
+    pub fn mirrored(seed: u64, game: Ledger, config: RoomConfig) -> Self {
+        Self::with(seed, game, config.mode(Mode::State), Tick::ZERO, 0)
     }
 
     pub fn with(
@@ -125,7 +123,7 @@ impl Sim {
     /// A player at 60 frames a second who changes input every few ticks.
     pub fn player(&mut self, path: Path) -> Setup {
         Setup {
-            game: Ledger::default(),
+            game: Ledger { script: self.game.script, ..Ledger::default() },
             config: ClientConfig::player(name("room"), name("bot")).token(self.token()),
             path,
             frame_time: seconds(1.0 / 60.0),
@@ -223,11 +221,17 @@ impl Sim {
         let (connection, now) = (&mut self.connections[id], self.now);
         let path = self.bots[connection.bot].setup.path;
         let arrivals = match &packet {
-            Packet::Datagram(_) => path.unreliable(now, &mut self.random),
-            Packet::Hello(_) | Packet::Message(_) => {
-                let handshake = path.round_trip * u32::from(matches!(packet, Packet::Hello(_)));
+            Packet::Datagram(_) if to == To::Server => path.unreliable(now, &mut self.random),
+            Packet::Datagram(bytes) => (connection.downstream.datagram(&path, now, bytes.len()))
+                .map_or_else(Vec::new, |sent| path.unreliable(sent, &mut self.random)),
+            Packet::Hello(bytes) | Packet::Message(bytes) => {
+                let sent = match (&packet, to) {
+                    (Packet::Hello(_), _) => now + path.round_trip,
+                    (_, To::Server) => now,
+                    (_, To::Client) => connection.downstream.message(&path, now, bytes.len()),
+                };
                 let last = &mut connection.ordered[to as usize];
-                *last = path.reliable(now + handshake, &mut self.random).max(*last);
+                *last = path.message(sent, bytes.len(), &mut self.random).max(*last);
                 vec![*last]
             }
             Packet::Snapshot(_, part) => {
@@ -309,6 +313,7 @@ impl Sim {
                     continue;
                 }
             };
+            let packet = self.bots[self.connections[id as usize].bot].tap(self.now, packet);
             self.send(id as usize, To::Client, packet);
         }
     }
@@ -336,8 +341,13 @@ impl Sim {
             let (id, packet) = match output {
                 session::Output::Connect(hello) => {
                     let id = *current.insert(self.connections.len());
-                    let ordered = [Duration::ZERO; 2];
-                    self.connections.push(Connection { bot: index, ordered, open: true });
+                    let (ordered, downstream) = Default::default();
+                    self.connections.push(Connection {
+                        bot: index,
+                        ordered,
+                        downstream,
+                        open: true,
+                    });
                     (Some(id), Packet::Hello(hello))
                 }
                 session::Output::Message(bytes) => (*current, Packet::Message(bytes)),
@@ -348,6 +358,7 @@ impl Sim {
                     continue;
                 }
             };
+            self.bots[index].sent.push((self.now, packet.clone()));
             self.send(id.expect("output without a connection"), To::Server, packet);
         }
     }

@@ -4,6 +4,12 @@ use std::time::Duration;
 
 use crate::random::Random;
 
+/// What one packet carries of a message.
+const PACKET_BYTES: usize = 1200;
+
+/// The datagrams that QUIC keeps while they cannot leave.
+const DATAGRAM_BUFFER_BYTES: usize = 8 << 10;
+
 #[derive(Clone, Copy, Debug)]
 pub struct Path {
     pub round_trip: Duration,
@@ -15,6 +21,41 @@ pub struct Path {
     pub cut_until: Duration,
     /// Bytes of snapshot per second.
     pub bandwidth: u64,
+    /// Bytes of the server's messages and datagrams per second.
+    pub throughput: u64,
+    /// Larger datagrams vanish.
+    pub largest_datagram: usize,
+}
+
+/// What waits at the narrowest point of a path. Datagrams go first, as in QUIC.
+#[derive(Default)]
+pub(super) struct Queue {
+    datagrams_until: Duration,
+    all_until: Duration,
+}
+
+impl Queue {
+    /// When a datagram gets through, unless there is no room for it.
+    pub(super) fn datagram(
+        &mut self,
+        path: &Path,
+        now: Duration,
+        bytes: usize,
+    ) -> Option<Duration> {
+        let done = self.datagrams_until.max(now) + path.time_for(bytes);
+        (bytes <= path.largest_datagram && done <= now + path.time_for(DATAGRAM_BUFFER_BYTES)).then(
+            || {
+                self.message(path, now, bytes);
+                self.datagrams_until = done;
+                done
+            },
+        )
+    }
+
+    pub(super) fn message(&mut self, path: &Path, now: Duration, bytes: usize) -> Duration {
+        self.all_until = self.all_until.max(now) + path.time_for(bytes);
+        self.all_until
+    }
 }
 
 impl Path {
@@ -26,6 +67,8 @@ impl Path {
             duplication: 0.0,
             cut_until: Duration::ZERO,
             bandwidth: 10 << 20,
+            throughput: u64::MAX,
+            largest_datagram: usize::MAX,
         }
     }
 
@@ -45,6 +88,16 @@ impl Path {
             false => 1 + usize::from(random.chance(self.duplication)),
         };
         (0..copies).map(|_| now + self.round_trip / 2 + random.up_to(self.jitter)).collect()
+    }
+
+    /// When the last packet of a message arrives.
+    pub(super) fn message(&self, now: Duration, bytes: usize, random: &mut Random) -> Duration {
+        let packets = 0..=bytes / PACKET_BYTES;
+        packets.map(|_| self.reliable(now, random)).fold(now, Duration::max)
+    }
+
+    fn time_for(&self, bytes: usize) -> Duration {
+        Duration::from_nanos(bytes as u64 * 1_000_000_000 / self.throughput)
     }
 
     /// When something arrives that is sent until it does.

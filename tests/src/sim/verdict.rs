@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use snapshot_core::Checksum;
 use sync_client::Status;
 use sync_protocol::wire::Frame;
-use sync_protocol::{Cause, Game, PlayerId, Reason, SeatChange, Tick};
+use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, SeatChange, Tick};
 use sync_server::RoomEvent;
 
 use super::{Bot, Path, Sim, name};
 use crate::game::Sound;
+use crate::motes::expected_digest;
 
 impl Sim {
     /// The confirmed frames so far.
@@ -87,6 +88,12 @@ impl Sim {
             sounds.extend(events.into_iter().map(|sound| (frame.tick, sound)));
             checksums.push(world.checksum());
             assert_eq!(world.checksum(), *recorded, "the server at tick {}", frame.tick);
+            for (index, bot) in self.bots.iter().enumerate() {
+                if let Some(&seen) = bot.seen.get(&frame.tick) {
+                    let expected = expected_digest(&world, self.game.fog, bot.session.player());
+                    assert_eq!(seen, expected, "client {index} at tick {}", frame.tick);
+                }
+            }
             for input in frame.inputs.iter().filter(|input| !input.late) {
                 let mut owners =
                     self.bots.iter().filter(|b| b.session.player() == Some(input.player));
@@ -94,17 +101,23 @@ impl Sim {
             }
         }
         for (index, bot) in self.bots.iter().enumerate() {
-            for &(tick, checksum) in &bot.confirmed {
+            let mirrors = bot.session.mode() == Some(Mode::State);
+            for &(tick, checksum) in bot.confirmed.iter().filter(|_| !mirrors) {
                 let expected = checksums[tick.since(self.first_tick) as usize];
                 assert_eq!(checksum, expected, "client {index} at tick {tick}");
             }
             for report in bot.events.iter().filter(|report| report.is_certain()) {
                 assert!(sounds.contains(&(report.tick, report.event)), "{report:?}");
+                assert!(!mirrors || self.game.is_audible(report.event, bot.session.player()));
             }
             let certain = bot.events.iter().filter(|report| report.is_certain());
-            assert!(certain.map(|report| report.tick).is_sorted(), "client {index}");
-            if bot.setup.game.glitch == self.game.glitch {
-                assert_eq!(bot.session.stats().desyncs, 0, "a false alarm at client {index}");
+            let certain = Vec::from_iter(certain.map(|report| (report.tick, report.event)));
+            assert!(certain.is_sorted_by_key(|&(tick, _)| tick), "client {index}");
+            let bells = certain.iter().filter(|(_, sound)| *sound == Sound::Bell);
+            assert!(bells.is_sorted_by(|a, b| a < b), "client {index} heard a bell twice");
+            if mirrors || bot.setup.game.glitch == self.game.glitch {
+                let desyncs = bot.session.stats().desyncs;
+                assert!(desyncs <= bot.damaged, "a false alarm at client {index}");
             }
         }
     }

@@ -3,4 +3,5 @@
 mod admission;
 mod faults;
 mod play;
+mod states;
 mod trust;

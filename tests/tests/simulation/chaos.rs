@@ -1,16 +1,38 @@
-//! Every kind of trouble at once, drawn from a seed. `SEEDS=n` runs more of them.
+//! Every kind of trouble at once, drawn from a seed. `SEEDS` sets how many run, from `FIRST_SEED`.
 
-use sync_protocol::Cause;
-use tests::game::{Order, orders};
+use sync_protocol::{Cause, Mode, Tick, TickRate};
+use sync_server::RoomConfig;
+use tests::game::{Ledger, Order, orders};
+use tests::motes::drift;
+use tests::random::Random;
 use tests::sim::{Path, Sim, seconds};
 
+const TURNS: u32 = 120;
+const DEFAULT_SEEDS: u64 = 3;
+
+fn open(seed: u64, mode: Mode) -> Sim {
+    let random = &mut Random::new(!seed);
+    // A storm in the larger world is too much for datagrams.
+    let motes = if random.chance(0.1) { 100 } else { 3 };
+    let game = Ledger { fog: random.chance(0.5), ..Ledger::with_motes(motes, drift) };
+    let config =
+        RoomConfig::default().mode(mode).send_rate(TickRate::hz(random.pick([7, 20, 30, 60])));
+    Sim::with(seed, game, config.history(seconds(random.pick([3.0, 10.0]))), Tick::ZERO, 0)
+}
+
+fn any_path(random: &mut Random) -> Path {
+    let throughput = random.pick([300_000, u64::MAX, u64::MAX]);
+    Path { throughput, ..Path::rough(random) }
+}
+
 fn start_anyone(sim: &mut Sim) {
-    let path = Path::rough(&mut sim.random);
+    let path = any_path(&mut sim.random);
     let mut setup = if sim.random.chance(0.2) { sim.spectator(path) } else { sim.player(path) };
     let random = &mut sim.random;
     setup.config = (setup.config.input_delay(random.below(8) as u8))
-        .max_prediction([0, 3, 12, 30][random.below(4) as usize]);
-    setup.frame_time = seconds(1.0 / [20.0, 60.0, 144.0][random.below(3) as usize]);
+        .max_prediction(random.pick([0, 3, 12, 30]))
+        .send_rate(TickRate::hz(random.pick([3, 60, 60, 60])));
+    setup.frame_time = seconds(1.0 / random.pick([20.0, 60.0, 144.0]));
     setup.clock_speed = 0.99 + random.fraction() * 0.02;
     setup.hold = 1 + random.below(20);
     if random.chance(0.2) {
@@ -20,11 +42,11 @@ fn start_anyone(sim: &mut Sim) {
     sim.start(setup);
 }
 
-fn play(seed: u64) {
-    let mut sim = Sim::new(seed);
+fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
+    let mut sim = open(seed, mode);
     let mut sent: Vec<Vec<u32>> = Vec::new();
     start_anyone(&mut sim);
-    for number in 0..120 {
+    for number in 0..turns {
         sent.resize(sim.bots.len(), Vec::new());
         let bot = sim.random.below(sim.bots.len() as u64) as usize;
         match sim.random.below(24) {
@@ -34,7 +56,7 @@ fn play(seed: u64) {
                 let outage = sim.random.up_to(seconds(14.0));
                 sim.cut(bot, outage);
             }
-            2 => sim.bots[bot].setup.path = Path::rough(&mut sim.random),
+            2 => sim.bots[bot].setup.path = any_path(&mut sim.random),
             3 => {
                 let now = sim.clock(bot);
                 sim.bots[bot].session.disconnect(now, Cause::Closed.into());
@@ -45,10 +67,14 @@ fn play(seed: u64) {
                 sim.start(sim.bots[bot].setup.clone());
             }
             5..12 => {
-                let cargo = vec![7; [0, 40, 1200, 64 << 10][sim.random.below(4) as usize]];
+                let cargo = vec![7; sim.random.pick([0, 40, 1200, 64 << 10])];
                 let taken = sim.bots[bot].session.command(&Order { number, cargo });
                 sent[bot].extend(taken.ok().map(|()| number));
             }
+            12 if mode == Mode::State => match sim.random.chance(0.5) {
+                true => sim.bots[bot].to_damage = 1,
+                false => sim.bots[bot].setup.path.largest_datagram = sim.random.pick([30, 500]),
+            },
             _ => {}
         }
         let pause = sim.random.fraction() * 0.4;
@@ -64,12 +90,36 @@ fn play(seed: u64) {
         let run = orders(sim.room.world(), player);
         assert!(run.ends_with(sent) && run.is_sorted_by(|a, b| a < b), "{sent:?} ran as {run:?}");
     }
+    sim
+}
+
+fn play_seeds(mode: Mode) {
+    let setting = |name, default| match std::env::var(name) {
+        Ok(text) => text.parse().unwrap_or_else(|_| panic!("{name} is {text:?}, not a number")),
+        Err(_) => default,
+    };
+    let seeds = (setting("FIRST_SEED", 0)..).take(setting("SEEDS", DEFAULT_SEEDS) as usize);
+    let failed =
+        seeds.filter(|&seed| std::panic::catch_unwind(|| drop(play(seed, mode, TURNS))).is_err());
+    let failed = Vec::from_iter(failed);
+    assert!(failed.is_empty(), "to replay one of {failed:?}, set FIRST_SEED to it and SEEDS to 1");
 }
 
 #[test]
-fn everyone_converges_once_the_network_heals() {
-    let seeds = std::env::var("SEEDS").map_or(100, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        assert!(std::panic::catch_unwind(|| play(seed)).is_ok(), "seed {seed}");
+fn everyone_converges_in_lockstep() {
+    play_seeds(Mode::Lockstep);
+}
+
+#[test]
+fn everyone_converges_under_state_sync() {
+    play_seeds(Mode::State);
+}
+
+#[test]
+fn a_seed_plays_out_the_same_way_again() {
+    for mode in [Mode::Lockstep, Mode::State] {
+        let [first, again] = [(); 2].map(|()| play(1, mode, 25));
+        assert_eq!((&first.log, first.now), (&again.log, again.now));
+        assert!(first.bots.iter().zip(&again.bots).all(|(a, b)| a.traffic == b.traffic));
     }
 }

@@ -2,16 +2,7 @@ use sync_client::limits::MAX_PACE_CHANGE;
 use sync_protocol::{Cause, PlayerId, Tick};
 use sync_server::RoomConfig;
 use tests::game::Ledger;
-use tests::sim::{Bot, Path, Setup, Sim, seconds};
-
-/// The furthest that the shown time strayed from real time's pace between two polls.
-fn worst_pace(bot: &Bot, from_seconds: f64) -> f64 {
-    let pace = |pair: &[(std::time::Duration, f64)]| {
-        ((pair[1].1 - pair[0].1) / 60.0 / (pair[1].0 - pair[0].0).as_secs_f64() - 1.0).abs()
-    };
-    let pairs = bot.shown.windows(2).filter(|pair| pair[0].0 > seconds(from_seconds));
-    pairs.map(pace).reduce(f64::max).unwrap()
-}
+use tests::sim::{Path, Setup, Sim, seconds};
 
 #[test]
 fn clocks_one_percent_apart_stay_in_step_for_thirty_minutes() {
@@ -25,7 +16,7 @@ fn clocks_one_percent_apart_stay_in_step_for_thirty_minutes() {
     for bot in &sim.bots {
         let stats = bot.session.stats();
         assert_eq!((stats.late_inputs, stats.stalls, stats.reconnects), (0, 0, 0));
-        assert!(worst_pace(bot, 2.0) < MAX_PACE_CHANGE + 0.011, "{}", worst_pace(bot, 2.0));
+        assert!(bot.worst_pace(2.0) < MAX_PACE_CHANGE + 0.011, "{}", bot.worst_pace(2.0));
         let lead = bot.session.view().unwrap().tick.since(sim.room.tick());
         assert!(lead <= 6, "it has crept {lead} ticks ahead");
     }
@@ -63,7 +54,7 @@ fn a_longer_route_is_met_by_a_change_of_pace_and_a_shorter_one_wins_the_time_bac
     sim.bots[bot].setup.path = Path::clean(40);
     sim.run(6.0);
     assert!(lead(&sim) <= before + 1);
-    assert!(worst_pace(&sim.bots[bot], 2.0) < MAX_PACE_CHANGE + 0.001);
+    assert!(sim.bots[bot].worst_pace(2.0) < MAX_PACE_CHANGE + 0.001);
     sim.settle();
 }
 

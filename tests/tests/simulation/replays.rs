@@ -10,7 +10,7 @@ use tests::sim::{Path, Sim, name};
 const KEYFRAME_TICKS: u64 = 40;
 
 /// A played room's replay, and for each tick its checksum and where its record ends.
-fn record() -> (Vec<u8>, Vec<(Checksum, usize)>) {
+pub fn record() -> (Vec<u8>, Vec<(Checksum, usize)>) {
     let (mut sim, game) = (Sim::new(1), Ledger::default());
     let [sender, _] = [(); 2].map(|()| sim.join(Path::clean(40)));
     sim.bots[sender].session.command(&Order { number: 1, cargo: vec![2; 30] }).unwrap();
@@ -31,7 +31,7 @@ fn record() -> (Vec<u8>, Vec<(Checksum, usize)>) {
         }
         last = frame;
     }
-    (writer.get_ref().clone(), ticks)
+    (writer.into_inner(), ticks)
 }
 
 fn open(game: Ledger, bytes: &[u8]) -> Result<Replay<Ledger>, ReplayError> {

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::time::Duration;
 
 use cpu_time::ThreadTime;
-use demo_physics::{Command, Event, Input, Physics};
+use demo_physics::{Command, Event, Input, Physics, Script};
 use snapshot_core::{Snapshot, World};
 use sync_protocol::{Game, Name, Step};
 use twox_hash::XxHash3_64;
@@ -21,9 +21,20 @@ thread_local! {
 #[derive(Snapshot)]
 struct Scenery([u64; 8]);
 
+/// What moves the world.
+#[derive(Clone, Copy, Default)]
+pub enum Rules {
+    #[default]
+    Played,
+    /// The demo's own scripted players, so that no client needs a seat.
+    Scripted,
+    Frozen,
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Demo {
     pub physics: Physics,
+    pub rules: Rules,
     /// Scenery is added until a new world has this many packed bytes.
     pub bytes: u64,
 }
@@ -51,7 +62,11 @@ impl Game for Demo {
 
     fn step(&self, world: &mut World, step: &mut Step<Self>) {
         let start = ThreadTime::now();
-        Physics::advance(world, step);
+        match self.rules {
+            Rules::Played => Physics::advance(world, step),
+            Rules::Scripted => _ = Script::play(world),
+            Rules::Frozen => {}
+        }
         let (tick, count) = (step.tick().get(), world.count::<Scenery>() as u64);
         for index in (0..CHANGES_PER_TICK).filter_map(|n| noise(tick, n).checked_rem(count)) {
             world.range_mut::<Scenery>(index as usize..=index as usize)[0].0[0] ^= tick;

@@ -1,22 +1,28 @@
-//! Measures lockstep over real QUIC on loopback. `docs/lockstep.md` has the method and the figures.
+//! Measures both modes. `docs/lockstep.md` and `docs/state-sync.md` have the methods and figures.
 #![forbid(unsafe_code)]
 
 mod game;
 mod player;
 mod room;
 mod scenes;
+mod states;
 
 use std::error::Error;
 use std::process::ExitCode;
 
+use sync_protocol::Mode;
+
 type Result<T = ()> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 type Scene = (&'static str, fn() -> Result);
 
-const SCENES: [Scene; 4] = [
+const SCENES: [Scene; 7] = [
     ("traffic", scenes::traffic),
     ("restart", scenes::restart),
-    ("join", scenes::join),
+    ("join", || scenes::join(Mode::Lockstep)),
     ("rollback", scenes::rollback),
+    ("state-rest", states::rest),
+    ("state-crowd", states::crowd),
+    ("state-join", || scenes::join(Mode::State)),
 ];
 
 fn main() -> ExitCode {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use sync_client::{Client, ClientConfig, Trust};
 use sync_protocol::{Conditions, LossyLink};
-use sync_server::{Certificate, RoomEvent, Server};
+use sync_server::{Certificate, RoomConfig, RoomEvent, Server};
 
 use crate::Result;
 use crate::game::Demo;
@@ -32,6 +32,10 @@ pub fn seat() -> Result<ClientConfig> {
 
 impl Room {
     pub fn open(game: Demo) -> Result<Self> {
+        Self::with(game, RoomConfig::default())
+    }
+
+    pub fn with(game: Demo, config: RoomConfig) -> Result<Self> {
         let (certificate, slipped) = (Certificate::generate()?, Arc::<AtomicU64>::default());
         let (trust, counter) = (Trust::pinned(certificate.der()), slipped.clone());
         let builder = Server::builder(game, certificate).observe(move |_, event| {
@@ -39,7 +43,7 @@ impl Room {
                 counter.fetch_add(*ticks, Ordering::Relaxed);
             }
         });
-        let server = builder.listen((Ipv4Addr::LOCALHOST, 0).into()).start()?;
+        let server = builder.rooms(config).listen((Ipv4Addr::LOCALHOST, 0).into()).start()?;
         Ok(Self { server, trust, links: 0, slipped })
     }
 

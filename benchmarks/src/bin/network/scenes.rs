@@ -4,7 +4,8 @@ use std::thread::sleep;
 use std::time::{Duration, Instant};
 
 use demo_physics::Physics;
-use sync_protocol::Conditions;
+use sync_protocol::{Conditions, Mode};
+use sync_server::RoomConfig;
 
 use crate::Result;
 use crate::game::Demo;
@@ -13,13 +14,26 @@ use crate::room::{Room, far, seat};
 
 const LOSSES: [f64; 2] = [0.0, 0.05];
 
-fn verdict(is_met: bool) -> &'static str {
+pub fn verdict(is_met: bool) -> &'static str {
     if is_met { "met" } else { "MISSED" }
 }
 
-fn median(mut times: Vec<Duration>) -> Duration {
+pub fn median(mut times: Vec<Duration>) -> Duration {
     times.sort_unstable();
     times[times.len() / 2]
+}
+
+/// The bytes per second up and down over ten seconds, of the client that has the most.
+pub fn busiest(players: &[Player]) -> Result<[f64; 2]> {
+    let read = || Vec::from_iter(players.iter().map(|player| player.link.traffic()));
+    let (start, before) = (Instant::now(), read());
+    sleep(Duration::from_secs(10));
+    let (mut up, mut down) = (0, 0);
+    for (before, after) in before.iter().zip(read()) {
+        (up, down) = (up.max(after.up - before.up), down.max(after.down - before.down));
+    }
+    players.iter().try_for_each(|player| player.seen().map(drop))?;
+    Ok([up, down].map(|bytes| bytes as f64 / start.elapsed().as_secs_f64()))
 }
 
 /// UDP payload, with QUIC's headers, tags and acknowledgements, of the client that has the most.
@@ -27,18 +41,10 @@ pub fn traffic() -> Result {
     const TARGET_KIB: f64 = 6.0;
     for loss in LOSSES {
         // The world's size has no effect on the traffic.
-        let mut room = Room::open(Demo { physics: Physics::new(100, 7), bytes: 0 })?;
+        let mut room = Room::open(Demo { physics: Physics::new(100, 7), ..Demo::default() })?;
         let players = room.fill(4, far(loss), restless)?;
         sleep(Duration::from_secs(2));
-        let read = || Vec::from_iter(players.iter().map(|player| player.link.traffic()));
-        let (start, before) = (Instant::now(), read());
-        sleep(Duration::from_secs(10));
-        let (mut up, mut down) = (0, 0);
-        for (before, after) in before.iter().zip(read()) {
-            (up, down) = (up.max(after.up - before.up), down.max(after.down - before.down));
-        }
-        let [up, down] = [up, down].map(|it| it as f64 / 1024.0 / start.elapsed().as_secs_f64());
-        players.iter().try_for_each(|player| player.seen().map(drop))?;
+        let [up, down] = busiest(&players)?.map(|bytes| bytes / 1024.0);
         println!(
             "  {}% loss: {up:.2} KiB/s up, {down:.2} KiB/s down; at most {TARGET_KIB}: {}",
             loss * 100.0,
@@ -76,8 +82,9 @@ pub fn restart() -> Result {
 }
 
 /// What three players lose while a fourth joins, and for comparison while nobody does.
-pub fn join() -> Result {
-    let mut room = Room::open(Demo { bytes: 100_000_000, ..Demo::default() })?;
+pub fn join(mode: Mode) -> Result {
+    let game = Demo { bytes: 100_000_000, ..Demo::default() };
+    let mut room = Room::with(game, RoomConfig::default().mode(mode))?;
     let others = room.fill(3, Conditions::default(), scripted)?;
     others.iter().for_each(|player| player.link.set_conditions(far(0.0)));
     sleep(Duration::from_secs(6));

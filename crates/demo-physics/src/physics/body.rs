@@ -56,12 +56,16 @@ impl Shape {
 #[derive(Snapshot, Clone, Copy, Debug)]
 pub struct Body {
     /// Where its centre is.
+    #[snapshot(quantize = 0.004)]
     pub position: Vec2,
     /// How it is turned.
+    #[snapshot(quantize = 0.004)]
     pub rotation: Rotation,
     /// In metres per second.
+    #[snapshot(quantize = 2.0)]
     pub velocity: Vec2,
     /// In radians per second, anticlockwise.
+    #[snapshot(server_only)]
     pub spin: f32,
     /// Its outline.
     pub shape: Shape,
@@ -70,6 +74,7 @@ pub struct Body {
     /// Zero for a wall.
     pub(super) inverse_mass: f32,
     pub(super) inverse_inertia: f32,
+    #[snapshot(server_only)]
     pub(super) still_ticks: u8,
     pub(super) island: Option<Handle<Island>>,
 }
@@ -77,8 +82,10 @@ pub struct Body {
 /// Touching bodies that fell asleep together, and will wake together.
 #[derive(Snapshot, Default)]
 pub(super) struct Island {
+    #[snapshot(server_only)]
     pub bodies: List<Handle<Body>>,
     /// Their part of the contact cache, so that a stack wakes with its weight already carried.
+    #[snapshot(server_only)]
     pub contacts: List<Contact>,
 }
 

@@ -12,6 +12,7 @@ use super::scene::{Scene, Touch};
 #[derive(Snapshot, Default)]
 struct ContactCache {
     /// In order of their bodies, and then those of islands that have woken since.
+    #[snapshot(server_only)]
     contacts: List<Contact>,
 }
 

@@ -1,5 +1,6 @@
 //! The slow part of receiving a snapshot, which needs nothing of the session.
 
+use std::fmt;
 use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
@@ -78,5 +79,17 @@ impl Evidence {
             frame.run(game, world).ok()?;
         }
         (frame.tick == tick).then_some(tick)
+    }
+}
+
+impl<G: Game> fmt::Debug for LoadJob<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LoadJob").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for LoadedSnapshot {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LoadedSnapshot").field("id", &self.id).finish_non_exhaustive()
     }
 }

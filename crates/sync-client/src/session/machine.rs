@@ -1,5 +1,6 @@
 //! A session: one stay in a room, over any number of connections.
 
+use std::fmt;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::Instant;
@@ -368,5 +369,14 @@ impl<G: Game> Session<G> {
         let Joined { clock, inputs, .. } = &mut **joined;
         self.out.stats.round_trip = clock.round_trip();
         self.replica.advance((clock, inputs.as_mut()), &self.config, in_budget, &mut self.out)
+    }
+}
+
+impl<G: Game> fmt::Debug for Session<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session")
+            .field("status", &self.status())
+            .field("player", &self.player)
+            .finish_non_exhaustive()
     }
 }

@@ -8,7 +8,8 @@ use sync_protocol::{Game, Reason};
 use super::load::LoadJob;
 use crate::{Notice, Stats};
 
-/// Work for the driver, in order.
+/// Work for the driver, in order. It is exhaustive on purpose: a driver can ignore none of it.
+#[derive(Debug)]
 pub enum Output<G: Game> {
     /// Open a connection, and send this as its first message.
     Connect(Bytes),

@@ -17,12 +17,14 @@ pub(super) struct Pacer {
     rate: TickRate,
     quantile: f64,
     samples: VecDeque<f64>,
+    /// The same samples, lowest first.
+    sorted: Vec<f64>,
     offset: Option<f64>,
 }
 
 impl Pacer {
     pub(super) fn new(rate: TickRate, quantile: f64) -> Self {
-        Self { rate, quantile, samples: VecDeque::new(), offset: None }
+        Self { rate, quantile, samples: VecDeque::new(), sorted: Vec::new(), offset: None }
     }
 
     pub(super) fn offset(&self) -> Option<f64> {
@@ -31,9 +33,16 @@ impl Pacer {
 
     pub(super) fn sample(&mut self, offset: f64) {
         if self.samples.len() == WINDOW_SECONDS * usize::from(self.rate.get()) {
-            self.samples.pop_front();
+            self.forget(1);
         }
         self.samples.push_back(offset);
+        self.sorted.insert(self.sorted.partition_point(|&other| other < offset), offset);
+    }
+
+    fn forget(&mut self, oldest: usize) {
+        for sample in self.samples.drain(..oldest) {
+            self.sorted.remove(self.sorted.partition_point(|&other| other < sample));
+        }
     }
 
     /// Forgets the offset, so that the next [`steer`](Self::steer) goes straight to its target.
@@ -46,8 +55,7 @@ impl Pacer {
         self.follow_jump(margin);
         let Some(last) = self.samples.len().checked_sub(1) else { return };
         let index = (last as f64 * self.quantile).round() as usize;
-        let mut samples = Vec::from(self.samples.clone());
-        let target = *samples.select_nth_unstable_by(index, f64::total_cmp).1 + margin;
+        let target = self.sorted[index] + margin;
         let offset = self.offset.get_or_insert(target);
         let share = (GAIN_PER_SECOND * elapsed / f64::from(self.rate.get())).min(1.0);
         let most = MAX_PACE_CHANGE * elapsed;
@@ -65,7 +73,7 @@ impl Pacer {
         let far = MAX_GENTLE_CORRECTION.as_secs_f64() * f64::from(self.rate.get());
         let errors = || self.samples.range(stale..).map(|sample| sample + margin - offset);
         if errors().all(|error| error > far) || errors().all(|error| error < -far) {
-            self.samples.drain(..stale);
+            self.forget(stale);
             self.release();
         }
     }

@@ -93,6 +93,9 @@ impl<G: Game> Replica<G> {
             self.kind = match welcome.mode {
                 Mode::Lockstep => Kind::Lockstep(Box::new(Lockstep::new(self.game.clone()))),
                 Mode::State => Kind::Mirror(Box::new(Mirror::new(self.size_limit))),
+                mode => {
+                    return Err(Reason::new(Cause::Incompatible, format!("the mode is {mode}")));
+                }
             };
             if welcome.start == Start::Resume {
                 // Transient: the next hello claims no world.

@@ -60,6 +60,7 @@ impl Timeouts {
     }
 
     /// Whether the other end counts as gone after this long without a word.
+    #[doc(hidden)]
     pub fn is_over(&self, silent_for: Duration) -> bool {
         silent_for > self.silence
     }

@@ -28,6 +28,7 @@ pub(super) enum Kind {
 /// Writes a replay: a keyframe first, then every frame in order, and keyframes in between.
 ///
 /// Each record is one write, so whatever stops the program leaves a readable file.
+#[derive(Debug)]
 pub struct ReplayWriter<W> {
     out: W,
 }
@@ -41,12 +42,12 @@ impl<W: Write> ReplayWriter<W> {
         Ok(writer)
     }
 
-    /// Adds an encoded [`Keyframe`](crate::wire::Keyframe) of the last tick written.
+    /// Adds a room's encoded `Still` of the last tick written.
     pub fn keyframe(&mut self, tick: Tick, keyframe: &[u8]) -> io::Result<()> {
         self.record(Kind::Keyframe, &tick.get().to_le_bytes(), keyframe)
     }
 
-    /// Adds the next encoded [`Frame`](crate::wire::Frame) and the checksum after it.
+    /// Adds the frame and the checksum of a room's next `Output::Confirmed`.
     pub fn frame(&mut self, frame: &[u8], checksum: Checksum) -> io::Result<()> {
         self.record(Kind::Frame, &checksum.to_bits().to_le_bytes(), frame)
     }
@@ -54,6 +55,11 @@ impl<W: Write> ReplayWriter<W> {
     /// What is being written to.
     pub fn get_ref(&self) -> &W {
         &self.out
+    }
+
+    /// Ends the replay, and returns what it was written to.
+    pub fn into_inner(self) -> W {
+        self.out
     }
 
     fn record(&mut self, kind: Kind, prefix: &[u8], body: &[u8]) -> io::Result<()> {

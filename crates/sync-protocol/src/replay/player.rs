@@ -1,5 +1,6 @@
 //! Playing a replay back.
 
+use std::fmt;
 use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
@@ -200,4 +201,13 @@ fn read_keyframe(records: &mut Records, head: &Head, limit: u64) -> Result<Keyfr
     }
     let (tick, bytes) = records.read_numbered(head, Keyframe::max_encoded_bytes(limit))?;
     Keyframe::decode(bytes, limit).map_err(|error| ReplayError::Keyframe(Tick::new(tick), error))
+}
+
+impl<G: Game> fmt::Debug for Replay<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Replay")
+            .field("header", &self.header)
+            .field("tick", &self.tick())
+            .finish_non_exhaustive()
+    }
 }

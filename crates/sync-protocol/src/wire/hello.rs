@@ -17,7 +17,7 @@ use crate::{Cause, Game, Name, Reason, ResumeToken, Tick, TickRate};
 pub const PROTOCOL_VERSION: u16 = 1;
 
 /// One unbroken history of a room. Ticks of different epochs have nothing to do with each other.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Epoch(pub u64);
 
 /// What a client asks to be.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, Image, World};
-use sync_protocol::wire::{Frame, Keyframe, ViewKey};
+use sync_protocol::wire::{Frame, Keyframe};
 use sync_protocol::{Game, Tick};
 
 use super::history::History;
@@ -46,44 +46,26 @@ impl Still {
     }
 }
 
-/// The slow part of sending a snapshot.
-pub struct SnapshotJob<G: Game> {
-    game: Arc<G>,
+pub(super) struct KeyframeJob {
     still: Still,
     /// Frames to run first, to reach the very tick at which a client desynced.
     frames: Vec<Bytes>,
-    view: Option<ViewKey>,
 }
 
-/// The result of a [`SnapshotJob`].
-pub struct EncodedSnapshot {
-    pub(super) tick: Tick,
-    /// Nothing if the frames did not lead to the world that they led to the first time.
-    pub(super) bytes: Option<Bytes>,
-    /// Under state sync, the view that it shows.
-    pub(super) view: Option<ViewKey>,
-}
-
-impl<G: Game> SnapshotJob<G> {
-    /// Copies one state of a view. Its frame is empty, since other players' inputs are hidden too.
-    pub(super) fn of_view(game: Arc<G>, view: ViewKey, tick: Tick, state: &mut World) -> Self {
-        let still = Still::of(&Frame { tick, ..Frame::default() }, state);
-        Self { game, still, frames: Vec::new(), view: Some(view) }
+impl KeyframeJob {
+    pub(super) fn tick(&self) -> Tick {
+        self.still.tick() + self.frames.len() as u64
     }
 
-    /// Does the work.
-    pub fn run(self) -> EncodedSnapshot {
-        let (tick, view) = (self.still.tick() + self.frames.len() as u64, self.view);
-        let bytes = if self.frames.is_empty() { Some(self.still.encode()) } else { self.rerun() };
-        EncodedSnapshot { tick, bytes, view }
-    }
-
-    fn rerun(self) -> Option<Bytes> {
+    pub(super) fn run<G: Game>(self, game: &G) -> Option<Bytes> {
+        if self.frames.is_empty() {
+            return Some(self.still.encode());
+        }
         let (mut frame, mut world) = (self.still.0.frame.clone(), self.still.world().clone());
         drop(self.still);
         for bytes in self.frames {
             let (next, check) = frame.decode_next(bytes).ok()?;
-            next.run(&*self.game, &mut world).ok()?;
+            next.run(game, &mut world).ok()?;
             if check != world.checksum().into() {
                 return None;
             }
@@ -93,21 +75,20 @@ impl<G: Game> SnapshotJob<G> {
     }
 }
 
-pub(super) struct Keyframes<G: Game> {
-    game: Arc<G>,
+pub(super) struct Keyframes {
     older: Still,
     newer: Still,
     encoding: BTreeSet<Tick>,
     encoded: BTreeMap<Tick, Bytes>,
-    jobs: Vec<SnapshotJob<G>>,
+    jobs: Vec<KeyframeJob>,
 }
 
-impl<G: Game> Keyframes<G> {
+impl Keyframes {
     /// Makes both copies now, so that no tick pays for a whole one.
-    pub(super) fn new(game: Arc<G>, frame: &Frame, world: &mut World) -> Self {
+    pub(super) fn new(frame: &Frame, world: &mut World) -> Self {
         let (older, newer) = (Still::of(frame, world), Still::of(frame, world));
         let (encoding, encoded, jobs) = Default::default();
-        Self { game, older, newer, encoding, encoded, jobs }
+        Self { older, newer, encoding, encoded, jobs }
     }
 
     pub(super) fn newest(&self) -> &Still {
@@ -169,14 +150,15 @@ impl<G: Game> Keyframes<G> {
     }
 
     fn start(&mut self, still: Still, frames: Vec<Bytes>) -> Tick {
-        let tick = still.tick() + frames.len() as u64;
+        let job = KeyframeJob { still, frames };
+        let tick = job.tick();
         if self.encoding.insert(tick) {
-            self.jobs.push(SnapshotJob { game: self.game.clone(), still, frames, view: None });
+            self.jobs.push(job);
         }
         tick
     }
 
-    pub(super) fn take_job(&mut self) -> Option<SnapshotJob<G>> {
+    pub(super) fn take_job(&mut self) -> Option<KeyframeJob> {
         self.jobs.pop()
     }
 
@@ -184,13 +166,13 @@ impl<G: Game> Keyframes<G> {
         self.encoded.get(&tick)
     }
 
-    pub(super) fn finish(&mut self, result: &EncodedSnapshot) {
-        self.encoding.remove(&result.tick);
-        if let Some(bytes) = &result.bytes {
+    pub(super) fn finish(&mut self, tick: Tick, bytes: Option<&Bytes>) {
+        self.encoding.remove(&tick);
+        if let Some(bytes) = bytes {
             if self.encoded.len() == MAX_CACHED_SNAPSHOTS {
                 self.encoded.pop_first();
             }
-            self.encoded.insert(result.tick, bytes.clone());
+            self.encoded.insert(tick, bytes.clone());
         }
     }
 }

@@ -8,7 +8,7 @@ use sync_protocol::wire::{Frame, Request};
 use sync_protocol::{Game, Tick, WireError};
 
 use super::history::History;
-use super::keyframes::Keyframes;
+use super::keyframes::{Keyframes, Still};
 use crate::RoomConfig;
 
 pub(super) struct Lockstep<G: Game> {
@@ -21,7 +21,7 @@ pub(super) struct Lockstep<G: Game> {
     /// What it told presentation.
     pub(super) events: Vec<G::Event>,
     pub(super) history: History,
-    pub(super) keyframes: Keyframes<G>,
+    pub(super) keyframes: Keyframes,
     history_ticks: u64,
     keyframe_ticks: u64,
 }
@@ -30,7 +30,7 @@ impl<G: Game> Lockstep<G> {
     pub(super) fn new(game: Arc<G>, mut world: World, frame: Frame, config: &RoomConfig) -> Self {
         let tick = frame.tick;
         Self {
-            keyframes: Keyframes::new(game.clone(), &frame, &mut world),
+            keyframes: Keyframes::new(&frame, &mut world),
             requests: Vec::new(),
             events: Vec::new(),
             history: History::new(tick),
@@ -55,7 +55,13 @@ impl<G: Game> Lockstep<G> {
         Ok((bytes, checksum))
     }
 
-    pub(super) fn refresh_keyframe(&mut self) {
+    /// The present world for another thread, at the cost of what has changed lately.
+    pub(super) fn still(&mut self) -> Still {
+        self.refresh_keyframe();
+        self.keyframes.newest().clone()
+    }
+
+    fn refresh_keyframe(&mut self) {
         self.keyframes.refresh(&self.frame, &mut self.world);
     }
 

@@ -15,6 +15,7 @@ use sync_protocol::wire::{ClientDatagram, ClientMessage, Epoch, Frame, encode_co
 use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
 
 use super::clock::Clock;
+use super::job::{SnapshotJob, Work};
 use super::keyframes::Still;
 use super::lockstep::Lockstep;
 use super::mirror::Mirror;
@@ -95,8 +96,7 @@ impl<G: Game> Room<G> {
 
     /// That world for another thread, at the cost of what has changed lately.
     pub fn still(&mut self) -> Still {
-        self.lockstep.refresh_keyframe();
-        self.lockstep.keyframes.newest().clone()
+        self.lockstep.still()
     }
 
     /// Why the room has stopped, if it has. It then refuses everyone, and can be dropped.
@@ -106,7 +106,10 @@ impl<G: Game> Room<G> {
 
     /// The next thing for the driver to do.
     pub fn poll_output(&mut self) -> Option<Output<G>> {
-        self.outputs.pop_front().or_else(|| self.lockstep.keyframes.take_job().map(Output::Encode))
+        self.outputs.pop_front().or_else(|| {
+            let work = Work::Keyframe(self.lockstep.keyframes.take_job()?);
+            Some(Output::Encode(SnapshotJob { game: self.lockstep.game.clone(), work }))
+        })
     }
 
     /// Takes a datagram that arrived at `now`. A bad one closes its connection.

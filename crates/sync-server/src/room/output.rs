@@ -4,7 +4,7 @@ use bytes::Bytes;
 use snapshot_core::Checksum;
 use sync_protocol::{Game, Reason, Tick};
 
-use super::keyframes::SnapshotJob;
+use super::job::SnapshotJob;
 use crate::RoomEvent;
 
 /// The driver's name for a connection. It must not be reused, and is never an address.

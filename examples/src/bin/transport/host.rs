@@ -6,8 +6,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use snapshot_core::Checksum;
-use sync_protocol::wire::Epoch;
-use sync_protocol::{Game, Name, Tick};
+use sync_protocol::{Epoch, Game, Name, Tick};
 use sync_server::RoomConfig;
 use sync_server::room::{ConnectionId, Gate, Origin, Output, Room};
 

@@ -17,8 +17,7 @@ use std::time::Instant;
 use anyhow::{Result, ensure};
 use snapshot_core::{Snapshot, World};
 use sync_client::{ClientConfig, Notice};
-use sync_protocol::wire::Epoch;
-use sync_protocol::{Game, Name, ResumeToken, Step, Tick};
+use sync_protocol::{Epoch, Game, Name, ResumeToken, Step, Tick};
 
 use guest::Guest;
 use host::Host;

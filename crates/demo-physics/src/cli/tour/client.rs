@@ -1,7 +1,6 @@
 //! A bot in a process of its own, behind a lossy link.
 
 use std::io::{BufRead, BufReader};
-use std::net::SocketAddr;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
@@ -9,9 +8,8 @@ use std::thread;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use sync_protocol::{Conditions, LossyLink};
+use sync_protocol::{LossyLink, Tick};
 
-use super::LAST_TICK;
 use crate::cli::bot::report::{Outcome, Report};
 
 /// How long a bot may print nothing.
@@ -25,7 +23,7 @@ pub struct Client {
     command: Command,
     process: Child,
     lines: Receiver<String>,
-    _link: LossyLink,
+    pub link: LossyLink,
 }
 
 impl Client {
@@ -33,20 +31,18 @@ impl Client {
     pub fn start(
         name: &'static str,
         folder: &Path,
-        server: SocketAddr,
-        conditions: Conditions,
-        seed: u64,
+        link: LossyLink,
+        last_tick: Tick,
     ) -> Result<Self> {
-        let link = LossyLink::start(server, conditions, seed).context("cannot start a link")?;
         let mut command = Command::new(std::env::current_exe()?);
         command.args(["bot", "--json", "--room", "tour", "--name", name]);
         command.arg("--server").arg(link.address().to_string());
         command.arg("--cert").arg(folder.join("cert.pem"));
         command.arg("--session").arg(folder.join(name));
-        command.arg("--until-tick").arg(LAST_TICK.to_string());
+        command.arg("--until-tick").arg(last_tick.to_string());
         command.stdin(Stdio::null()).stdout(Stdio::piped());
         let (process, lines) = spawn(&mut command)?;
-        Ok(Self { name, command, process, lines, _link: link })
+        Ok(Self { name, command, process, lines, link })
     }
 
     /// Ends the process with no chance to say goodbye.

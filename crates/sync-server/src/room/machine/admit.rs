@@ -6,7 +6,7 @@ use sync_protocol::wire::{Hello, Role, ServerMessage, Start, Welcome};
 use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 
 use super::Room;
-use crate::room::keyframes::EncodedSnapshot;
+use crate::room::job::EncodedSnapshot;
 use crate::room::output::{ConnectionId, Output};
 use crate::room::peer::{Peer, Phase};
 use crate::{JoinRequest, RoomEvent};
@@ -32,9 +32,9 @@ impl<G: Game> Room<G> {
             None => RoomEvent::Nondeterministic { tick },
         });
         if let (Some(mirror), Some(view), Some(bytes)) = (&mut self.mirror, view, bytes) {
-            return mirror.deliver(now, view, bytes, &mut self.outputs);
+            return mirror.deliver(now, *view, bytes, &mut self.outputs);
         }
-        self.lockstep.keyframes.finish(&result);
+        self.lockstep.keyframes.finish(tick, bytes.as_ref());
         let waiting = |peer: &Peer| matches!(peer.phase, Phase::Waiting(wanted) if wanted == tick);
         for (&connection, peer) in self.peers.iter_mut().filter(|(_, peer)| waiting(peer)) {
             peer.phase = match bytes {

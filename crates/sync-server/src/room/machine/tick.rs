@@ -11,7 +11,6 @@ use super::Room;
 use crate::RoomEvent;
 use crate::room::clock::Clock;
 use crate::room::downlink::fits_datagram;
-use crate::room::lockstep::Lockstep;
 use crate::room::output::Output;
 
 impl<G: Game> Room<G> {
@@ -93,9 +92,8 @@ impl<G: Game> Room<G> {
 
     fn broadcast(&mut self, frame: &Bytes, deadline: Instant) {
         if let Some(mirror) = &mut self.mirror {
-            let Lockstep { frame, world, events, history, .. } = &mut self.lockstep;
-            history.forget_through(frame.tick);
-            return mirror.broadcast((frame, deadline), world, events, &mut self.outputs);
+            self.lockstep.history.forget_through(self.lockstep.frame.tick);
+            return mirror.broadcast(&mut self.lockstep, deadline, &mut self.outputs);
         }
         let large = (!fits_datagram(frame))
             .then(|| ServerMessage::Frames(self.tick(), vec![frame.clone()]).encode());

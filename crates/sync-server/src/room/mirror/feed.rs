@@ -9,12 +9,12 @@ use sync_protocol::wire::{
 };
 use sync_protocol::{Cause, PlayerId, Reason, Tick, TickRate};
 
-use super::views::StateId;
 use super::window::{Road, Window};
 use crate::RoomConfig;
 use crate::limits::{HEAL_INTERVAL, MAX_LAG};
 use crate::room::echo::Echo;
 use crate::room::transfer::Transfer;
+use crate::room::views::StateId;
 
 /// What an event costs in a message beyond its bytes, at most.
 const EVENT_OVERHEAD: usize = 11;

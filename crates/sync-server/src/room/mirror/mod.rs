@@ -4,7 +4,6 @@
 //! inputs and commands, have no way out.
 
 mod feed;
-mod views;
 mod window;
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -14,15 +13,16 @@ use std::time::Instant;
 use bytes::Bytes;
 use snapshot_core::World;
 use sync_protocol::limits::{MAX_DELTA_BYTES, PULSE_INTERVAL};
-use sync_protocol::wire::{ClientDatagram, Frame, Hello, Start, ViewKey, encode_event};
+use sync_protocol::wire::{ClientDatagram, Hello, Start, ViewKey, encode_event};
 use sync_protocol::{Game, PlayerId, Reason, Tick};
 
 use self::feed::{Feed, Stage, Viewer};
-use self::views::{StateId, Views};
 use self::window::Window;
-use super::keyframes::SnapshotJob;
+use super::job::{SnapshotJob, Work};
+use super::lockstep::Lockstep;
 use super::output::{ConnectionId, Output};
 use super::transfer::Transfer;
+use super::views::{Prepared, StateId, Views};
 use crate::limits::MAX_AWAITED_CLIENTS;
 use crate::{RoomConfig, RoomEvent};
 
@@ -124,44 +124,45 @@ impl<G: Game> Mirror<G> {
     pub(super) fn deliver(
         &mut self,
         now: Instant,
-        view: ViewKey,
+        view: Prepared,
         bytes: &Bytes,
         out: &mut Outputs<G>,
     ) {
-        let Some(tick) = self.encoding.remove(&view) else { return };
-        let id = StateId { tick, view };
+        let id = view.id;
+        self.encoding.remove(&id.view);
+        self.views.finish_job(view);
         for (&connection, feed) in &mut self.feeds {
             if matches!(feed.stage, Stage::Encoding(awaited) if awaited == id) {
-                feed.stage = Stage::Loading(id, Transfer::new(tick, bytes.len(), now));
+                feed.stage = Stage::Loading(id, Transfer::new(id.tick, bytes.len(), now));
                 out.push_back(Output::Snapshot(connection, bytes.clone()));
             }
         }
     }
 
-    /// Sends what follows from a frame that was due at `deadline`, and led to `world`.
+    /// Sends what follows from the room's last step, which was due at `deadline`.
     pub(super) fn broadcast(
         &mut self,
-        (frame, deadline): (&Frame, Instant),
-        world: &World,
-        events: &[G::Event],
+        room: &mut Lockstep<G>,
+        deadline: Instant,
         out: &mut Outputs<G>,
     ) {
-        self.share_events(frame.tick, world, events, out);
+        let tick = room.frame.tick;
+        self.share_events(tick, &room.world, &room.events, out);
         // Ticks are picked by their number, so that clients with one view tend to have one base.
-        let [last, number] = [frame.tick.back(1), frame.tick]
+        let [last, number] = [tick.back(1), tick]
             .map(|tick| tick.get() * self.send_rate / u64::from(G::TICK_RATE.get()));
         if number != last {
             let memory_is_short = self.views.is_over_budget();
-            self.send_deltas((frame.tick, number), world, memory_is_short, out);
-            self.start_snapshots(frame.tick, world, memory_is_short, out);
-            self.awaited.retain(|it| it.until > frame.tick && !memory_is_short);
+            self.send_deltas((tick, number), &room.world, memory_is_short, out);
+            self.start_snapshots(room, memory_is_short, out);
+            self.awaited.retain(|it| it.until > tick && !memory_is_short);
             let awaited = self.awaited.iter().flat_map(|it| it.states.iter().copied());
             let mut needed = BTreeSet::new();
             needed.extend(self.feeds.values().flat_map(Feed::states).chain(awaited));
             self.views.retain(&needed);
         }
         for (&to, feed) in &mut self.feeds {
-            feed.pulse(frame, deadline, |bytes| out.push_back(Output::Datagram(to, bytes)));
+            feed.pulse(&room.frame, deadline, |bytes| out.push_back(Output::Datagram(to, bytes)));
         }
     }
 
@@ -223,8 +224,7 @@ impl<G: Game> Mirror<G> {
 
     fn start_snapshots(
         &mut self,
-        tick: Tick,
-        world: &World,
+        room: &mut Lockstep<G>,
         memory_is_short: bool,
         out: &mut Outputs<G>,
     ) {
@@ -232,14 +232,14 @@ impl<G: Game> Mirror<G> {
         if memory_is_short && self.feeds.values().any(loads) {
             return;
         }
+        let tick = room.frame.tick;
         for feed in self.feeds.values_mut().filter(|feed| feed.awaits_snapshot(tick)) {
-            let mut sight = self.game.sight(world, feed.viewer.player);
-            let id = StateId { tick, view: ViewKey::of(&sight, feed.viewer.player) };
+            let player = feed.viewer.player;
+            let id =
+                StateId { tick, view: ViewKey::of(&self.game.sight(&room.world, player), player) };
             let encoding = self.encoding.entry(id.view).or_insert_with(|| {
-                self.views.capture(id, &mut sight, world);
-                let state = self.views.world(id);
-                let job = SnapshotJob::of_view(self.game.clone(), id.view, tick, state);
-                out.push_back(Output::Encode(job));
+                let work = Work::View(self.views.start_job(id, player, room).into());
+                out.push_back(Output::Encode(SnapshotJob { game: self.game.clone(), work }));
                 tick
             });
             if *encoding == tick {

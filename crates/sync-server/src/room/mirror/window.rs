@@ -7,11 +7,11 @@ use std::collections::VecDeque;
 
 use sync_protocol::{Tick, TickRate};
 
-use super::views::StateId;
 use crate::limits::{
     CALM_TIME, MAX_DELTA_BYTES_IN_FLIGHT, MAX_LOST_STATES, MAX_QUEUE_DELAY, MAX_STATE_GAP,
     MAX_UNACKNOWLEDGED_STATES,
 };
+use crate::room::views::StateId;
 
 /// How a delta travels.
 #[derive(Clone, Copy, PartialEq, Eq)]

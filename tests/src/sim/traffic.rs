@@ -1,0 +1,111 @@
+//! What travels, and a way to read it that shares nothing with the session.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use bytes::Bytes;
+use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
+use snapshot_core::{DeltaCodec, World};
+use sync_protocol::wire::{DeltaPart, Keyframe, ServerMessage, StateDatagram};
+use sync_protocol::{Reason, Tick};
+
+use super::Bot;
+
+#[derive(Clone, PartialEq)]
+pub enum Packet {
+    Hello(Bytes),
+    Message(Bytes),
+    Datagram(Bytes),
+    /// This much of a snapshot.
+    Snapshot(Bytes, usize),
+    Close(Reason),
+}
+
+/// A delta as the room sent it.
+pub struct SentDelta {
+    pub tick: Tick,
+    pub base: Tick,
+    pub reliable: bool,
+    pub pieces: u8,
+    pub bytes: Vec<u8>,
+}
+
+impl Packet {
+    pub fn bytes(&self) -> &[u8] {
+        match self {
+            Self::Hello(bytes) | Self::Message(bytes) | Self::Datagram(bytes) => bytes,
+            Self::Snapshot(bytes, part) => &bytes[..*part],
+            Self::Close(reason) => reason.detail().as_bytes(),
+        }
+    }
+
+    fn part(&self) -> Option<(Tick, DeltaPart)> {
+        match self {
+            Self::Message(bytes) => match ServerMessage::decode(bytes.clone()) {
+                Ok(ServerMessage::Delta(tick, part)) => Some((tick, part)),
+                _ => None,
+            },
+            Self::Datagram(bytes) => {
+                let datagram = StateDatagram::decode(bytes.clone()).ok()?;
+                Some((datagram.tick, datagram.part?))
+            }
+            _ => None,
+        }
+    }
+}
+
+impl Bot {
+    /// Notes a packet from the room, and returns what becomes of it.
+    pub(super) fn tap(&mut self, now: Duration, mut packet: Packet) -> Packet {
+        self.traffic.push((now, packet.clone()));
+        if self.to_damage > 0
+            && packet.part().is_some()
+            && let Packet::Message(bytes) | Packet::Datagram(bytes) = &mut packet
+        {
+            let (last, rest) = bytes.split_last().unwrap();
+            *bytes = [rest, &[!last]].concat().into();
+            (self.to_damage, self.damaged) = (self.to_damage - 1, self.damaged + 1);
+        }
+        packet
+    }
+
+    /// The bytes that the room has sent it from this time on.
+    pub fn bytes_since(&self, start: Duration) -> usize {
+        let recent = self.traffic.iter().filter(|(sent, _)| *sent >= start);
+        recent.map(|(_, packet)| packet.bytes().len()).sum()
+    }
+
+    pub fn deltas(&self) -> Vec<SentDelta> {
+        let mut deltas = Vec::new();
+        for (_, packet) in &self.traffic {
+            let Some((tick, DeltaPart { base, index, count, bytes })) = packet.part() else {
+                continue;
+            };
+            if index == 0 {
+                let reliable = matches!(packet, Packet::Message(_));
+                deltas.push(SentDelta { tick, base, reliable, pieces: count, bytes: Vec::new() });
+            }
+            deltas.last_mut().unwrap().bytes.extend(bytes);
+        }
+        deltas
+    }
+
+    /// Every world that its traffic spells out, also those that were lost or never shown.
+    pub fn decoded_states(&self) -> BTreeMap<Tick, World> {
+        let (mut states, mut codec) = (BTreeMap::new(), DeltaCodec::new());
+        for (_, packet) in &self.traffic {
+            if let Packet::Snapshot(bytes, _) = packet {
+                let Keyframe { frame, world } =
+                    Keyframe::decode(bytes.clone(), DEFAULT_SIZE_LIMIT).unwrap();
+                assert_eq!(frame.inputs, [], "a snapshot tells of inputs");
+                states.insert(frame.tick, world);
+            }
+        }
+        for delta in self.deltas() {
+            let mut world = states[&delta.base].clone();
+            codec.apply(&mut world, &delta.bytes).unwrap();
+            states.insert(delta.tick, world);
+        }
+        states
+    }
+}

@@ -71,6 +71,8 @@ impl Expansion<'_> {
         let (width, name, shape) = (self.width(), self.name(), self.shape());
         let (pack, unpack) = (self.pack(), self.unpack());
         let (links, relink) = (self.visit(&quote!(links)), self.visit(&quote!(relink)));
+        // `Self::WIDTH` would mean a constant or a variant of the game's, if it has one.
+        let own_width = quote!(<Self as #core::Snapshot>::WIDTH);
         let TypeAttributes { aliases, implements, .. } = &self.attributes;
         let vtables = implements.iter().map(|interface| {
             quote_spanned!(interface.span()=> #private::Vtable::of::<Self, dyn #interface>())
@@ -92,7 +94,7 @@ impl Expansion<'_> {
 
                 #[inline]
                 fn pack(&self, __out: &mut [::core::primitive::u8]) {
-                    let mut __out = #private::Packer::new(&mut __out[..Self::WIDTH]);
+                    let mut __out = #private::Packer::new(&mut __out[..#own_width]);
                     #pack
                 }
 
@@ -100,7 +102,7 @@ impl Expansion<'_> {
                 fn unpack(
                     __bytes: &[::core::primitive::u8],
                 ) -> ::core::result::Result<Self, #private::Invalid> {
-                    let mut __bytes = #private::Unpacker::new(&__bytes[..Self::WIDTH]);
+                    let mut __bytes = #private::Unpacker::new(&__bytes[..#own_width]);
                     #unpack
                 }
 

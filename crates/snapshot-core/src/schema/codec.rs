@@ -37,7 +37,8 @@ pub enum Invalid {
 /// Stores a `Copy` type from another crate as one that is [`Snapshot`], for a field marked
 /// `#[snapshot(with = TheAdapter)]`.
 ///
-/// `load(store(x))` must be `x`, or a reloaded world differs from the one that was saved.
+/// `load(store(x))` must be `x`, or a reloaded world differs from the one that was saved. A deep
+/// clone copies an adapted field as it is, so a handle in one keeps naming the original's object.
 ///
 /// ```
 /// use snapshot_core::{Adapter, Snapshot};

@@ -91,3 +91,26 @@ fn every_shape_of_variant_comes_back() {
     };
     exercise(variant, 400);
 }
+
+#[test]
+fn a_type_may_have_items_with_the_names_that_the_derive_uses() {
+    #[derive(Snapshot, Clone, Debug, PartialEq)]
+    struct Board(u8);
+
+    #[allow(dead_code, reason = "they only have to be in the way")]
+    impl Board {
+        const WIDTH: usize = 10;
+        fn pack(&self) {}
+        fn unpack() {}
+        fn links(&self) {}
+        fn type_name() {}
+    }
+
+    #[derive(Snapshot, Clone, Debug, PartialEq)]
+    #[allow(clippy::upper_case_acronyms)]
+    enum Measure {
+        WIDTH(Board),
+    }
+
+    exercise(|number| Measure::WIDTH(Board(number)), 20);
+}

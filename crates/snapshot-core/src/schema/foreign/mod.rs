@@ -27,14 +27,16 @@ macro_rules! foreign {
 
             #[inline]
             fn pack(&self, out: &mut [u8]) {
-                let mut out = $crate::schema::Packer::new(&mut out[..Self::WIDTH]);
+                let out = &mut out[..<Self as $crate::schema::Snapshot>::WIDTH];
+                let mut out = $crate::schema::Packer::new(out);
                 let $value = *self;
                 $(out.put::<$field_ty>(&$read);)+
             }
 
             #[inline]
             fn unpack(bytes: &[u8]) -> Result<Self, $crate::schema::Invalid> {
-                let mut bytes = $crate::schema::Unpacker::new(&bytes[..Self::WIDTH]);
+                let bytes = &bytes[..<Self as $crate::schema::Snapshot>::WIDTH];
+                let mut bytes = $crate::schema::Unpacker::new(bytes);
                 $(let $field = bytes.take::<$field_ty>()?;)+
                 Ok($build)
             }

@@ -39,10 +39,11 @@ impl Memory {
         self.capacity
     }
 
-    /// Grows to `capacity`, keeping the first `keep` bytes. Failing to allocate ends the process,
-    /// as it does for `Vec`.
+    /// Grows to `capacity`, or to the next whole huge page, keeping the first `keep` bytes. Failing
+    /// to allocate ends the process, as it does for `Vec`.
     pub(super) fn grow(&mut self, capacity: usize, keep: usize) {
         assert!(keep <= self.capacity && self.capacity < capacity);
+        let capacity = mapping::rounded(layout(capacity).size());
         let layout = layout(capacity);
         let non_null =
             |start| NonNull::new(start).unwrap_or_else(|| alloc::handle_alloc_error(layout));
@@ -82,10 +83,19 @@ mod mapping {
     pub(super) type Mapping = memmap2::MmapMut;
 
     /// Below this, the system calls and page faults of a mapping cost more than it saves.
-    const MIN_MAPPED: usize = 2 << 20;
+    const HUGE_PAGE: usize = 2 << 20;
+
+    /// Linux aligns a mapping to huge pages only if it is a whole number of them, and splits those
+    /// of a mapping that moves to another alignment.
+    pub(super) fn rounded(capacity: usize) -> usize {
+        match cfg!(target_os = "linux") && capacity >= HUGE_PAGE {
+            true => capacity.next_multiple_of(HUGE_PAGE),
+            false => capacity,
+        }
+    }
 
     pub(super) fn new(capacity: usize) -> Option<(*mut u8, Mapping)> {
-        let mut mapping = (capacity >= MIN_MAPPED).then(|| Mapping::map_anon(capacity))?.ok()?;
+        let mut mapping = (capacity >= HUGE_PAGE).then(|| Mapping::map_anon(capacity))?.ok()?;
         // Huge pages spare random access its TLB misses. It is only advice, so it may fail.
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::HugePage);
@@ -109,6 +119,10 @@ mod mapping {
 #[cfg(not(any(unix, windows)))]
 mod mapping {
     pub(super) enum Mapping {}
+
+    pub(super) fn rounded(capacity: usize) -> usize {
+        capacity
+    }
 
     pub(super) fn new(_: usize) -> Option<(*mut u8, Mapping)> {
         None

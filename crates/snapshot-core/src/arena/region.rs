@@ -75,6 +75,7 @@ impl Region {
         let capacity = len.max(old.saturating_add(old / 2)).checked_next_multiple_of(CHUNK);
         let capacity = capacity.expect("a world fits in the address space");
         self.memory.grow(capacity, self.len.next_multiple_of(CHUNK));
+        let capacity = self.memory.capacity();
         self.stamps().grow(capacity);
     }
 

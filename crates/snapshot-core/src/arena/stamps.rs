@@ -152,8 +152,13 @@ impl Stamps {
         self.unhashed.0.resize(pages, 0);
         self.latest.resize(pages, 0);
         self.pages.resize(pages, Page::default());
-        // Zeroed memory costs nothing until it is written, and most of this never is.
-        let mut chunks = vec![0; pages * 64];
+    }
+
+    /// Only sealing needs these, so a region that grows many times in between leaves no trail of
+    /// freed tables. Zeroed memory costs nothing until it is written, and much of this never is.
+    #[cold]
+    fn grow_chunks(&mut self) {
+        let mut chunks = vec![0; self.pages.len() * 64];
         for (index, page) in self.pages.iter().enumerate() {
             chunks_of(index, page.own).for_each(|chunk| chunks[chunk] = self.chunks[chunk]);
         }
@@ -172,6 +177,9 @@ impl Stamps {
 
     pub(super) fn seal(&mut self) {
         static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
+        if self.chunks.len() < self.pages.len() * 64 {
+            self.grow_chunks();
+        }
         let mut stamp = None;
         for group in (0..self.written.0.len()).step_by(GROUP) {
             let group = group..self.written.0.len().min(group + GROUP);

@@ -21,7 +21,7 @@ pub(crate) struct Extent {
 /// Each live slot has a range of the allocator to itself, of the class in the slot's index and
 /// aligned for the slot's type. The range starts with `len` valid values.
 ///
-/// Lending a block's values also marks its slot, so the slots alone tell which blocks changed.
+/// Lending a block's values also touches its slot, so the slots alone tell which blocks changed.
 #[derive(Default)]
 pub(crate) struct Blocks {
     slots: Slots<Extent>,
@@ -109,7 +109,7 @@ impl Blocks {
     pub(crate) fn lend(&mut self, id: Id, range: Range<usize>) -> AnySliceMut<'_> {
         let block = self.find(id).expect("the caller has looked the block up");
         assert!(range.start <= range.end && range.end <= block.extent.len as usize);
-        self.slots.table.get_mut(block.slot);
+        self.slots.table.touch(block.slot);
         self.allocator.region.mark(block.bytes(range.clone()));
         // SAFETY: the values are marked, and `self` is borrowed mutably.
         unsafe { AnySliceMut::new(self.values(block).range(range)) }

@@ -61,6 +61,12 @@ impl Region {
         self.stamps().mark_value(index, size);
     }
 
+    /// Lets one of a row of values count as changed, although its bytes are not.
+    #[inline(always)]
+    pub(super) fn touch_value(&mut self, index: usize, size: usize) {
+        self.stamps().touch_value(index, size);
+    }
+
     /// Makes room for `len` bytes in all.
     #[inline]
     pub(super) fn reserve(&mut self, len: usize) {

@@ -4,6 +4,9 @@
 //! get a stamp that the process never issues again. Stamps travel with copies, so two chunks at
 //! one position with one stamp hold the same live bytes, whichever worlds and images they are in.
 //! For that, bytes must be marked both when they are written and when they are cut off the end.
+//!
+//! A chunk can also be *touched*: it then counts as changed, but a page in which nothing else has
+//! happened is not copied.
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -56,6 +59,12 @@ impl Marks {
         for (page, word) in (first / 64..).zip(&mut self.0[first / 64..=last / 64]) {
             *word |= mask(page, first, last);
         }
+    }
+
+    #[inline]
+    fn any_in(&self, pages: Range<usize>) -> bool {
+        let words = self.0.get(pages.start..pages.end.min(self.0.len())).unwrap_or_default();
+        words.iter().fold(0, |any, word| any | word) != 0
     }
 
     /// Calls `visit` with the runs of marked chunks within `bytes`, counted from its start.
@@ -130,11 +139,15 @@ struct Page {
     /// between neighbouring states, and need nothing else.
     previous: u64,
     last: u64,
+    /// The stamp of the last seal that found more than touches.
+    content: u64,
 }
 
 #[derive(Default)]
 pub(super) struct Stamps {
     written: Marks,
+    /// Empty until the first touch, so that other regions have nothing more to search.
+    touched: Marks,
     /// Chunks that changed, by a write or a copy, since the checksum last looked.
     unhashed: Marks,
     /// For each page, the stamp of its last seal.
@@ -175,6 +188,14 @@ impl Stamps {
         self.written.insert_value(index, size);
     }
 
+    #[inline(always)]
+    pub(super) fn touch_value(&mut self, index: usize, size: usize) {
+        if self.touched.0.len() != self.pages.len() {
+            self.touched.0.resize(self.pages.len(), 0);
+        }
+        self.touched.insert_value(index, size);
+    }
+
     pub(super) fn seal(&mut self) {
         static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
         if self.chunks.len() < self.pages.len() * 64 {
@@ -183,7 +204,7 @@ impl Stamps {
         let mut stamp = None;
         for group in (0..self.written.0.len()).step_by(GROUP) {
             let group = group..self.written.0.len().min(group + GROUP);
-            if self.written.0[group.clone()].iter().fold(0, |any, word| any | word) != 0 {
+            if self.written.any_in(group.clone()) || self.touched.any_in(group.clone()) {
                 let stamp = stamp.get_or_insert_with(|| NEXT_STAMP.fetch_add(1, Ordering::Relaxed));
                 self.seal_pages(group, *stamp);
             }
@@ -209,17 +230,19 @@ impl Stamps {
     #[inline]
     fn seal_page(&mut self, index: usize, stamp: u64) {
         let written = std::mem::take(&mut self.written.0[index]);
-        if written == 0 {
+        let changed = written | self.touched.0.get_mut(index).map_or(0, std::mem::take);
+        if changed == 0 {
             return;
         }
-        self.unhashed.0[index] |= written;
+        self.unhashed.0[index] |= changed;
         let previous = std::mem::replace(&mut self.latest[index], stamp);
         let page = &mut self.pages[index];
-        if written.count_ones() >= MOSTLY {
-            *page = Page { floor: stamp, own: 0, previous, last: u64::MAX };
+        let content = if written == 0 { page.content } else { stamp };
+        if changed.count_ones() >= MOSTLY {
+            *page = Page { floor: stamp, own: 0, previous, last: u64::MAX, content };
         } else {
-            *page = Page { floor: page.floor, own: page.own | written, previous, last: written };
-            chunks_of(index, written).for_each(|chunk| self.chunks[chunk] = stamp);
+            *page = Page { own: page.own | changed, previous, last: changed, content, ..*page };
+            chunks_of(index, changed).for_each(|chunk| self.chunks[chunk] = stamp);
         }
     }
 
@@ -282,6 +305,9 @@ impl Stamps {
         };
         while let Some(index) = self.next_differing(source, next, pages) {
             let differing = self.differing_in(source, index);
+            if self.pages[index].content != source.pages[index].content {
+                runs.add(index, differing);
+            }
             (self.latest[index], self.pages[index]) = (source.latest[index], source.pages[index]);
             let own = differing & source.pages[index].own;
             self.prefetch_stamps(index, own);
@@ -290,7 +316,6 @@ impl Stamps {
                 restamp(&mut self.chunks, due);
             }
             self.unhashed.0[index] |= differing;
-            runs.add(index, differing);
             next = index + 1;
         }
         runs.finish();

@@ -40,6 +40,13 @@ impl<T: Copy> Table<T> {
         unsafe { &mut *self.region.start().cast::<T>().add(index) }
     }
 
+    /// Lets a record count as changed, without the cost of copying it.
+    #[inline]
+    pub(super) fn touch(&mut self, index: usize) {
+        assert!(index < self.len());
+        self.region.touch_value(index, size_of::<T>());
+    }
+
     #[inline]
     pub(crate) fn push(&mut self, record: T) {
         let bytes = self.region.len()..self.region.len() + size_of::<T>();
@@ -102,7 +109,7 @@ mod tests {
     use super::*;
     use crate::Rng;
 
-    /// Its size does not divide a chunk.
+    /// Its size does not divide a chunk. A touch changes the first number, but only in the model.
     type Record = [u32; 5];
 
     #[derive(Default)]
@@ -120,7 +127,7 @@ mod tests {
 
     fn change(Modelled { table, now, .. }: &mut Modelled, rng: &mut Rng) {
         let (count, record) = (rng.random_range(0..1_500) >> rng.random_range(0..10), rng.random());
-        match rng.random_range(0..5) {
+        match rng.random_range(0..7) {
             0 if now.len() < 3_000 => {
                 table.extend(std::iter::repeat_n(record, count));
                 now.resize(now.len() + count, record);
@@ -130,6 +137,13 @@ mod tests {
                 now.truncate(table.len());
             }
             _ if now.is_empty() => {}
+            2..=4 => {
+                for _ in 0..count / 4 + 1 {
+                    let index = rng.random_range(0..now.len());
+                    table.touch(index);
+                    now[index][0] = rng.random();
+                }
+            }
             _ => {
                 for _ in 0..count / 4 + 1 {
                     let index = rng.random_range(0..now.len());
@@ -165,7 +179,8 @@ mod tests {
                         this.when_hashed.clone_from(&this.now);
                     }
                 }
-                assert!(*this.table == this.now, "seed {seed}");
+                let [held, modelled] = [&*this.table, &this.now].map(|all| all.iter());
+                assert!(held.map(|it| &it[1..]).eq(modelled.map(|it| &it[1..])), "seed {seed}");
             }
         }
     }

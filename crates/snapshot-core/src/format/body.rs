@@ -60,8 +60,10 @@ fn read(body: &[u8], packed_size: u64) -> Result<Packed, Damage> {
     if directory.packed_size() != packed_size {
         return Damage::of("its tables do not add up to the size that it claims");
     }
-    let shapes = directory.table_shapes().into_iter();
-    let tables = shapes.map(|shape| tables.read(&mut reader, shape)).collect::<Result<_, _>>()?;
+    let shapes = directory.table_shapes();
+    tables.reserve(&shapes);
+    let tables = shapes.into_iter().map(|shape| tables.read(&mut reader, shape));
+    let tables = tables.collect::<Result<_, _>>()?;
     reader.finish()?;
     Packed::new(directory, tables)
 }

@@ -10,22 +10,32 @@ const BAND: usize = 256;
 
 type Patch = [[u8; ROWS]; COLUMNS];
 
+/// A strip is a band's patches for some columns. Turning them apart from moving their rows keeps
+/// bounds checks out of the vector code.
+const EMPTY_STRIP: [Patch; BAND / ROWS] = [[[0; ROWS]; COLUMNS]; _];
+
+#[inline(always)]
+fn lines(strip: &mut [Patch]) -> &mut [[u8; COLUMNS]] {
+    strip.as_flattened_mut().as_flattened_mut().as_chunks_mut().0
+}
+
 pub(crate) fn split(rows: &[u8], width: usize, planes: &mut [u8]) {
     if width == 1 {
         return planes.copy_from_slice(rows);
     }
     let count = rows.len() / width;
-    let rest = each_patch(count, width, |row, column| {
-        let mut patch = [[0; ROWS]; COLUMNS];
-        let lines = patch.as_flattened_mut().as_chunks_mut::<COLUMNS>().0;
-        for (line, bytes) in lines.iter_mut().enumerate() {
-            bytes.copy_from_slice(&rows[(row + line) * width + column..][..COLUMNS]);
+    let mut strip = EMPTY_STRIP;
+    let rest = each_strip(count, width, |row, len, column| {
+        let strip = &mut strip[..len / ROWS];
+        let mut from = &rows[row * width + column..];
+        for line in lines(strip) {
+            line.copy_from_slice(&from[..COLUMNS]);
+            from = from.get(width..).unwrap_or_default();
         }
-        let patch = riffle(riffle(riffle(riffle(patch))));
-        for (line, bytes) in patch.iter().enumerate() {
-            if line < width {
-                planes[(column + line) * count + row..][..ROWS].copy_from_slice(bytes);
-            }
+        strip.iter_mut().for_each(|patch| *patch = riffle(riffle(riffle(riffle(*patch)))));
+        for line in 0..COLUMNS.min(width) {
+            let plane = planes[(column + line) * count + row..][..len].as_chunks_mut().0;
+            plane.iter_mut().zip(&*strip).for_each(|(bytes, patch)| *bytes = patch[line]);
         }
     });
     for row in rest..count {
@@ -41,15 +51,24 @@ pub(crate) fn join(planes: &[u8], width: usize, rows: &mut [u8]) {
         _ => {}
     }
     let count = rows.len() / width;
-    let rest = each_patch(count, width, |row, column| {
-        let mut patch = [[0; ROWS]; COLUMNS];
-        for (line, bytes) in patch.iter_mut().enumerate() {
-            bytes.copy_from_slice(&planes[(column + line.min(width - 1)) * count + row..][..ROWS]);
+    let mut strip = EMPTY_STRIP;
+    let rest = each_strip(count, width, |row, len, column| {
+        let strip = &mut strip[..len / ROWS];
+        let planes: [&[[u8; ROWS]]; COLUMNS] = std::array::from_fn(|line| {
+            let plane = &planes[(column + line.min(width - 1)) * count + row..];
+            &plane.as_chunks().0[..strip.len()]
+        });
+        for (index, patch) in strip.iter_mut().enumerate() {
+            *patch = riffle(riffle(riffle(planes.map(|plane| plane[index]))));
         }
-        let patch = riffle(riffle(riffle(patch)));
+        let (to, mut start) = (&mut rows[row * width + column..], 0);
+        let last = to.len().checked_sub(COLUMNS).expect("the strip lies within the rows");
         // A narrow row spills into the next ones, which are written after it.
-        for (line, bytes) in patch.as_flattened().as_chunks::<COLUMNS>().0.iter().enumerate() {
-            rows[(row + line) * width + column..][..COLUMNS].copy_from_slice(bytes);
+        for line in lines(strip) {
+            // This one check stands for the slice's two.
+            assert!(start <= last);
+            to[start..start + COLUMNS].copy_from_slice(line);
+            start += width;
         }
     });
     for row in rest..count {
@@ -67,16 +86,15 @@ fn join_narrow<const WIDTH: usize>(planes: &[u8], rows: &mut [u8]) {
     }
 }
 
-/// Visits patches that cover all but the last few rows, and returns the first of those. The last
-/// patch of a row may overlap its neighbour, and one of narrow rows reaches into later rows.
+/// Visits strips, by their first row, their number of rows and their first column. They cover all
+/// but the last few rows, the first of which is returned. The last strip of a band may overlap its
+/// neighbour, and one of narrow rows reaches into later rows.
 #[inline(always)]
-fn each_patch(count: usize, width: usize, mut visit: impl FnMut(usize, usize)) -> usize {
+fn each_strip(count: usize, width: usize, mut visit: impl FnMut(usize, usize, usize)) -> usize {
     let end = count.saturating_sub((COLUMNS - 1) / width) / ROWS * ROWS;
     for band in (0..end).step_by(BAND) {
         for column in (0..width).step_by(COLUMNS) {
-            for row in (band..end.min(band + BAND)).step_by(ROWS) {
-                visit(row, column.min(width.saturating_sub(COLUMNS)));
-            }
+            visit(band, BAND.min(end - band), column.min(width.saturating_sub(COLUMNS)));
         }
     }
     end

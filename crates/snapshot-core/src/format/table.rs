@@ -110,6 +110,12 @@ pub(super) struct TableReader {
 }
 
 impl TableReader {
+    /// Makes room for the largest tile of these tables at once.
+    pub(super) fn reserve(&mut self, shapes: &[(usize, usize)]) {
+        let sizes = shapes.iter().map(|(count, width)| count.saturating_mul(*width).min(TILE));
+        self.planes.reserve(sizes.max().unwrap_or(0));
+    }
+
     /// The table grows as its tiles are read, so a count that nothing backs allocates little.
     pub(super) fn read(
         &mut self,
@@ -173,7 +179,7 @@ fn read_piece(
 
 fn scratch(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
     if buffer.len() < len {
-        *buffer = vec![0; len];
+        buffer.resize(len, 0);
     }
     &mut buffer[..len]
 }

@@ -1,6 +1,6 @@
 //! Turns packed tables into a world, when this program has the types that they were packed from.
 
-use super::keys::check_map;
+use super::keys::Keys;
 use super::{Damage, Packed, block_place, live};
 use crate::arena::{Blocks, SlotRecord, Slots};
 use crate::schema::{Id, Kind, TypeIndex, first, registry};
@@ -89,7 +89,8 @@ impl Packed {
     }
 
     fn fill_blocks(&self, kinds: &[&'static Kind], heap: &mut Heap) -> Result<(), Damage> {
-        let mut shelves = vec![Vec::new(); kinds.len()];
+        let share = self.blocks.len() / kinds.len().max(1);
+        let mut shelves = Vec::from_iter(kinds.iter().map(|_| Vec::with_capacity(share * 3 / 2)));
         for (slot, row) in (0..).zip(self.block_rows()) {
             if let (len @ 1.., shelf) = block_place(row) {
                 shelves[shelf].push((slot, len));
@@ -113,11 +114,15 @@ fn index_maps(
     mut packed: &[u8],
     heap: &mut Heap,
 ) -> Result<(), Damage> {
-    let schema = &registry().schema;
+    let keys = Keys::of(&registry().schema, entry.index);
     for &(slot, len) in blocks {
-        let id = heap.blocks.slots().id_at(slot as usize).expect("it was filled");
         let bytes = packed.split_off(..len as usize * entry.width).expect("the rows were checked");
-        check_map(schema, id, entry.index, len as usize, bytes)?;
+        // Most maps need no more than this, and their slots stay out of the cache.
+        if keys.plainly_differ(len as usize, bytes) {
+            continue;
+        }
+        let id = heap.blocks.slots().id_at(slot as usize).expect("it was filled");
+        keys.check(id, len as usize, bytes)?;
         index_block(heap, id, len as usize);
     }
     Ok(())

@@ -20,22 +20,56 @@ impl Packed {
             return Ok(());
         }
         let mut maps = self.blocks().filter(|block| is_entry[block.ty.get()]);
-        maps.try_for_each(|map| check_map(schema, map.id, map.ty, map.len, map.bytes))
+        maps.try_for_each(|map| Keys::of(schema, map.ty).check(map.id, map.len, map.bytes))
     }
 }
 
-/// Checks the valid entries in one block.
-#[inline]
-pub(super) fn check_map(
-    schema: &Schema,
-    id: Id,
-    entry: TypeIndex,
-    len: usize,
-    bytes: &[u8],
-) -> Result<(), Damage> {
-    match repeats_a_key(schema, entry, len, bytes) {
-        true => Damage::of(format!("the map in block {id:?} has one key twice")),
-        false => Ok(()),
+/// Where the keys are in the packed entries of one type of map.
+#[derive(Clone, Copy)]
+pub(super) struct Keys<'a> {
+    schema: &'a Schema,
+    /// `None` in a save whose entries are not pairs, and so have no keys.
+    ty: Option<TypeIndex>,
+    width: usize,
+    stride: usize,
+}
+
+impl<'a> Keys<'a> {
+    #[inline]
+    pub(super) fn of(schema: &'a Schema, entry: TypeIndex) -> Self {
+        let ty = match &schema[entry].shape {
+            Shape::Tuple(parts) => parts.first().copied(),
+            _ => None,
+        };
+        Self { schema, ty, width: ty.map_or(0, |ty| schema[ty].width), stride: schema[entry].width }
+    }
+
+    /// True only of a map without an index whose keys differ. Keys that set different bits do,
+    /// which spares most small maps the search.
+    #[inline]
+    pub(super) fn plainly_differ(self, len: usize, bytes: &[u8]) -> bool {
+        let bit = |index: usize| {
+            let (first, last) = (index * self.stride, index * self.stride + self.width - 1);
+            1_u64 << (bytes[first].wrapping_add(bytes[last].wrapping_mul(37)) % 64)
+        };
+        let add = |(seen, twice), bit| (seen | bit, twice | seen & bit);
+        len <= MAX_UNINDEXED && self.width > 0 && (0..len).map(bit).fold((0, 0), add).1 == 0
+    }
+
+    #[inline]
+    fn repeat(self, len: usize, bytes: &[u8]) -> bool {
+        let key = |index: usize| &bytes[index * self.stride..][..self.width];
+        let ty = self.ty.filter(|_| !self.plainly_differ(len, bytes));
+        ty.is_some_and(|ty| search_for_repeat(len, key, |key| !has_link(self.schema, ty, key)))
+    }
+
+    /// Checks the valid entries in one block.
+    #[inline]
+    pub(super) fn check(self, id: Id, len: usize, bytes: &[u8]) -> Result<(), Damage> {
+        match self.repeat(len, bytes) {
+            true => Damage::of(format!("the map in block {id:?} has one key twice")),
+            false => Ok(()),
+        }
     }
 }
 
@@ -44,19 +78,7 @@ pub(super) fn check_map(
 /// Keys with links do not count: safe code can make them equal, and whatever saves must load.
 #[inline]
 pub(crate) fn repeats_a_key(schema: &Schema, entry: TypeIndex, len: usize, bytes: &[u8]) -> bool {
-    let Shape::Tuple(parts) = &schema[entry].shape else { return false };
-    let (stride, ty) = (schema[entry].width, parts[0]);
-    let width = schema[ty].width;
-    let key = |index: usize| &bytes[index * stride..][..width];
-    // Keys that set different bits are different, which spares most small maps the search.
-    if len <= MAX_UNINDEXED && width > 0 {
-        let ends = |key: &[u8]| key[0].wrapping_add(key[width - 1].wrapping_mul(37));
-        let bits = (0..len).map(|index| 1_u64 << (ends(key(index)) % 64));
-        if bits.fold((0, 0), |(seen, twice), bit| (seen | bit, twice | seen & bit)).1 == 0 {
-            return false;
-        }
-    }
-    search_for_repeat(len, key, |key| !has_link(schema, ty, key))
+    Keys::of(schema, entry).repeat(len, bytes)
 }
 
 #[inline(never)]

@@ -56,19 +56,21 @@ impl Functions {
 /// # Safety
 ///
 /// `out` is aligned for `T`, and valid for writing `len` of them.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn unpack<T: Snapshot>(
     bytes: &[u8],
     out: *mut u8,
     len: usize,
 ) -> Result<(), Invalid> {
-    let bytes = &bytes[..len * T::WIDTH];
-    for index in 0..len {
-        let value = T::unpack(&bytes[index * T::WIDTH..][..T::WIDTH])?;
+    let write = |(index, bytes): (usize, &[u8])| {
         // SAFETY: `index` is below `len`.
-        unsafe { out.cast::<T>().add(index).write(value) };
+        T::unpack(bytes).map(|value| unsafe { out.cast::<T>().add(index).write(value) })
+    };
+    if T::WIDTH == 0 {
+        return (0..len).map(|index| (index, bytes)).try_for_each(write);
     }
-    Ok(())
+    let size = len.checked_mul(T::WIDTH).expect("the packed values fit in memory");
+    bytes[..size].chunks_exact(T::WIDTH).enumerate().try_for_each(write)
 }
 
 /// A `&[T]` of some `Snapshot` type.

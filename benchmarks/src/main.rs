@@ -2,12 +2,19 @@
 #![forbid(unsafe_code)]
 
 use std::process::ExitCode;
+use std::{fs, io};
 
 use benchmarks::report::Report;
 use benchmarks::scenes::SCENES;
 
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/benchmarks.md");
+
 fn main() -> ExitCode {
-    let filters: Vec<String> = std::env::args().skip(1).collect();
+    let mut filters: Vec<String> = std::env::args().skip(1).collect();
+    let records = filters == ["--record"];
+    if records {
+        filters.clear();
+    }
     let is_wanted = |name: &str, size: usize| {
         let selects = |filter: &String| match filter.split_once('/') {
             Some((start, wanted)) => name.starts_with(start) && wanted == size.to_string(),
@@ -17,8 +24,10 @@ fn main() -> ExitCode {
     };
     let all = SCENES.iter().flat_map(|scene| scene.sizes.iter().map(move |&size| (scene, size)));
     let wanted: Vec<_> = all.filter(|(scene, size)| is_wanted(scene.name, *size)).collect();
-    if wanted.is_empty() {
-        eprintln!("usage: benchmarks [SCENE[/SIZE]]...\n\nscenes and their sizes:");
+    if wanted.is_empty() || filters.iter().any(|filter| filter.starts_with('-')) {
+        eprintln!("usage: benchmarks [SCENE[/SIZE]]...");
+        eprintln!("       benchmarks --record    runs all, and updates docs/benchmarks.md");
+        eprintln!("\nscenes and their sizes:");
         SCENES.iter().for_each(|scene| eprintln!("  {:<16}{:?}", scene.name, scene.sizes));
         return ExitCode::from(2);
     }
@@ -30,6 +39,24 @@ fn main() -> ExitCode {
         report.start(scene.name, size, size == scene.sizes[0]);
         (scene.run)(size, &mut report);
     }
+    let recorded = if records { record(&report) } else { Ok(()) };
     report.finish();
+    if let Err(error) = recorded {
+        eprintln!("cannot update {PAGE}: {error}");
+        return ExitCode::FAILURE;
+    }
     ExitCode::SUCCESS
+}
+
+/// Replaces the tables between the page's marks.
+fn record(report: &Report) -> io::Result<()> {
+    let mut page = fs::read_to_string(PAGE)?;
+    for (name, tables) in [("ratios", report.ratios()), ("costs", report.costs())] {
+        let mark = format!("<!-- recorded {name} -->");
+        let [before, _, after] = Vec::from_iter(page.split(&mark))[..] else {
+            return Err(io::Error::other(format!("it needs `{mark}` before and after its tables")));
+        };
+        page = format!("{before}{mark}\n\n{tables}\n{mark}{after}");
+    }
+    fs::write(PAGE, page)
 }

@@ -64,7 +64,7 @@ fn race(
     motion: &Motion,
     is_projected: bool,
     peers: &[(&str, Peer, &[Vec<u8>])],
-    report: &Report,
+    report: &mut Report,
 ) -> [Vec<Figure>; 2] {
     let (totals, mut race) = (vec![Cell::new(0); 1 + peers.len()], Race::default());
     race.add("delta", |clock| {

@@ -23,6 +23,12 @@ enum Command {
     Tour(cli::tour::Arguments),
     #[cfg(feature = "window")]
     Play(cli::play::Arguments),
+    /// Opens a window, in a build with `--features window`
+    #[cfg(not(feature = "window"))]
+    Play {
+        #[arg(hide = true, allow_hyphen_values = true)]
+        _arguments: Vec<String>,
+    },
     Run(cli::run::Arguments),
     Server(cli::server::Arguments),
     Admin(sync_server::cli::Admin),
@@ -35,6 +41,10 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         #[cfg(feature = "window")]
         Some(Command::Play(arguments)) => cli::play::main(&arguments),
+        #[cfg(not(feature = "window"))]
+        Some(Command::Play { .. }) => {
+            Err(anyhow::anyhow!("this build has no window: build it with `--features window`"))
+        }
         Some(Command::Run(arguments)) => cli::run::main(&arguments),
         Some(Command::Server(arguments)) => cli::server::main(&arguments),
         Some(Command::Admin(arguments)) => arguments.run().map_err(Into::into),

@@ -1,32 +1,38 @@
 //! `demo-physics play`
 
-use std::path::PathBuf;
+mod host;
+
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use demo_physics::Physics;
 use demo_physics::limits::MAX_BODIES;
 use snapshot_core::SaveFolder;
 use sync_client::{ClientConfig, Trust};
-use sync_protocol::{Name, Replay};
+use sync_protocol::{Mode, Name, Replay};
 
-use crate::window::{self, Mode, Online, Solo, Watch};
+use crate::window::{self, Online, Solo, Watch};
+use host::Host;
 
-/// Opens a window: to play alone, to join a server, or to watch a replay
+/// Opens a window: to play alone or online, or to watch a replay
 #[derive(clap::Args)]
 pub struct Arguments {
     /// The player's name
     #[arg(long, value_name = "NAME", default_value = "You", conflicts_with = "replay")]
     name: Name,
     /// Loose bodies in a new game
-    #[arg(long, value_name = "N", default_value_t = 1000, conflicts_with = "elsewhere")]
+    #[arg(long, value_name = "N", default_value_t = 1000, conflicts_with_all = ["server", "replay"])]
     #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(MAX_BODIES)))]
     bodies: u32,
     /// Decides a new game's stage, and what the other players do
-    #[arg(long, value_name = "N", default_value_t = 7, conflicts_with = "elsewhere")]
+    #[arg(long, value_name = "N", default_value_t = 7, conflicts_with_all = ["server", "replay"])]
     seed: u64,
     /// The folder for save slots, created at the first save
     #[arg(long, value_name = "DIR", default_value = "saves", conflicts_with = "elsewhere")]
     saves: PathBuf,
+    /// Start a server and three bots on this machine, and join them: lockstep or state
+    #[arg(long, value_name = "MODE", group = "elsewhere")]
+    host: Option<Mode>,
     /// Join this server
     #[arg(long, value_name = "HOST:PORT", group = "elsewhere", requires = "cert")]
     server: Option<String>,
@@ -48,19 +54,23 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<()> {
-    let mode: Box<dyn Mode> = match arguments {
-        Arguments { server: Some(server), cert: Some(cert), .. } => {
-            Box::new(Online::join(server, Trust::pinned_file(cert)?, config(arguments)?)?)
+    let join = |server: &str, cert: &Path| {
+        window::show(Online::join(server, Trust::pinned_file(cert)?, config(arguments)?)?)
+    };
+    match arguments {
+        Arguments { server: Some(server), cert: Some(cert), .. } => join(server, cert),
+        Arguments { host: Some(mode), bodies, seed, room, .. } => {
+            let host = Host::start(Physics::new(*bodies, *seed), *mode, room)?;
+            join(&host.address(), &host.certificate())
         }
         Arguments { replay: Some(path), .. } => {
             let replay = Replay::open(Physics::default(), path);
-            Box::new(Watch::new(replay.with_context(|| format!("cannot watch {path:?}"))?))
+            window::show(Watch::new(replay.with_context(|| format!("cannot watch {path:?}"))?))
         }
         Arguments { name, bodies, seed, saves, .. } => {
-            Box::new(Solo::new(name.as_str(), *bodies, *seed, SaveFolder::new(saves)))
+            window::show(Solo::new(name.as_str(), *bodies, *seed, SaveFolder::new(saves)))
         }
-    };
-    window::show(mode)
+    }
 }
 
 fn config(arguments: &Arguments) -> Result<ClientConfig> {

@@ -14,27 +14,27 @@ use snapshot_core::Handle;
 use super::camera::Camera;
 use super::draw::Canvas;
 use super::effects::Effects;
-use super::mode::{Controls, Mode, Scene, pressed};
+use super::source::{Controls, Scene, Source, pressed};
 use super::{overlay, theme};
 
 /// How fast the keys move the view of somebody who has no hull, in points a second.
 const PAN_SPEED: f32 = 900.0;
 
 /// Runs the window until it is closed.
-pub fn show(mode: Box<dyn Mode>) -> Result<()> {
+pub fn show(source: impl Source + 'static) -> Result<()> {
     let viewport = ViewportBuilder::default().with_inner_size([1280.0, 740.0]);
     let viewport = viewport.with_min_inner_size([640.0, 400.0]);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
     let create = |creation: &eframe::CreationContext<'_>| {
         theme::apply(&creation.egui_ctx);
-        Ok(Box::new(App::new(mode)) as Box<dyn eframe::App>)
+        Ok(Box::new(App::new(Box::new(source))) as Box<dyn eframe::App>)
     };
     eframe::run_native(env!("CARGO_PKG_NAME"), options, Box::new(create))
         .map_err(|error| anyhow!("cannot open a window: {error}"))
 }
 
 struct App {
-    mode: Box<dyn Mode>,
+    source: Box<dyn Source>,
     camera: Camera,
     effects: Effects,
     controls: Controls,
@@ -48,13 +48,13 @@ impl eframe::App for App {
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
         let before = std::mem::replace(&mut self.last_frame, Instant::now());
         let (seconds, tick) = ((self.last_frame - before).as_secs_f32(), self.tick());
-        let events = self.mode.advance(seconds, self.controls);
+        let events = self.source.advance(seconds, self.controls);
         if self.tick() != tick {
             // The game has seen a tap that began and ended between two ticks.
             self.controls.input.fire = false;
         }
         self.effects.age(seconds);
-        if let Some(scene) = self.mode.scene() {
+        if let Some(scene) = self.source.scene() {
             events.into_iter().for_each(|event| self.effects.start(event, scene.current));
         }
         context.request_repaint();
@@ -67,24 +67,24 @@ impl eframe::App for App {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.panel(ui));
         });
         let bar = Panel::bottom("bar").exact_size(42.0).resizable(false);
-        bar.frame(frame.inner_margin(10)).show(ui, |ui| ui.horizontal(|ui| self.mode.bar(ui)));
+        bar.frame(frame.inner_margin(10)).show(ui, |ui| ui.horizontal(|ui| self.source.bar(ui)));
         CentralPanel::no_frame().show(ui, |ui| self.stage(ui));
     }
 }
 
 impl App {
-    fn new(mode: Box<dyn Mode>) -> Self {
+    fn new(source: Box<dyn Source>) -> Self {
         let (camera, effects, controls, selected, typed) = Default::default();
-        Self { mode, camera, effects, controls, selected, typed, last_frame: Instant::now() }
+        Self { source, camera, effects, controls, selected, typed, last_frame: Instant::now() }
     }
 
     fn tick(&self) -> Option<u64> {
-        self.mode.scene().map(|scene| demo_physics::tick(scene.current))
+        self.source.scene().map(|scene| demo_physics::tick(scene.current))
     }
 
     fn panel(&mut self, ui: &mut Ui) {
-        ui.label(RichText::new(self.mode.title()).size(20.0).strong());
-        let scene = self.mode.scene();
+        ui.label(RichText::new(self.source.title()).size(20.0).strong());
+        let scene = self.source.scene();
         let is_playing = scene.is_some_and(|scene| scene.player.is_some());
         if let Some(Scene { current: world, .. }) = scene {
             let count =
@@ -94,7 +94,7 @@ impl App {
             let size = format!("{} KiB", world.packed_size().div_ceil(1024));
             theme::facts(ui, [("Bodies", bodies), ("World", size)]);
         }
-        self.mode.panel(ui);
+        self.source.panel(ui);
 
         theme::section(ui, "Controls");
         let playing =
@@ -112,11 +112,11 @@ impl App {
         let field = TextEdit::singleline(&mut self.typed).hint_text("Say something");
         let field = ui.add(field.char_limit(MAX_TEXT_CHARS).desired_width(f32::INFINITY));
         if field.lost_focus() && pressed(ui, Key::Enter) && !self.typed.is_empty() {
-            self.mode.command(Command::Say(std::mem::take(&mut self.typed)));
+            self.source.command(Command::Say(std::mem::take(&mut self.typed)));
         }
         for (key, command) in [(Key::C, Command::DropCrate), (Key::Q, Command::Quake)] {
             if pressed(ui, key) {
-                self.mode.command(command);
+                self.source.command(command);
             }
         }
     }
@@ -125,7 +125,7 @@ impl App {
         let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::click_and_drag());
         let screen = response.rect;
         painter.rect_filled(screen, 0.0, theme::SKY);
-        let Some(scene) = self.mode.scene() else { return };
+        let Some(scene) = self.source.scene() else { return };
         let world = scene.current;
         let player = scene.player.and_then(|id| Player::find(world, id));
         let hull = player.and_then(|player| scene.body(world[player].body?));
@@ -136,7 +136,11 @@ impl App {
         let aim =
             pointer.zip(hull).map(|(pointer, hull)| Input::aim_along(pointer - hull.position));
         self.controls = read_controls(ui, &response, aim, self.controls.input);
-        if let Some(pointer) = pointer.filter(|_| response.secondary_clicked()) {
+        // A click that cannot fire inspects.
+        let can_fire = scene.player.is_some() && !scene.paused;
+        self.controls.input.fire &= can_fire;
+        let inspects = response.secondary_clicked() || response.clicked() && !can_fire;
+        if let Some(pointer) = pointer.filter(|_| inspects) {
             let found = world.iter::<Body>().find(|(_, body)| body.contains(pointer));
             self.selected = found.map(|(handle, _)| handle);
         }

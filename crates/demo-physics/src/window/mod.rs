@@ -5,7 +5,7 @@ mod limits;
 
 mod theme;
 
-mod mode;
+mod source;
 
 mod camera;
 
@@ -28,7 +28,6 @@ mod watch;
 mod app;
 
 pub use app::show;
-pub use mode::Mode;
 pub use online::Online;
-pub use solo::Solo;
+pub use solo::{RIVALS, Solo};
 pub use watch::Watch;

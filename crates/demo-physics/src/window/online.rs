@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use demo_physics::{Command, Event, Physics};
 use eframe::egui::{Button, ProgressBar, Slider, Ui};
-use sync_client::{Client, ClientConfig, Notice, Status, Trust};
-use sync_protocol::{Conditions, LossyLink, PlayerId};
+use sync_client::{Client, ClientConfig, Notice, Status, Trust, View};
+use sync_protocol::{Conditions, LossyLink, Mode, PlayerId};
 
-use super::mode::{Controls, Mode, Scene};
 use super::plots::Plots;
+use super::source::{Controls, Scene, Source};
 use super::theme;
 
 /// The stage stands still while the client catches up, so that may take most of a frame. With the
@@ -101,9 +101,13 @@ fn local_address(server: &str) -> Option<SocketAddr> {
     addresses.filter(|it| it.ip().is_loopback() && it.port() != 0).min_by_key(SocketAddr::is_ipv6)
 }
 
-impl Mode for Online {
+impl Source for Online {
     fn title(&self) -> &'static str {
-        "Online"
+        match self.client.mode() {
+            Some(Mode::Lockstep) => "Online: lockstep",
+            Some(Mode::State) => "Online: state sync",
+            None => "Online",
+        }
     }
 
     fn advance(&mut self, _: f32, controls: Controls) -> Vec<Event> {
@@ -113,7 +117,11 @@ impl Mode for Online {
         let notices = self.client.poll(|_| controls.input).unwrap_or_default();
 
         let stats = self.client.stats();
-        let depth = if stats.rollbacks > rollbacks { ahead } else { 0 };
+        let depth = match self.client.mode() {
+            Some(Mode::State) => stats.buffered_ticks,
+            _ if stats.rollbacks > rollbacks => ahead,
+            _ => 0,
+        };
         let traffic = self.link.as_ref().map(LossyLink::traffic).unwrap_or_default();
         self.plots.note(self.opened.elapsed().as_secs_f64(), traffic, stats.round_trip, depth);
         notices.into_iter().filter_map(|notice| self.read(notice)).collect()
@@ -121,7 +129,8 @@ impl Mode for Online {
 
     fn scene(&self) -> Option<Scene<'_>> {
         let (view, player) = (self.client.view()?, self.client.player().map(PlayerId::get));
-        Some(Scene { previous: view.previous, current: view.current, blend: view.blend, player })
+        let View { previous, current, blend, .. } = view;
+        Some(Scene { previous, current, blend, player, paused: false })
     }
 
     fn command(&mut self, command: Command) {
@@ -133,7 +142,9 @@ impl Mode for Online {
     fn panel(&mut self, ui: &mut Ui) {
         self.link_controls(ui);
         ui.add_space(4.0);
-        self.plots.show(ui, self.link.is_some());
+        let is_mirror = self.client.mode() == Some(Mode::State);
+        let depth = if is_mirror { "Buffered" } else { "Rollback depth" };
+        self.plots.show(ui, self.link.is_some(), depth);
         let stats = self.client.stats();
         let counts = [
             ("Input delay, in ticks", stats.input_delay),

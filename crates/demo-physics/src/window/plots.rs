@@ -15,7 +15,7 @@ const SAMPLE_SECONDS: f64 = 0.25;
 #[derive(Default)]
 pub struct Plots {
     samples: VecDeque<Sample>,
-    /// The deepest rollback since the last sample.
+    /// The greatest depth since the last sample.
     depth: u64,
     traffic: Traffic,
 }
@@ -33,7 +33,7 @@ struct Sample {
 type Series = (fn(&Sample) -> f64, Color32);
 
 impl Plots {
-    /// Call it in every frame, with the ticks that the frame rolled back.
+    /// Call it in every frame, with the ticks that the frame rolled back or had buffered.
     pub fn note(&mut self, time: f64, traffic: Traffic, round_trip: Duration, depth: u64) {
         self.depth = self.depth.max(depth);
         let elapsed = time - self.samples.back().map_or(0.0, |last| last.time);
@@ -52,7 +52,7 @@ impl Plots {
         });
     }
 
-    pub fn show(&self, ui: &mut Ui, with_bandwidth: bool) {
+    pub fn show(&self, ui: &mut Ui, with_bandwidth: bool, depth_name: &str) {
         let Sample { up, down, milliseconds, depth, .. } = self.latest();
         if with_bandwidth {
             let series: [Series; 2] = [(|it| it.down, theme::ACCENT), (|it| it.up, theme::GOOD)];
@@ -61,7 +61,7 @@ impl Plots {
         let series: Series = (|it| it.milliseconds, theme::FLAME);
         self.plot(ui, "Round trip", format!("{milliseconds:.0} ms"), 100.0, &[series]);
         let series: Series = (|it| it.depth, theme::player(2));
-        self.plot(ui, "Rollback depth", format!("{depth} ticks"), 12.0, &[series]);
+        self.plot(ui, depth_name, format!("{depth} ticks"), 12.0, &[series]);
     }
 
     fn latest(&self) -> Sample {

@@ -6,12 +6,13 @@ use demo_physics::{Command, Event, History, PlayerId, Script};
 use eframe::egui::Ui;
 use snapshot_core::{SaveFolder, World};
 
-use super::mode::{Controls, Mode, Playhead, Scene};
 use super::slots::Slots;
+use super::source::{Controls, Playhead, Scene, Source};
 use super::theme;
 
 const PERSON: PlayerId = 0;
-const RIVALS: [&str; 3] = ["Teal", "Violet", "Lime"];
+/// The scripted players.
+pub const RIVALS: [&str; 3] = ["Finch", "Rook", "Wren"];
 /// Rewinding is this much faster than playing.
 const REWIND_SPEED: usize = 2;
 
@@ -60,7 +61,7 @@ impl Solo {
     }
 }
 
-impl Mode for Solo {
+impl Source for Solo {
     fn title(&self) -> &'static str {
         "Single player"
     }
@@ -79,7 +80,7 @@ impl Mode for Solo {
     fn scene(&self) -> Option<Scene<'_>> {
         let blend = if self.rewinding { 1.0 } else { self.playhead.blend() };
         let (previous, current) = (self.history.previous(), &self.world);
-        Some(Scene { previous, current, blend, player: Some(PERSON) })
+        Some(Scene { previous, current, blend, player: Some(PERSON), paused: self.playhead.paused })
     }
 
     fn command(&mut self, command: Command) {

@@ -5,7 +5,7 @@ use eframe::egui::{Slider, Ui};
 use snapshot_core::Image;
 use sync_protocol::{Replay, ReplayError, Tick};
 
-use super::mode::{Controls, Mode, Playhead, Scene};
+use super::source::{Controls, Playhead, Scene, Source};
 use super::theme;
 
 pub struct Watch {
@@ -29,7 +29,7 @@ impl Watch {
     }
 }
 
-impl Mode for Watch {
+impl Source for Watch {
     fn title(&self) -> &'static str {
         "Replay"
     }
@@ -52,7 +52,8 @@ impl Mode for Watch {
 
     fn scene(&self) -> Option<Scene<'_>> {
         let (previous, current) = (&*self.previous, self.replay.world());
-        Some(Scene { previous, current, blend: self.playhead.blend(), player: None })
+        let (blend, paused) = (self.playhead.blend(), self.playhead.paused);
+        Some(Scene { previous, current, blend, player: None, paused })
     }
 
     fn panel(&mut self, ui: &mut Ui) {

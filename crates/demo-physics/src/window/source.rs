@@ -9,7 +9,7 @@ use snapshot_core::{Handle, World};
 use super::limits::MAX_TICKS_PER_FRAME;
 
 /// A game that is played alone, played online, or watched.
-pub trait Mode {
+pub trait Source {
     /// What the panel is headed with.
     fn title(&self) -> &'static str;
 
@@ -36,7 +36,7 @@ pub struct Controls {
     pub rewind: bool,
 }
 
-/// A moment between two ticks.
+/// A moment between two worlds: two ticks, or two states from a server.
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
     pub previous: &'a World,
@@ -44,6 +44,7 @@ pub struct Scene<'a> {
     pub blend: f32,
     /// Whom the controls move.
     pub player: Option<PlayerId>,
+    pub paused: bool,
 }
 
 impl Scene<'_> {

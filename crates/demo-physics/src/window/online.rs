@@ -106,7 +106,7 @@ impl Source for Online {
         match self.client.mode() {
             Some(Mode::Lockstep) => "Online: lockstep",
             Some(Mode::State) => "Online: state sync",
-            None => "Online",
+            _ => "Online",
         }
     }
 

@@ -14,7 +14,7 @@ use crate::window::RIVALS;
 
 pub struct Host {
     bots: Vec<Child>,
-    server: Server,
+    server: Server<Physics>,
     folder: TempDir,
 }
 

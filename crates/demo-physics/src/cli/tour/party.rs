@@ -21,7 +21,7 @@ const LOSS: f64 = 0.05;
 
 pub struct Party {
     pub clients: Vec<Client>,
-    pub server: Server,
+    pub server: Server<Physics>,
     pub replays: PathBuf,
     _folder: TempDir,
 }

@@ -1,6 +1,8 @@
 //! What the fuzz targets share. `fuzz/run` runs one of them.
 #![forbid(unsafe_code)]
 
+pub mod table;
+
 use std::any::Any;
 use std::path::Path;
 

@@ -1,6 +1,7 @@
 //! A simulated client, and what it must be able to rely on at every poll.
 
 use std::collections::BTreeMap;
+use std::mem::{replace, take};
 use std::time::Duration;
 
 use snapshot_core::Checksum;
@@ -27,6 +28,22 @@ pub struct Setup {
     pub steps_per_poll: u32,
 }
 
+/// What a client called final while it followed a server that has since crashed.
+pub(super) struct Past {
+    timeline: usize,
+    confirmed: Vec<(Tick, Checksum)>,
+    events: Vec<GameEvent<Sound>>,
+    seen: BTreeMap<Tick, u64>,
+}
+
+/// What a client called final while it followed one timeline.
+#[derive(Clone, Copy)]
+pub(super) struct Testimony<'a> {
+    pub(super) confirmed: &'a [(Tick, Checksum)],
+    pub(super) events: &'a [GameEvent<Sound>],
+    pub(super) seen: &'a BTreeMap<Tick, u64>,
+}
+
 pub struct Bot {
     pub setup: Setup,
     pub session: Session<Ledger>,
@@ -41,7 +58,7 @@ pub struct Bot {
     /// The time and the shown tick with its blend, of each poll in play.
     pub shown: Vec<(Duration, f64)>,
     /// Under state sync, the digest of each world that the view has had.
-    pub(super) seen: BTreeMap<Tick, u64>,
+    seen: BTreeMap<Tick, u64>,
     /// All that the room has sent it, lost or not, and when.
     pub traffic: Vec<(Duration, Packet)>,
     /// Likewise, all that it has sent.
@@ -51,6 +68,10 @@ pub struct Bot {
     pub(super) damaged: u64,
     pub(super) seed: u64,
     pub(super) connection: Option<usize>,
+    /// How many crashes came before the world that it follows, and before its latest snapshot.
+    pub(super) timeline: usize,
+    pub(super) loaded_from: usize,
+    past: Vec<Past>,
     unsettled: BTreeMap<EventId, (Tick, Sound)>,
 }
 
@@ -77,6 +98,9 @@ impl Bot {
             damaged: 0,
             seed,
             connection: None,
+            timeline: 0,
+            loaded_from: 0,
+            past: Vec::new(),
             unsettled: BTreeMap::new(),
         }
     }
@@ -112,6 +136,10 @@ impl Bot {
             match notice {
                 Notice::Confirmed { tick, checksum } => self.confirmed.push((tick, checksum)),
                 Notice::Event(event) => self.settle(event),
+                Notice::SnapshotLoaded { .. } if self.loaded_from != self.timeline => {
+                    self.change_timeline();
+                    self.notices.push(notice);
+                }
                 other => self.notices.push(other),
             }
         }
@@ -126,6 +154,26 @@ impl Bot {
         if self.statuses.last() != Some(&status) {
             self.statuses.push(status);
         }
+    }
+
+    pub(super) fn testimony(&self, timeline: usize) -> Option<Testimony<'_>> {
+        let Self { confirmed, events, seen, .. } = self;
+        match self.past.iter().find(|past| past.timeline == timeline) {
+            Some(Past { confirmed, events, seen, .. }) => {
+                Some(Testimony { confirmed, events, seen })
+            }
+            None => (timeline == self.timeline).then_some(Testimony { confirmed, events, seen }),
+        }
+    }
+
+    fn change_timeline(&mut self) {
+        self.past.push(Past {
+            timeline: replace(&mut self.timeline, self.loaded_from),
+            confirmed: take(&mut self.confirmed),
+            events: take(&mut self.events),
+            seen: take(&mut self.seen),
+        });
+        self.shown.clear();
     }
 
     fn settle(&mut self, report: GameEvent<Sound>) {

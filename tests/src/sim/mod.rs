@@ -2,6 +2,7 @@
 
 mod bot;
 mod path;
+mod store;
 mod traffic;
 mod verdict;
 
@@ -23,6 +24,7 @@ pub use path::Path;
 pub use traffic::{Packet, SentDelta};
 
 use self::path::Queue;
+use self::store::{Progress, Store};
 use crate::game::Ledger;
 use crate::random::Random;
 
@@ -43,6 +45,7 @@ enum Happening {
     Arrival(usize, To, Packet),
     Encoded(EncodedSnapshot),
     Loaded(usize, LoadedSnapshot),
+    Store(Progress),
 }
 
 struct Connection {
@@ -51,6 +54,8 @@ struct Connection {
     ordered: [Duration; 2],
     downstream: Queue,
     open: bool,
+    /// How many crashes came before the room heard of it.
+    timeline: usize,
 }
 
 pub struct Sim {
@@ -64,6 +69,10 @@ pub struct Sim {
     game: Ledger,
     first_tick: Tick,
     frames: Vec<(Bytes, Checksum)>,
+    /// The frames as they were at each crash.
+    abandoned: Vec<Vec<(Bytes, Checksum)>>,
+    store: Option<Store>,
+    down_until: Duration,
     gate: Gate,
     started: Instant,
     connections: Vec<Connection>,
@@ -109,6 +118,9 @@ impl Sim {
             game,
             first_tick: tick,
             frames: Vec::new(),
+            abandoned: Vec::new(),
+            store: None,
+            down_until: Duration::ZERO,
             started: Instant::now(),
             connections: Vec::new(),
             agenda: BTreeMap::new(),
@@ -203,12 +215,15 @@ impl Sim {
                 Happening::Arrival(id, To::Client, packet) => self.reach_client(id, packet),
                 Happening::Encoded(result) => self.room.handle_encoded(self.server_clock(), result),
                 Happening::Loaded(bot, result) => {
-                    let now = self.clock(bot);
-                    self.bots[bot].session.handle_loaded(now, result);
+                    let (now, bot) = (self.clock(bot), &mut self.bots[bot]);
+                    bot.session.handle_loaded(now, result);
+                    bot.loaded_from = bot.connection.map_or(0, |id| self.connections[id].timeline);
                 }
+                Happening::Store(progress) => self.hear_from_store(progress),
             }
         }
         self.flush_room();
+        self.visit_store();
         true
     }
 
@@ -254,10 +269,18 @@ impl Sim {
     fn reach_server(&mut self, id: usize, packet: Packet) {
         let (now, from) = (self.server_clock(), ConnectionId(id as u64));
         match packet {
+            Packet::Hello(_) if self.now < self.down_until => {
+                self.send(id, To::Client, Packet::Close(Cause::Unreachable.into()));
+            }
             Packet::Hello(hello) if self.connections[id].open => {
-                match self.gate.check(hello, SocketAddr::from((Ipv4Addr::LOCALHOST, 0))) {
-                    Ok(request) => self.room.handle_join(now, from, request),
-                    Err(reason) => self.send(id, To::Client, Packet::Close(reason)),
+                self.connections[id].timeline = self.abandoned.len();
+                let request = self.gate.check(hello, SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
+                match (request, &mut self.store) {
+                    (Ok(request), None) => self.room.handle_join(now, from, request),
+                    (Ok(request), Some(store)) => {
+                        store.journal.handle_join(&mut self.room, now, from, request);
+                    }
+                    (Err(reason), _) => self.send(id, To::Client, Packet::Close(reason)),
                 }
             }
             Packet::Message(bytes) => self.room.handle_message(now, from, bytes),
@@ -288,7 +311,10 @@ impl Sim {
     }
 
     fn flush_room(&mut self) {
-        while let Some(output) = self.room.poll_output() {
+        while let Some(output) = match &mut self.store {
+            Some(store) => store.journal.poll_output(&mut self.room),
+            None => self.room.poll_output(),
+        } {
             let (ConnectionId(id), packet) = match output {
                 room::Output::Message(to, bytes) => (to, Packet::Message(bytes)),
                 room::Output::Datagram(to, bytes) => (to, Packet::Datagram(bytes)),
@@ -347,6 +373,7 @@ impl Sim {
                         ordered,
                         downstream,
                         open: true,
+                        timeline: 0,
                     });
                     (Some(id), Packet::Hello(hello))
                 }

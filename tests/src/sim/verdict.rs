@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use bytes::Bytes;
 use snapshot_core::Checksum;
 use sync_client::Status;
 use sync_protocol::wire::Frame;
@@ -15,12 +16,16 @@ use crate::motes::expected_digest;
 impl Sim {
     /// The confirmed frames so far.
     pub fn frames(&self) -> Vec<Frame> {
+        self.decode(&self.frames)
+    }
+
+    fn decode(&self, frames: &[(Bytes, Checksum)]) -> Vec<Frame> {
         let mut last = Frame { tick: self.first_tick, ..Frame::default() };
-        let decode = |(bytes, _): &(bytes::Bytes, _)| {
+        let decode = |(bytes, _): &(Bytes, _)| {
             last = last.decode_next(bytes.clone()).unwrap().0;
             last.clone()
         };
-        self.frames.iter().map(decode).collect()
+        frames.iter().map(decode).collect()
     }
 
     pub fn seat(&self, bot: usize) -> PlayerId {
@@ -66,9 +71,10 @@ impl Sim {
         for bot in &mut self.bots {
             bot.setup.path = Path { round_trip: bot.setup.path.round_trip, ..Path::clean(0) };
         }
-        let goal = self.room.tick() + 60;
+        let (goal, timeline) = (self.room.tick() + 60, self.abandoned.len());
         let settled = |bot: &Bot| {
             bot.session.status() == Status::Playing
+                && bot.timeline == timeline
                 && bot.session.pending_commands() == 0
                 && bot.confirmed.last().is_some_and(|&(tick, _)| tick >= goal)
         };
@@ -80,16 +86,34 @@ impl Sim {
     /// confirmed frames, and those frames against what the clients pressed.
     #[track_caller]
     pub fn verify(&self) {
+        for (timeline, frames) in self.abandoned.iter().chain([&self.frames]).enumerate() {
+            self.verify_timeline(timeline, frames);
+        }
+        for (index, bot) in self.bots.iter().enumerate() {
+            if bot.session.mode() == Some(Mode::State) || bot.setup.game.glitch == self.game.glitch
+            {
+                let desyncs = bot.session.stats().desyncs;
+                assert!(desyncs <= bot.damaged, "a false alarm at client {index}");
+            }
+        }
+    }
+
+    #[track_caller]
+    fn verify_timeline(&self, timeline: usize, frames: &[(Bytes, Checksum)]) {
+        let bots = self.bots.iter().enumerate();
+        let witnesses =
+            bots.filter_map(|(index, bot)| Some((index, bot, bot.testimony(timeline)?)));
+        let witnesses = Vec::from_iter(witnesses);
         let mut world = self.game.create(&name("room"));
         let mut checksums: Vec<Checksum> = vec![world.checksum()];
         let mut sounds = BTreeSet::<(Tick, Sound)>::new();
-        for (frame, (_, recorded)) in self.frames().iter().zip(&self.frames) {
+        for (frame, (_, recorded)) in self.decode(frames).iter().zip(frames) {
             let events = frame.run(&self.game, &mut world).unwrap();
             sounds.extend(events.into_iter().map(|sound| (frame.tick, sound)));
             checksums.push(world.checksum());
             assert_eq!(world.checksum(), *recorded, "the server at tick {}", frame.tick);
-            for (index, bot) in self.bots.iter().enumerate() {
-                if let Some(&seen) = bot.seen.get(&frame.tick) {
+            for (index, bot, said) in &witnesses {
+                if let Some(&seen) = said.seen.get(&frame.tick) {
                     let expected = expected_digest(&world, self.game.fog, bot.session.player());
                     assert_eq!(seen, expected, "client {index} at tick {}", frame.tick);
                 }
@@ -100,25 +124,21 @@ impl Sim {
                 assert!(owners.any(|bot| input.bytes == bot.input(frame.tick)[..]), "{frame:?}");
             }
         }
-        for (index, bot) in self.bots.iter().enumerate() {
+        for (index, bot, said) in witnesses {
             let mirrors = bot.session.mode() == Some(Mode::State);
-            for &(tick, checksum) in bot.confirmed.iter().filter(|_| !mirrors) {
+            for &(tick, checksum) in said.confirmed.iter().filter(|_| !mirrors) {
                 let expected = checksums[tick.since(self.first_tick) as usize];
                 assert_eq!(checksum, expected, "client {index} at tick {tick}");
             }
-            for report in bot.events.iter().filter(|report| report.is_certain()) {
-                assert!(sounds.contains(&(report.tick, report.event)), "{report:?}");
-                assert!(!mirrors || self.game.is_audible(report.event, bot.session.player()));
-            }
-            let certain = bot.events.iter().filter(|report| report.is_certain());
+            let certain = said.events.iter().filter(|report| report.is_certain());
             let certain = Vec::from_iter(certain.map(|report| (report.tick, report.event)));
+            for report in &certain {
+                assert!(sounds.contains(report), "{report:?}");
+                assert!(!mirrors || self.game.is_audible(report.1, bot.session.player()));
+            }
             assert!(certain.is_sorted_by_key(|&(tick, _)| tick), "client {index}");
             let bells = certain.iter().filter(|(_, sound)| *sound == Sound::Bell);
             assert!(bells.is_sorted_by(|a, b| a < b), "client {index} heard a bell twice");
-            if mirrors || bot.setup.game.glitch == self.game.glitch {
-                let desyncs = bot.session.stats().desyncs;
-                assert!(desyncs <= bot.damaged, "a false alarm at client {index}");
-            }
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Every kind of trouble at once, drawn from a seed. `SEEDS` sets how many run, from `FIRST_SEED`.
 
-use sync_protocol::{Cause, Mode, Tick, TickRate};
+use sync_protocol::{Cause, Mode, TickRate};
 use sync_server::RoomConfig;
 use tests::game::{Ledger, Order, orders};
 use tests::motes::drift;
@@ -17,7 +17,8 @@ fn open(seed: u64, mode: Mode) -> Sim {
     let game = Ledger { fog: random.chance(0.5), ..Ledger::with_motes(motes, drift) };
     let config =
         RoomConfig::default().mode(mode).send_rate(TickRate::hz(random.pick([7, 20, 30, 60])));
-    Sim::with(seed, game, config.history(seconds(random.pick([3.0, 10.0]))), Tick::ZERO, 0)
+    let config = config.checkpoint_interval(seconds(random.pick([1.0, 10.0])));
+    Sim::stored(seed, game, config.history(seconds(random.pick([3.0, 10.0]))))
 }
 
 fn any_path(random: &mut Random) -> Path {
@@ -42,15 +43,34 @@ fn start_anyone(sim: &mut Sim) {
     sim.start(setup);
 }
 
+/// Returns whether it crashed when its store was behind.
+fn trouble_the_server(sim: &mut Sim) -> bool {
+    let outage = sim.random.up_to(seconds(4.0));
+    let kept_up = sim.store_has_worked().is_some_and(|time| time > seconds(2.0));
+    match sim.random.below(3) {
+        0 => sim.fail_store(outage),
+        1 if kept_up => sim.restart(outage),
+        _ => {
+            let lost = sim.crash(outage);
+            assert!(lost <= 60 || !kept_up, "{lost} ticks are more than a second");
+            return !kept_up;
+        }
+    }
+    false
+}
+
 fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
     let mut sim = open(seed, mode);
     let mut sent: Vec<Vec<u32>> = Vec::new();
+    // A seat that was given while the store failed may not outlast a crash.
+    let mut seats_lost = false;
     start_anyone(&mut sim);
     for number in 0..turns {
         sent.resize(sim.bots.len(), Vec::new());
         let bot = sim.random.below(sim.bots.len() as u64) as usize;
         match sim.random.below(24) {
             0 if sim.bots.len() < 6 => start_anyone(&mut sim),
+            13 if sim.random.chance(0.6) => seats_lost |= trouble_the_server(&mut sim),
             _ if !sim.bots[bot].alive => {}
             1 => {
                 let outage = sim.random.up_to(seconds(14.0));
@@ -82,7 +102,8 @@ fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
     }
     sim.settle();
     for (index, bot) in sim.bots.iter().enumerate() {
-        assert_eq!(bot.closed, None, "client {index}");
+        let excused = seats_lost && sim.cause(index) == Some(Cause::UnknownToken);
+        assert!(bot.closed.is_none() || excused, "client {index}: {:?}", bot.closed);
         let (Some(player), Some(sent), true) = (bot.session.player(), sent.get(index), bot.alive)
         else {
             continue;

@@ -1,0 +1,163 @@
+//! A store that is slow and fails, and a server that restarts from it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use sync_protocol::{Cause, Epoch, Game, Tick};
+use sync_server::journal::{Checkpoint, Entry, Journal, Source, Stored};
+use sync_server::limits::STORE_RETRY_DELAY;
+use sync_server::{Migrations, RoomConfig};
+
+use super::{Happening, JOB_TIME, Packet, Sim, To, name};
+use crate::game::Ledger;
+
+/// The longest that a write to a working store takes.
+const WRITE_TIME: Duration = Duration::from_millis(100);
+
+/// What a store has.
+#[derive(Default)]
+struct Disk {
+    stored: Stored,
+    /// The entry that each record of the log came with.
+    sequences: Vec<u64>,
+    tick: Tick,
+}
+
+pub(super) struct Store {
+    pub(super) journal: Journal<Ledger>,
+    disk: Disk,
+    config: RoomConfig,
+    fence: u64,
+    writing: Option<Entry>,
+    fails_until: Duration,
+}
+
+pub(super) enum Progress {
+    Written,
+    Encoded(Checkpoint),
+}
+
+impl Disk {
+    fn write(&mut self, entry: Entry) {
+        let Stored { sequence, state, world, log } = &mut self.stored;
+        if entry.sequence <= *sequence {
+            return;
+        }
+        (*sequence, self.tick) = (entry.sequence, entry.tick);
+        self.sequences.extend(entry.record.as_ref().map(|_| entry.sequence));
+        log.extend(entry.record);
+        if let Some(checkpoint) = entry.checkpoint {
+            let covered = self.sequences.partition_point(|&each| each <= checkpoint.through);
+            self.sequences.drain(..covered);
+            log.drain(..covered);
+            *state = checkpoint.state;
+            *world = checkpoint.world.unwrap_or_else(|| Bytes::clone(world));
+        }
+    }
+}
+
+impl Sim {
+    /// A room that is stored, and so can restart.
+    pub fn stored(seed: u64, game: Ledger, config: RoomConfig) -> Self {
+        let mut sim = Self::with(seed, game, config.clone(), Tick::ZERO, 0);
+        let journal = sim.open(Source::New(sim.game.create(&name("room"))), config.clone(), 0);
+        let (disk, fence, writing, fails_until) = Default::default();
+        sim.store = Some(Store { journal, disk, config, fence, writing, fails_until });
+        sim
+    }
+
+    /// Each write fails for this long. Some of them take effect all the same.
+    pub fn fail_store(&mut self, duration: Duration) {
+        self.store.as_mut().unwrap().fails_until = self.now + duration;
+    }
+
+    /// How long the store has worked for, or nothing while it fails.
+    pub fn store_has_worked(&self) -> Option<Duration> {
+        self.now.checked_sub(self.store.as_ref()?.fails_until)
+    }
+
+    /// Kills the server, and starts one that is out of reach at first. Returns the ticks lost.
+    pub fn crash(&mut self, outage: Duration) -> u64 {
+        let store = self.store.as_mut().unwrap();
+        if let Some(entry) = store.writing.take().filter(|_| self.random.chance(0.5)) {
+            store.disk.write(entry);
+        }
+        let (kept, reached) = (store.disk.tick, self.room.tick());
+        self.abandoned.push(self.frames.clone());
+        self.frames.truncate(kept.get() as usize);
+        self.start_again(outage);
+        assert_eq!(self.room.tick(), kept);
+        reached.since(kept)
+    }
+
+    /// The same in order, which needs a store that works.
+    pub fn restart(&mut self, outage: Duration) {
+        let (now, reached) = (self.server_clock(), self.room.tick());
+        let store = self.store.as_mut().unwrap();
+        store.writing.take().into_iter().for_each(|entry| store.disk.write(entry));
+        store.disk.write(store.journal.last(&mut self.room, now).finish());
+        for id in 0..self.connections.len() {
+            self.send(id, To::Client, Packet::Close(Cause::ShuttingDown.into()));
+        }
+        self.start_again(outage);
+        assert_eq!(self.room.tick(), reached);
+    }
+
+    fn start_again(&mut self, outage: Duration) {
+        self.connections.iter_mut().for_each(|connection| connection.open = false);
+        self.agenda.retain(|_, it| !matches!(it, Happening::Encoded(_) | Happening::Store(_)));
+        self.down_until = self.now + outage;
+        let mut store = self.store.take().unwrap();
+        store.fence += 1;
+        let source = match store.disk.stored.sequence {
+            0 => Source::New(self.game.create(&name("room"))),
+            _ => Source::Stored(store.disk.stored.clone()),
+        };
+        store.journal = self.open(source, store.config.clone(), store.fence);
+        self.store = Some(store);
+    }
+
+    fn open(&mut self, source: Source, config: RoomConfig, fence: u64) -> Journal<Ledger> {
+        let (game, now) = (Arc::new(self.game.clone()), self.server_clock());
+        let life = (Epoch(self.random.bits()), fence);
+        let (room, journal) =
+            Journal::open(game, source, config, &Migrations::default(), life, now).unwrap();
+        self.room = room;
+        journal
+    }
+
+    /// Starts whatever the journal wants done.
+    pub(super) fn visit_store(&mut self) {
+        let now = self.server_clock();
+        let Some(store) = &mut self.store else { return };
+        let draft = store.journal.poll_entry(&mut self.room, now);
+        let job = store.journal.poll_job();
+        if let Some(draft) = draft {
+            assert!(store.writing.replace(draft.finish()).is_none());
+            let done = self.now + self.random.up_to(WRITE_TIME);
+            self.schedule(done, Happening::Store(Progress::Written));
+        }
+        if let Some(job) = job {
+            let done = self.now + self.random.up_to(50 * JOB_TIME);
+            self.schedule(done, Happening::Store(Progress::Encoded(job.run())));
+        }
+    }
+
+    pub(super) fn hear_from_store(&mut self, progress: Progress) {
+        let store = self.store.as_mut().unwrap();
+        match progress {
+            Progress::Encoded(checkpoint) => store.journal.handle_checkpoint(checkpoint),
+            Progress::Written if self.now < store.fails_until => {
+                if self.random.chance(0.2) {
+                    store.disk.write(store.writing.clone().unwrap());
+                }
+                self.schedule(self.now + STORE_RETRY_DELAY, Happening::Store(progress));
+            }
+            Progress::Written => {
+                store.disk.write(store.writing.take().unwrap());
+                store.journal.handle_stored(&mut self.room);
+            }
+        }
+    }
+}

@@ -78,8 +78,8 @@ impl Expansion<'_> {
             quote_spanned!(interface.span()=> #private::Vtable::of::<Self, dyn #interface>())
         });
         quote! {
-            // SAFETY: every field is `Snapshot`, or `Copy` behind an adapter, so the type has no
-            // interior mutability. `registration` rejects `Drop`.
+            // SAFETY: every field is `Snapshot`, or `Copy` behind an adapter, so its own bytes have
+            // no interior mutability. `registration` rejects `Drop`.
             #[automatically_derived]
             unsafe impl #parameters #core::Snapshot for #ident #arguments #conditions {
                 const WIDTH: ::core::primitive::usize = #width;

@@ -80,7 +80,8 @@ fn layout(capacity: usize) -> Layout {
 
 #[cfg(any(unix, windows))]
 mod mapping {
-    pub(super) type Mapping = memmap2::MmapMut;
+    /// Raw, because a slice of it would claim that every byte is initialised.
+    pub(super) type Mapping = memmap2::MmapRaw;
 
     /// Below this, the system calls and page faults of a mapping cost more than it saves.
     const HUGE_PAGE: usize = 2 << 20;
@@ -95,7 +96,8 @@ mod mapping {
     }
 
     pub(super) fn new(capacity: usize) -> Option<(*mut u8, Mapping)> {
-        let mut mapping = (capacity >= HUGE_PAGE).then(|| Mapping::map_anon(capacity))?.ok()?;
+        let mapping = (capacity >= HUGE_PAGE).then(|| memmap2::MmapMut::map_anon(capacity))?;
+        let mapping = Mapping::from(mapping.ok()?);
         // Huge pages spare random access its TLB misses. It is only advice, so it may fail.
         #[cfg(target_os = "linux")]
         let _ = mapping.advise(memmap2::Advice::HugePage);

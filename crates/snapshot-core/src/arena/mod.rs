@@ -1,7 +1,7 @@
 //! Memory that is addressed by offset, knows what changed, and copies only that.
 //!
-//! All but `stamps`, `slots` and `kinds` hold unsafe code. What this module exports is safe to
-//! call with any arguments.
+//! `stamps`, `slots` and `kinds` hold no unsafe code, but the rest relies on them for memory safety.
+//! What this module exports is safe to call with any arguments.
 
 mod ahead;
 mod allocator;

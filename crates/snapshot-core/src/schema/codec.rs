@@ -37,8 +37,10 @@ pub enum Invalid {
 /// Stores a `Copy` type from another crate as one that is [`Snapshot`], for a field marked
 /// `#[snapshot(with = TheAdapter)]`.
 ///
-/// `load(store(x))` must be `x`, or a reloaded world differs from the one that was saved. A deep
-/// clone copies an adapted field as it is, so a handle in one keeps naming the original's object.
+/// `load(store(x))` must be `x`, or a reloaded world differs from the one that was saved. `store`
+/// must depend only on the value and on data that never changes: images and checksums do not see a
+/// change behind a reference or in a global. A deep clone copies an adapted field as it is, so a
+/// handle in one keeps naming the original's object.
 ///
 /// ```
 /// use snapshot_core::{Adapter, Snapshot};

@@ -24,8 +24,8 @@ use super::{Description, Id, Invalid, Link};
 /// # Safety
 ///
 /// A world copies values bit by bit, keeps the copies, and never drops them. So a bitwise copy of
-/// a value must be as valid as the original, and the type must have no interior mutability. The
-/// hidden items are the derive's business and are not a stable interface.
+/// a value must be as valid as the original, and its own bytes must have no interior mutability.
+/// The hidden items are the derive's business and are not a stable interface.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot live in a world",
     label = "not `Snapshot`",

@@ -153,7 +153,7 @@ fn wrong_arguments_and_files_are_named() {
 fn the_tour_has_four_equal_checksums_and_the_bandwidth_of_each_mode() {
     let folder = tempfile::tempdir().unwrap();
     let lines = Process::start(folder.path(), "tour --bodies 50").output();
-    let lockstep = lines.split(|line| line == "They match.").next().unwrap();
+    let lockstep = lines.split(|line| line == "They match.").nth(1).unwrap();
     let [.., server, amber, teal, violet] = lockstep else { panic!("{lines:#?}") };
     let checksums =
         [server, amber, teal, violet].map(|line| line.split_whitespace().nth(1).unwrap());

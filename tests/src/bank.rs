@@ -1,5 +1,8 @@
 //! A game for the tests of a server's durability, in which anything lost or doubled shows.
 
+use std::collections::BTreeSet;
+use std::sync::Mutex;
+
 use serde::{Deserialize, Serialize};
 use snapshot_core::{List, Snapshot, World};
 use sync_protocol::{Game, Name, Step};
@@ -33,6 +36,8 @@ pub enum Order {
     TellHost(i64),
     Checkpoint,
     Panic,
+    /// Panics the first time that it runs on a site with this number.
+    DepositAfterPanic(u64, i64),
 }
 
 /// The rooms "left" and "right" trade. The room "cursed" cannot be created.
@@ -79,6 +84,12 @@ impl Game for Bank {
                 Order::TellHost(gold) => step.post_to_host(Order::Deposit(gold)),
                 Order::Checkpoint => step.checkpoint(),
                 Order::Panic => panic!("this game was told to\npanic"),
+                Order::DepositAfterPanic(site, gold) => {
+                    static PANICKED: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
+                    let first = PANICKED.lock().unwrap().insert(site);
+                    assert!(!first, "this game was told to panic once");
+                    vault.gold += gold;
+                }
             }
         }
     }

@@ -146,6 +146,15 @@ pub const MAX_STORE_REQUESTS: usize = 8192;
 /// A transaction takes no further room's entry once it has this many bytes.
 pub const MAX_TRANSACTION_BYTES: usize = 16 << 20;
 
+/// The longest that a routine write waits for others to share its transaction.
+pub const MAX_BATCH_DELAY: Duration = Duration::from_millis(125);
+
+/// How long a linked checkpoint waits for its slowest room, while the others store nothing.
+pub const LINK_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long the health check fails after the store could not load or create a room.
+pub const CLAIM_ERROR_DURATION: Duration = Duration::from_secs(30);
+
 /// The wait before a write that failed is tried again.
 pub const STORE_RETRY_DELAY: Duration = Duration::from_millis(500);
 

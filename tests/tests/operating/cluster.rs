@@ -63,6 +63,18 @@ fn draining_and_stopping_move_rooms_with_no_tick_lost() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
+fn a_room_that_is_drained_to_a_full_node_goes_on_to_another() {
+    let site = Site::postgres();
+    let (old, full) = (site.start(), site.start_with(|it| it.max_rooms(1)).unwrap());
+    let _customers = [(&old, "inn"), (&full, "shop")]
+        .map(|(node, room)| Customer::join(&site, node.address(), room));
+    assert_eq!(old.handle().drain().wait(), Ok(1));
+    let spare = site.start();
+    eventually(|| spare.runs("inn"));
+}
+
+#[test]
+#[ignore = "needs PostgreSQL"]
 fn another_node_takes_over_from_a_dead_one_and_clients_find_it() {
     for mode in MODES {
         let site = Site::postgres();

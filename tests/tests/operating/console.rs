@@ -66,6 +66,16 @@ fn the_console_operates_the_server() {
 }
 
 #[test]
+fn a_store_that_cannot_load_a_room_fails_the_health_check() {
+    let site = Site::sqlite();
+    let server = site.spawn("127.0.0.1:0", "");
+    site.execute("ALTER TABLE sync_rooms RENAME TO hidden");
+    let _refused = Customer::start(&site, server.address(), player("inn"));
+    server.wait_for("cannot be loaded");
+    assert!(server.get("/health").starts_with("HTTP/1.1 503"));
+}
+
+#[test]
 fn the_console_is_for_whoever_can_read_its_secret() {
     let site = Site::sqlite();
     let (_server, file) = (site.spawn("127.0.0.1:0", ""), site.path("data/console.json"));

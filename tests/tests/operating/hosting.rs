@@ -17,7 +17,8 @@ crate::on_both_stores![
     an_idle_room_is_unloaded_and_returns_unless_it_is_not_kept,
     the_host_creates_commands_queries_and_deletes,
     rooms_post_to_each_other_and_to_the_host,
-    a_linked_checkpoint_is_stored_whole_or_not_at_all,
+    a_post_outlasts_a_panic_and_an_unload,
+    a_linked_checkpoint_fails_if_one_room_is_fenced,
     a_panic_stops_one_room_a_bounded_number_of_times_and_can_be_replayed,
     a_permanent_room_that_cannot_start_stops_the_server,
     closed_joins_and_limits_have_their_own_refusals,
@@ -120,7 +121,23 @@ fn rooms_post_to_each_other_and_to_the_host(site: &Site) {
     assert_eq!((node.gold("shop"), node.gold("new")), (Some(-30), Some(3030)));
 }
 
-fn a_linked_checkpoint_is_stored_whole_or_not_at_all(site: &Site) {
+fn a_post_outlasts_a_panic_and_an_unload(site: &Site) {
+    let (tell, told) = mpsc::channel();
+    let node = site.start_with(|it| it.receive(move |message| drop(tell.send(message)))).unwrap();
+    let order = Order::DepositAfterPanic(site.url.is_some().into(), 5);
+    node.handle().post([(name("inn"), order)]).wait().unwrap();
+    eventually(|| node.gold("inn") == Some(5));
+    assert_eq!(node.count("inn", |event| matches!(event, RoomEvent::Panicked { .. })), 1);
+
+    // They take longer to run than the room lingers.
+    let brief = RoomConfig::default().linger(Duration::from_millis(300)).keep(false);
+    node.handle().create(&name("match"), brief, world_with(0)).wait().unwrap();
+    let orders = vec![Order::Deposit(1); 2000].into_iter().chain([Order::TellHost(7)]);
+    node.handle().post(orders.map(|order| (name("match"), order))).wait().unwrap();
+    assert_eq!(told.recv_timeout(PATIENCE).unwrap().message, Order::Deposit(7));
+}
+
+fn a_linked_checkpoint_fails_if_one_room_is_fenced(site: &Site) {
     let (node, rooms) = (site.start(), ["buyer", "seller"].map(name));
     for room in &rooms {
         let rarely = RoomConfig::default().max_loss(PATIENCE * 9);

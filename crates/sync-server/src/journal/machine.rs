@@ -179,7 +179,7 @@ impl<G: Game> Journal<G> {
         command: Bytes,
     ) -> Result<(), Reason> {
         if !self.unstored.taken.contains(&number) {
-            room.encoded_command(command)?;
+            room.post(command)?;
             self.unstored.taken.insert(number);
             self.unstored.needs_checkpoint = true;
         }

@@ -3,25 +3,27 @@
 use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use snapshot_core::World;
 use sync_protocol::wire::encode_command;
-use sync_protocol::{Game, Name, PlayerId, Reason, Tick};
+use sync_protocol::{Cause, Game, Name, PlayerId, Reason, Tick};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tokio::time::timeout;
 
 use super::directory::{Directory, REACH_ATTEMPTS};
 use super::error::RequestError;
 use super::life::Creation;
-use super::mailbox::{Mail, Stop, Vitals};
+use super::mailbox::{Address, Mail, Share, Stop, Vitals};
 use super::node::lock;
 use super::panics::{catch, catch_blocking};
 use super::upkeep;
 use crate::RoomConfig;
+use crate::limits::LINK_TIMEOUT;
 use crate::room::{PlayerInfo, Room};
-use crate::store::{Listed, Write};
+use crate::store::{Listed, Peer, Write};
 
 /// Reaches the rooms of a [`Server`](crate::Server) from any thread. Clones share it.
 ///
@@ -137,11 +139,12 @@ impl<G: Game> ServerHandle<G> {
         let posts: Result<Vec<_>, Reason> = commands.into_iter().map(encode).collect();
         self.ask(|it| async move {
             let write = Write { entries: Vec::new(), posts: posts? };
-            Ok(it.directory.node.write(write, std::time::Duration::ZERO).await?)
+            Ok(it.directory.node.write(write, Duration::ZERO).await?)
         })
     }
 
-    /// Stores a checkpoint of each of these rooms of this node, in one transaction.
+    /// Stores a checkpoint of each of these rooms of this node, in one transaction. If that
+    /// fails, each room goes on storing by itself, so make a trade with [`post`](Self::post).
     pub fn checkpoint(&self, rooms: impl IntoIterator<Item = Name>) -> Reply<()> {
         let rooms = std::collections::BTreeSet::from_iter(rooms);
         self.ask(|it| async move { it.link(rooms).await })
@@ -213,13 +216,7 @@ impl<G: Game> ServerHandle<G> {
     /// this node only sends clients to the others.
     pub fn drain(&self) -> Reply<usize> {
         self.ask(|it| async move {
-            let peers = upkeep::survey(&it.directory).await?;
-            if peers.is_empty() {
-                return Err(RequestError::Alone);
-            }
-            it.directory.node.condition().draining = true;
-            // If this fails, the next renewal says the same.
-            let _ = it.directory.node.renew().await;
+            let peers = it.find_heirs().await?;
             let rooms = it.directory.stop_all(&peers, &Stop::Shutdown);
             for room in &rooms {
                 if let error @ RequestError::Store(_) = room.ended().await {
@@ -282,25 +279,30 @@ impl<G: Game> Shared<G> {
         for room in rooms {
             addresses.push(self.directory.reach(&room, false).await?);
         }
-        let mut asked = Vec::new();
-        for address in addresses {
-            // It would keep this waiting for as long as the store fails.
-            if let Some(error) = lock(&address.vitals).store_error.clone() {
-                return Err(error.into());
-            }
-            let (host, share) = oneshot::channel();
-            let _ = address.mail.send(Mail::Checkpoint(host)).await;
-            asked.push(share);
-        }
-        let (mut write, mut waiting) = (Write::default(), Vec::new());
-        for share in asked {
-            let share = share.await.map_err(|_| RequestError::unloaded())?;
-            write.entries.push(share.entry);
-            waiting.push(share.stored);
-        }
-        self.directory.node.write(write, std::time::Duration::ZERO).await?;
+        let late = |_| Reason::new(Cause::Unavailable, "a room is too slow to give its checkpoint");
+        let shares = timeout(LINK_TIMEOUT, gather(addresses)).await.map_err(late)??;
+        let (entries, waiting): (_, Vec<_>) =
+            shares.into_iter().map(|share| (share.entry, share.stored)).unzip();
+        self.directory.node.write(Write { entries, posts: Vec::new() }, Duration::ZERO).await?;
         waiting.into_iter().for_each(|room| _ = room.send(()));
         Ok(())
+    }
+
+    /// Marks this node as draining, unless no other takes rooms.
+    async fn find_heirs(&self) -> Result<Vec<Peer>, RequestError> {
+        let node = &self.directory.node;
+        if upkeep::survey(&self.directory).await?.is_empty() {
+            return Err(RequestError::Alone);
+        }
+        // Others must first know that this node takes no rooms, in case they are draining too.
+        let was_draining = std::mem::replace(&mut node.condition().draining, true);
+        let error = match node.renew().await.and(upkeep::survey(&self.directory).await) {
+            Ok(peers) if peers.is_empty() => RequestError::Alone,
+            Ok(peers) => return Ok(peers),
+            Err(error) => error.into(),
+        };
+        node.condition().draining = was_draining;
+        Err(error)
     }
 
     fn describe(&self, Listed { name, tick, elsewhere, problem }: Listed) -> RoomInfo {
@@ -316,4 +318,22 @@ impl<G: Game> Shared<G> {
         };
         RoomInfo { name, tick, state }
     }
+}
+
+/// Each room stores nothing more until its share is answered or dropped.
+async fn gather<G: Game>(rooms: Vec<Arc<Address<G>>>) -> Result<Vec<Share>, RequestError> {
+    let mut asked = Vec::new();
+    for room in rooms {
+        if let Some(error) = lock(&room.vitals).store_error.clone() {
+            return Err(error.into());
+        }
+        let (host, share) = oneshot::channel();
+        let _ = room.mail.send(Mail::Checkpoint(host)).await;
+        asked.push(share);
+    }
+    let mut shares = Vec::new();
+    for share in asked {
+        shares.push(share.await.map_err(|_| RequestError::unloaded())?);
+    }
+    Ok(shares)
 }

@@ -18,7 +18,7 @@ use super::mailbox::{Mailbox, Phase, Stop};
 use super::node::Node;
 use super::panics::{catch_async, catch_blocking};
 use crate::journal::{Journal, RestoreError, Source, Stored, Wreck};
-use crate::limits::RESTART_WINDOW;
+use crate::limits::{MAX_BATCH_DELAY, RESTART_WINDOW};
 use crate::store::{Claim, Lease, Release};
 use crate::{RoomConfig, RoomEvent, StoreError};
 
@@ -86,7 +86,8 @@ impl<G: Game> Life<G> {
         let claim = move |tables: &mut crate::store::Tables| {
             tables.claim(&room, options.as_deref().map(|options| (options, limit)))
         };
-        match self.node.store.call(claim).await? {
+        let claim = self.node.store.call(claim).await;
+        match claim.inspect_err(|error| self.node.report_claim(&self.name, error))? {
             Claim::Granted { lease, options, stored } => {
                 self.prepare(lease, &options, stored, world).await
             }
@@ -109,7 +110,8 @@ impl<G: Game> Life<G> {
     ) -> Result<Claimed<G>, RequestError> {
         let config = self.node.settings.config(&self.name, options);
         let (node, vitals) = (self.node.clone(), self.mailbox.vitals.clone());
-        let patience = config.as_ref().unwrap_or(&node.settings.room).max_loss / 8;
+        let max_loss = config.as_ref().unwrap_or(&node.settings.room).max_loss;
+        let patience = (max_loss / 8).min(MAX_BATCH_DELAY);
         let keeper = Arc::new(Keeper { node, lease, vitals, patience });
         let source = match (stored, world) {
             // It stays this node's and awake, so the next survey starts it.
@@ -225,7 +227,8 @@ async fn start<G: Game>(
         // During an upgrade of several nodes, another one can run it.
         Ok(Err(error @ RestoreError::Newer { .. })) if keeper.node.settings.store.is_shared() => {
             keeper.report(&RoomEvent::Failed { problem: error.to_string() });
-            keeper.release(Release::default()).await;
+            keeper.node.condition().too_new.insert(keeper.lease.room.clone());
+            keeper.release(Release { awake: true, ..Release::default() }).await;
             return Err(
                 Reason::new(Cause::Unavailable, "it needs a node with a later build").into()
             );

@@ -16,7 +16,7 @@ use super::directory::Directory;
 use super::listener::listen;
 use super::mailbox::Vitals;
 use super::node::{Condition, lock};
-use crate::limits::OPERATOR_TIMEOUT;
+use crate::limits::{CLAIM_ERROR_DURATION, OPERATOR_TIMEOUT};
 
 pub(super) fn open<G: Game>(
     address: SocketAddr,
@@ -64,7 +64,9 @@ fn metrics<G: Game>(directory: &Directory<G>, rooms: &[Vitals]) -> String {
 }
 
 fn trouble(condition: &Condition, rooms: &[Vitals]) -> Option<String> {
+    let recent = condition.claim_error.as_ref().filter(|it| it.0.elapsed() < CLAIM_ERROR_DURATION);
     let failing = rooms.iter().find_map(|room| room.store_error.as_ref());
+    let failing = failing.or(recent.map(|(_, error)| error));
     match condition {
         Condition { stopping: true, .. } => Some("stopping".to_owned()),
         Condition { draining: true, .. } => Some("draining".to_owned()),

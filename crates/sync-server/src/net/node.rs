@@ -1,7 +1,8 @@
 //! What all the tasks of one server share.
 
+use std::collections::BTreeSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use sync_protocol::{Game, Name};
 use tokio::sync::{Notify, watch};
@@ -34,6 +35,10 @@ pub(super) struct Condition {
     pub(super) stopping: bool,
     /// The lease has run out, so other nodes may be taking the rooms.
     pub(super) lapsed: bool,
+    /// When the store last failed to load or create a room, and why.
+    pub(super) claim_error: Option<(Instant, StoreError)>,
+    /// Rooms that a later build has stored, and that this node starts only when it is asked to.
+    pub(super) too_new: BTreeSet<Name>,
 }
 
 pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -71,6 +76,12 @@ impl<G: Game> Node<G> {
             // The panic hook has printed it, and the room is not at fault.
             let _ = panics::catch(|| observe(room, event));
         }
+    }
+
+    pub(super) fn report_claim(&self, room: &Name, error: &StoreError) {
+        self.metrics.store_errors.inc();
+        tracing::warn!(room = room.as_str(), "cannot be loaded: {error}");
+        self.condition().claim_error = Some((Instant::now(), error.clone()));
     }
 
     /// One transaction, which waits up to `patience` for others to share it.

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::time::Instant;
 
-use sync_protocol::Game;
 use sync_protocol::wire::decode_accepted;
+use sync_protocol::{Game, Name};
 use tokio::time::{sleep, timeout, timeout_at};
 
 use super::directory::Directory;
@@ -14,7 +14,7 @@ use super::node::Node;
 use super::panics::{catch, catch_blocking};
 use super::settings::HostMessage;
 use crate::limits::{RENEWALS_PER_LEASE, SURVEY_INTERVAL};
-use crate::store::{Letter, Peer};
+use crate::store::{Letter, Peer, Release};
 use crate::{RoomEvent, StoreError};
 
 /// Renews the lease on a shared store. When it runs out, the rooms stop: whatever they went on to
@@ -63,13 +63,21 @@ pub(super) async fn survey<G: Game>(directory: &Directory<G>) -> Result<Vec<Peer
     let found = directory.node.store.call_promptly(|tables| tables.survey()).await?;
     let peers = found.peers;
     directory.node.peers.send_if_modified(|known| std::mem::replace(known, peers.clone()) != peers);
+    let open = |room: &Name, creation| {
+        let too_new = directory.node.condition().too_new.contains(room);
+        (!too_new).then(|| directory.open(room, creation).ok()).flatten()
+    };
     for room in &found.mail {
-        if let Ok((address, _)) = directory.open(room, Creation::Usual) {
+        if let Some((address, _)) = open(room, Creation::Usual) {
             let _ = address.mail.try_send(Mail::Letters);
         }
     }
-    for room in &found.awake {
-        let _ = directory.open(room, Creation::Never);
+    for (lease, is_own) in found.awake {
+        // A room that was handed to this node and cannot run here is left to the others.
+        if open(&lease.room, Creation::Never).is_none() && is_own {
+            let release = Release { awake: true, ..Release::default() };
+            directory.node.store.call_promptly(move |it| it.release(&lease, &release)).await?;
+        }
     }
     Ok(peers)
 }

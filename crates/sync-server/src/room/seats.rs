@@ -231,6 +231,8 @@ pub(super) struct Seats {
     /// Nothing once every number has been used.
     next_player: Option<PlayerId>,
     pub(super) host: Commands,
+    /// The host's commands before this one include posts, which must outlast a panic.
+    posts_until: u64,
     /// Whether senders hear that a command has run only once that is stored.
     is_stored: bool,
 }
@@ -241,12 +243,18 @@ impl Seats {
             seats: BTreeMap::new(),
             next_player: Some(first_player),
             host: Commands::new::<G>(),
+            posts_until: 0,
             is_stored: false,
         }
     }
 
+    /// Whether there is no seat, and no command waits.
     pub(super) fn is_empty(&self) -> bool {
-        self.seats.is_empty()
+        self.seats.is_empty() && self.host.queue.is_empty()
+    }
+
+    pub(super) fn post<G: Game>(&mut self, command: Bytes) -> Result<(), Reason> {
+        self.host.push::<G>(command).map(|()| self.posts_until = self.host.received())
     }
 
     pub(super) fn get_mut(&mut self, player: PlayerId) -> Option<&mut Seat> {

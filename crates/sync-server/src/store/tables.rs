@@ -86,8 +86,9 @@ pub(crate) struct Peer {
 
 pub(crate) struct Survey {
     pub(crate) peers: Vec<Peer>,
-    /// The rooms that should be running, and that no other live node has.
-    pub(crate) awake: Vec<Name>,
+    /// The rooms that should be running, and that no other live node has, and whether each is
+    /// this node's.
+    pub(crate) awake: Vec<(Lease, bool)>,
     /// Likewise, those with mail.
     pub(crate) mail: Vec<Name>,
 }

@@ -58,9 +58,9 @@ impl<G: Game> Room<G> {
         std::mem::take(&mut self.lockstep.requests)
     }
 
-    /// As [`command`](Self::command), for one that is encoded.
-    pub(crate) fn encoded_command(&mut self, command: Bytes) -> Result<(), Reason> {
-        self.seats.host.push::<G>(command)
+    /// As [`command`](Self::command), for one that is encoded and must never be lost.
+    pub(crate) fn post(&mut self, command: Bytes) -> Result<(), Reason> {
+        self.seats.post::<G>(command)
     }
 
     /// The number that the next seat gets.
@@ -70,11 +70,10 @@ impl<G: Game> Room<G> {
 
     /// The seats at the last confirmed tick.
     pub(crate) fn roster(&self) -> Roster {
-        let mut roster = self.seats.roster();
-        if let Some(frame) = self.unfinished_frame() {
-            roster.rewind(frame);
+        match self.unfinished_frame() {
+            Some(frame) => self.seats.roster_before(frame),
+            None => self.seats.roster(),
         }
-        roster
     }
 
     /// Holds the seats of a stored room, before anybody joins. From now on a client keeps each

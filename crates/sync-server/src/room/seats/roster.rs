@@ -52,9 +52,8 @@ impl Roster {
         self.next_player
     }
 
-    /// Takes back the joins and leaves of a frame whose step did not finish, so that they happen
-    /// again. Its commands stay spent: one of them may be why it did not.
-    pub(in crate::room) fn rewind(&mut self, unfinished: &Frame) {
+    /// Takes back the joins and leaves of a frame, so that they happen again.
+    fn rewind(&mut self, unfinished: &Frame) {
         for change in &unfinished.changes {
             match change {
                 SeatChange::Joined(player, _) => {
@@ -103,6 +102,17 @@ impl Seats {
         }
     }
 
+    /// The seats before a frame whose step did not finish. Its posts wait again. Its other commands
+    /// stay spent: one of them may be why it did not.
+    pub(in crate::room) fn roster_before(&self, unfinished: &Frame) -> Roster {
+        let mut roster = self.roster();
+        roster.rewind(unfinished);
+        let spent = unfinished.commands.iter().filter(|command| command.player.is_none());
+        let numbered = (self.host.run - spent.clone().count() as u64..self.posts_until).zip(spent);
+        roster.host_commands.splice(..0, numbered.map(|(_, post)| post.bytes.to_vec()));
+        roster
+    }
+
     /// The seats after `frame`, all held from `now`, and how many commands could not be read.
     pub(in crate::room) fn restore<G: Game>(
         now: Instant,
@@ -128,7 +138,10 @@ impl Seats {
             (entry.player, seat)
         });
         let (seats, next_player) = (seats.collect(), roster.next_player);
-        (Self { seats, next_player, host, is_stored: true }, unreadable)
+        (
+            Self { seats, next_player, posts_until: host.received(), host, is_stored: true },
+            unreadable,
+        )
     }
 
     /// Returns the connections that may now forget commands, and how many.

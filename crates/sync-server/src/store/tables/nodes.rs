@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{NodeId, Peer, Survey, Tables, name};
+use super::{Lease, NodeId, Peer, Survey, Tables, name};
 use crate::limits::MAX_NODES;
 use crate::store::database::{Row, StoreError, sql};
 
@@ -46,7 +46,13 @@ impl Tables {
                 node,
                 MAX_NODES,
             ),
-            sql!(concat!("SELECT name FROM sync_rooms WHERE awake = 1 AND ", claimable!()), node),
+            sql!(
+                concat!(
+                    "SELECT name, fence, owner FROM sync_rooms WHERE awake = 1 AND ",
+                    claimable!()
+                ),
+                node
+            ),
             sql!(
                 concat!(
                     "SELECT DISTINCT room FROM sync_mail LEFT JOIN sync_rooms ON name = room
@@ -60,11 +66,14 @@ impl Tables {
         let peer = |row: &Row| {
             Some(Peer { id: NodeId(row.integer(0).ok()?), address: row.text(1)?.to_owned() })
         };
-        let names = |rows: &[Row]| rows.iter().filter_map(name).collect();
+        let room = |row: &Row| {
+            let lease = Lease { room: name(row)?, fence: row.count(1).ok()? };
+            Some((lease, row.integer(2) == Ok(node)))
+        };
         Ok(Survey {
             peers: peers.iter().filter_map(peer).collect(),
-            awake: names(awake),
-            mail: names(mail),
+            awake: awake.iter().filter_map(room).collect(),
+            mail: mail.iter().filter_map(name).collect(),
         })
     }
 }

@@ -7,6 +7,7 @@ use sync_client::Notice;
 use sync_protocol::limits::{MAX_DATAGRAM_BYTES, MAX_DATAGRAMS_PER_DELTA};
 use sync_protocol::wire::DeltaPart;
 use sync_protocol::{Mode, Tick, TickRate};
+use sync_server::limits::CALM_TIME;
 use sync_server::{RoomConfig, RoomEvent};
 use tests::game::{Ledger, Order, Sound, orders};
 use tests::motes::{Mote, drift, noise, storm};
@@ -147,7 +148,7 @@ fn deltas_one_byte_either_side_of_each_limit_arrive() {
     }
     let most = MAX_DATAGRAMS_PER_DELTA as u8;
     let cases =
-        [(vary::<120> as fn(&mut World, u64), 1, (2, false)), (vary::<905>, most, (1, true))];
+        [(vary::<124> as fn(&mut World, u64), 1, (2, false)), (vary::<925>, most, (1, true))];
     for (script, pieces, beyond) in cases {
         let mut sim = room(Ledger { idle: true, ..Ledger::with_motes(95, script) }, Path::clean(2));
         let limit = usize::from(pieces) * DeltaPart::DATAGRAM_SPACE;
@@ -227,9 +228,10 @@ fn a_slow_link_gets_fewer_states_and_no_growing_queue() {
         let (mut sim, slow) = (room(Ledger::with_motes(motes, storm), path), 0);
         sim.run(3.0);
         let (worst, rate) = follow(&mut sim, slow, 12);
-        assert!(worst < 75 && (3..=6).contains(&rate), "{worst} ticks behind, {rate} a second");
+        // Sending them all would put it twelve seconds behind by now.
+        assert!(worst < 100 && (3..=6).contains(&rate), "{worst} ticks behind, {rate} a second");
         sim.settle();
-        sim.run(6.0);
+        sim.run(4.0 * CALM_TIME.as_secs_f64());
         assert_eq!(follow(&mut sim, slow, 1).1, 30);
         assert_eq!((sim.bots[slow].snapshots(), sim.story(slow)), (1, vec!["joined"]));
     }

@@ -27,7 +27,7 @@ pub fn head_len(save: &[u8]) -> Option<usize> {
 
 /// Does what the `snapshot` command does with a save.
 pub fn inspect(bytes: &[u8], other: &[u8]) {
-    let loader = Loader::new().limit(LIMIT);
+    let loader = Loader::new().size_limit(LIMIT);
     let Ok(save) = loader.inspect_bytes(bytes) else { return };
     let other = loader.inspect_bytes(other).unwrap();
     _ = (save.types(), save.verify(), save.mismatches(&other), other.mismatches(&save));

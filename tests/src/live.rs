@@ -97,7 +97,9 @@ impl Guest {
         self.closed = polled.as_ref().err().cloned();
         for notice in polled.unwrap_or_default() {
             match notice {
-                Notice::Confirmed { tick, checksum } => _ = self.confirmed.insert(tick, checksum),
+                Notice::Confirmed { tick, checksum, .. } => {
+                    _ = self.confirmed.insert(tick, checksum)
+                }
                 Notice::Event(_) => {}
                 other => self.notices.push(other),
             }

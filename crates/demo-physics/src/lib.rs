@@ -20,6 +20,9 @@
 //! ```
 //!
 //! To draw a world, iterate its [`Body`], [`Player`] and [`Pickup`] objects, and read its [`Stage`].
+//!
+//! Only the command is stable. This library is for the project's own tests and benchmarks.
+#![doc(hidden)]
 #![forbid(unsafe_code)]
 
 // Each module uses only those above it in this list.

@@ -75,7 +75,10 @@ enum Command {
 
 impl Arguments {
     fn read(&self, path: &Path) -> Result<Save, Failure> {
-        Loader::new().limit(self.limit.0).inspect(path).map_err(|error| Failure::of(path, error))
+        Loader::new()
+            .size_limit(self.limit.0)
+            .inspect(path)
+            .map_err(|error| Failure::of(path, error))
     }
 
     fn run(&self, out: &mut dyn Write, warnings: &mut dyn Write) -> Result<Answer, Failure> {

@@ -46,6 +46,11 @@ use crate::serde_bytes;
 ///
 /// An attachment is not migrated. When its encoding changes, give it a new name, and convert the old
 /// one in a hook with [`Migration::drop_attachment`](crate::Migration::drop_attachment).
+///
+/// # Panics
+///
+/// A checksum, a save or a delta panics if an attachment's `Serialize` fails, or writes more than
+/// [`MAX_ATTACHMENT_BYTES`]. [`World::attach`](crate::World::attach) panics past [`MAX_ATTACHMENTS`].
 #[macro_export]
 macro_rules! attachment {
     ($ty:ty, $name:literal) => {

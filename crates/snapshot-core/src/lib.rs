@@ -74,7 +74,8 @@ pub use containers::{
 pub use delta::{DeltaCodec, DeltaError};
 pub use format::{LoadError, Mismatch, Save, SaveError, SaveInfo, Saver, TypeUsage};
 pub use inspect::{
-    Difference, DifferenceKind, Items, Place, Problem, ProblemKind, Value, View, diff, diff_with,
+    Difference, DifferenceKind, Items, Place, Problem, ProblemKind, Value, ValueView, diff,
+    diff_with,
 };
 pub use loader::{Loaded, Loader};
 pub use migrate::{Converter, HookError, Migrated, Migration};

@@ -64,7 +64,7 @@ impl Loader {
 
     /// The largest [packed size](World::packed_size) to load, [`DEFAULT_SIZE_LIMIT`] unless set.
     /// A loaded world keeps the size limit that it was saved with.
-    pub fn limit(self, bytes: u64) -> Self {
+    pub fn size_limit(self, bytes: u64) -> Self {
         Self { limit: bytes.min(MAX_SIZE_LIMIT), ..self }
     }
 

@@ -79,7 +79,7 @@ fn main() -> Result<(), Box<dyn Error>> {
                 Notice::Event(won) if won.is_certain() => {
                     println!("The {} side wins!", if won.event { "left" } else { "right" });
                 }
-                Notice::Reconnecting { reason } => println!("Reconnecting: {reason}"),
+                Notice::Reconnecting { reason, .. } => println!("Reconnecting: {reason}"),
                 _ => {}
             }
         }

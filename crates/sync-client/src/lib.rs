@@ -26,6 +26,7 @@
 //!
 //! For another transport or a virtual clock, drive the state machine in [`session`] directly.
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations)]
 
 mod config;
 pub mod limits;

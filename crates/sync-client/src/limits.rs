@@ -15,19 +15,19 @@ pub const MAX_HOLD: Duration = Duration::from_secs(1);
 pub const MAX_PACE_CHANGE: f64 = 0.05;
 
 /// How far the server's clock must have moved, and stayed, for the client to jump after it.
-pub const MAX_GENTLE_CORRECTION: Duration = Duration::from_millis(250);
+pub(crate) const MAX_GENTLE_CORRECTION: Duration = Duration::from_millis(250);
 
 /// The longest pause between polls that inputs are sent early for.
-pub const MAX_POLL_GAP: Duration = Duration::from_millis(100);
+pub(crate) const MAX_POLL_GAP: Duration = Duration::from_millis(100);
 
 /// The wait before the first retry. It doubles with each failure.
-pub const FIRST_RETRY_DELAY: Duration = Duration::from_millis(50);
+pub(crate) const FIRST_RETRY_DELAY: Duration = Duration::from_millis(50);
 
 /// The longest wait between retries.
 pub const MAX_RETRY_DELAY: Duration = Duration::from_secs(2);
 
 /// The longest wait before following a node's word on where the room is.
-pub const MAX_REDIRECT_DELAY: Duration = Duration::from_millis(200);
+pub(crate) const MAX_REDIRECT_DELAY: Duration = Duration::from_millis(200);
 
 /// How long a server that can be reached may take to answer a join. It may be creating a world.
 pub const WELCOME_TIMEOUT: Duration = Duration::from_secs(60);
@@ -39,7 +39,7 @@ pub const MAX_BUFFERED_STATES: usize = 256;
 pub const MAX_BUFFERED_STATE_BYTES: u64 = 1 << 30;
 
 /// The most old states whose memory is kept for new ones.
-pub const MAX_SPARE_STATES: usize = 3;
+pub(crate) const MAX_SPARE_STATES: usize = 3;
 
 /// The most deltas that wait for a piece or for their base. The oldest make way.
 pub const MAX_WAITING_DELTAS: usize = 256;
@@ -54,13 +54,13 @@ pub const MAX_WAITING_EVENT_BYTES: usize = 32 << 20;
 pub const MAX_DIFFERENCES: usize = 100;
 
 /// The most messages that wait for a poll. The server's stream then waits too.
-pub const MAX_WAITING_MESSAGES: usize = 64;
+pub(crate) const MAX_WAITING_MESSAGES: usize = 64;
 
 /// The most datagrams that wait for a poll. More are dropped, and their frames asked for again.
 pub const MAX_WAITING_DATAGRAMS: usize = 2048;
 
 /// What a server may have in flight on one stream: 80 MB/s of snapshot at a round trip of 100 ms.
-pub const RECEIVE_WINDOW_BYTES: u32 = 8 << 20;
+pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 8 << 20;
 
 /// The most addresses of one host name that are tried.
 pub const MAX_ADDRESSES: usize = 8;

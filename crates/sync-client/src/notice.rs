@@ -12,19 +12,24 @@ use sync_protocol::{PlayerId, Reason, Tick};
 pub enum Notice<E> {
     /// The server let this client in, as a player or as a spectator. `returning` means that the
     /// player has played in this seat before.
+    #[non_exhaustive]
     Admitted { player: Option<PlayerId>, returning: bool },
     /// A snapshot of this tick, of this many bytes on the wire, replaced the world.
+    #[non_exhaustive]
     SnapshotLoaded { tick: Tick, bytes: u64 },
     /// The world has reached the present at this tick. The events on the way were not reported.
+    #[non_exhaustive]
     CaughtUp { tick: Tick },
     /// News of an event that `step` emitted.
     Event(GameEvent<E>),
     /// The world of this tick is final, has this checksum, and agrees with the server's. Under
     /// state sync it is the client's view of the world, and only the ticks that it got are reported.
+    #[non_exhaustive]
     Confirmed { tick: Tick, checksum: Checksum },
     /// The world differed from the server's.
     Desync(Desync),
     /// The connection failed or could not be made, and the client will try again.
+    #[non_exhaustive]
     Reconnecting { reason: Reason },
 }
 

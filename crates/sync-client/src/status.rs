@@ -14,8 +14,10 @@ pub enum Status {
     /// It is reaching the server, or waiting to try again.
     Connecting,
     /// It has `received` of a snapshot's `total` bytes. Both are zero until the first arrive.
+    #[non_exhaustive]
     Loading { received: u64, total: u64 },
     /// It has simulated `done` of the `total` ticks up to the present.
+    #[non_exhaustive]
     CatchingUp { done: u64, total: u64 },
     /// It shows the present, and the player's first input is on its way.
     Entering,

@@ -136,6 +136,7 @@ impl From<TickRate> for u16 {
     snapshot_core::Key,
     snapshot_core::Snapshot,
 )]
+#[snapshot(name = "sync::PlayerId")]
 pub struct PlayerId(u32);
 
 impl PlayerId {

@@ -40,6 +40,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations)]
 
 mod game;
 mod ids;
@@ -64,7 +65,7 @@ pub use ids::{PlayerId, Tick, TickRate};
 pub use link::{Conditions, LossyLink, Traffic};
 pub use mode::{InvalidMode, Mode};
 pub use name::{InvalidName, Name};
-pub use offline::Offline;
+pub use offline::{Offline, OfflineError};
 pub use quic::{PemError, Timeouts};
 pub use reason::{Cause, Reason};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};

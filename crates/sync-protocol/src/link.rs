@@ -61,6 +61,7 @@ pub struct Traffic {
 }
 
 /// A UDP relay on loopback between one client at a time and a server. It stops when dropped.
+#[must_use = "it stops when it is dropped"]
 pub struct LossyLink {
     address: SocketAddr,
     state: Arc<Mutex<State>>,

@@ -23,6 +23,18 @@ pub struct Offline<G: Game> {
     commands: Vec<FrameCommand>,
 }
 
+/// Why [`Offline`] did not take an input or a command.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum OfflineError {
+    /// This player has not joined, or has left.
+    #[error("there is no player {0}")]
+    UnknownPlayer(PlayerId),
+    /// It is too large, or does not go through serde.
+    #[error(transparent)]
+    Encode(#[from] WireError),
+}
+
 impl<G: Game> Offline<G> {
     /// Creates the world that a room with this name would have.
     pub fn new(game: G, room: &Name) -> Self {
@@ -31,7 +43,8 @@ impl<G: Game> Offline<G> {
     }
 
     /// Carries on from a saved world at its tick. `step` already knows these players, so it is not
-    /// told of them again. New ones are numbered after the highest.
+    /// told of them again. New ones are numbered after the highest of them, so they may get the
+    /// number of one who left before the save.
     pub fn resume(
         game: G,
         world: World,
@@ -52,16 +65,17 @@ impl<G: Game> Offline<G> {
         player
     }
 
-    /// Removes a player at the next step.
+    /// Removes a player at the next step, with their commands that have not run.
     pub fn leave(&mut self, player: PlayerId) {
         if self.inputs.remove(&player).is_some() {
+            self.commands.retain(|command| command.player != Some(player));
             self.changes.push(SeatChange::Left(player));
         }
     }
 
     /// Sets what a player holds down from the next step on.
-    pub fn set_input(&mut self, player: PlayerId, input: &G::Input) -> Result<(), WireError> {
-        let held = self.inputs.get_mut(&player).ok_or(WireError::Invalid("player"))?;
+    pub fn set_input(&mut self, player: PlayerId, input: &G::Input) -> Result<(), OfflineError> {
+        let held = self.inputs.get_mut(&player).ok_or(OfflineError::UnknownPlayer(player))?;
         *held = Some(encode_input(input)?);
         Ok(())
     }
@@ -71,7 +85,10 @@ impl<G: Game> Offline<G> {
         &mut self,
         player: Option<PlayerId>,
         command: &G::Command,
-    ) -> Result<(), WireError> {
+    ) -> Result<(), OfflineError> {
+        if let Some(stranger) = player.filter(|player| !self.inputs.contains_key(player)) {
+            return Err(OfflineError::UnknownPlayer(stranger));
+        }
         self.commands.push(FrameCommand { player, bytes: encode_command(command)? });
         Ok(())
     }

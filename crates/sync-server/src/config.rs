@@ -35,7 +35,7 @@ pub struct RoomConfig {
     #[serde(with = "humantime_serde")]
     pub(crate) history: Duration,
     #[serde(with = "humantime_serde")]
-    pub(crate) keyframe_interval: Duration,
+    pub(crate) join_snapshot_interval: Duration,
     #[serde(with = "humantime_serde")]
     pub(crate) linger: Duration,
     pub(crate) keep: bool,
@@ -69,7 +69,7 @@ impl Default for RoomConfig {
             stall_timeout: Duration::from_secs(10),
             snapshot_timeout: Duration::from_secs(600),
             history: Duration::from_secs(10),
-            keyframe_interval: Duration::from_secs(1),
+            join_snapshot_interval: Duration::from_secs(1),
             linger: Duration::from_secs(60),
             keep: true,
             max_loss: Duration::from_secs(1),
@@ -137,8 +137,8 @@ impl RoomConfig {
 
     /// How often the room copies its world for joiners: every second unless set. A joiner
     /// fast-forwards from the last copy, and a desync is examined from the one before.
-    pub fn keyframe_interval(self, keyframe_interval: Duration) -> Self {
-        Self { keyframe_interval, ..self }
+    pub fn join_snapshot_interval(self, join_snapshot_interval: Duration) -> Self {
+        Self { join_snapshot_interval, ..self }
     }
 
     /// How long a room runs on with no seat taken or held and nobody watching, before it is

@@ -14,42 +14,59 @@ pub enum RoomEvent {
     /// The room has its world and starts to tick.
     Opened,
     /// A change of seats reached `step` at this tick.
+    #[non_exhaustive]
     Seat { tick: Tick, change: SeatChange },
     /// A client was turned away.
+    #[non_exhaustive]
     Refused { reason: Reason },
     /// A client's connection ended.
+    #[non_exhaustive]
     Disconnected { player: Option<PlayerId>, reason: Reason },
     /// A client's world first differed from the room's at this tick.
+    #[non_exhaustive]
     Desync { player: Option<PlayerId>, tick: Tick },
     /// The server stepped up to this tick a second time and got another world, so the game's
     /// `step` depends on something outside of its arguments.
+    #[non_exhaustive]
     Nondeterministic { tick: Tick },
     /// A snapshot of this tick was encoded, once for all who wait for it.
+    #[non_exhaustive]
     SnapshotEncoded { tick: Tick, bytes: usize },
     /// Under state sync, an event of this tick cannot be encoded, and reaches no client.
+    #[non_exhaustive]
     EventDropped { tick: Tick, error: WireError },
     /// The room could not keep its rate, and its clock slipped by this many ticks.
+    #[non_exhaustive]
     Overloaded { ticks: u64 },
     /// The replay ends here, for this reason. The room plays on.
+    #[non_exhaustive]
     RecordingFailed { error: String },
     /// The room is back from the store, after stepping this many ticks from its checkpoint.
+    #[non_exhaustive]
     Restored { tick: Tick, replayed: u64 },
     /// Another build stored the room, and this is what was changed in its world.
+    #[non_exhaustive]
     Migrated { changes: Vec<String> },
     /// This build does not arrive at the same world from the stored inputs, so the room is back at
     /// its checkpoint.
+    #[non_exhaustive]
     TicksLost { ticks: u64 },
     /// The room cannot be stored. It plays on and keeps trying, and what is stored stays.
+    #[non_exhaustive]
     StoreFailed { error: StoreError },
     /// The room is being stored again.
     StoreRecovered,
     /// A post does not decode in this build, or the host's hook panicked. It stays in the store.
+    #[non_exhaustive]
     PostSetAside { error: String },
     /// The game panicked.
+    #[non_exhaustive]
     Panicked { message: String },
     /// The room cannot start, or has used up its restarts.
+    #[non_exhaustive]
     Failed { problem: String },
     /// The room has stopped.
+    #[non_exhaustive]
     Closed { reason: Reason },
 }
 

@@ -18,12 +18,15 @@
 //! is a whole command line for it. For another transport or a virtual clock, drive the state
 //! machines in [`room`] directly.
 #![forbid(unsafe_code)]
+#![warn(missing_debug_implementations)]
 
 pub mod cli;
 mod config;
+mod debug;
 mod event;
 mod gate;
 #[doc(hidden)]
+#[allow(missing_debug_implementations, reason = "it is not for users")]
 pub mod journal;
 pub mod limits;
 mod net;

@@ -1,4 +1,5 @@
 //! Every limit that only the server knows. Those that an operator sets have their default here.
+//! A later release may change the values.
 
 use std::time::Duration;
 
@@ -26,19 +27,19 @@ pub const DEFAULT_MAX_HANDSHAKES: usize = 1024;
 pub const DEFAULT_MAX_STORED_ROOMS: usize = 100_000;
 
 /// With more handshakes than this under way, a client must first prove that its address is its own.
-pub const UNVALIDATED_HANDSHAKES: usize = 64;
+pub(crate) const UNVALIDATED_HANDSHAKES: usize = 64;
 
 /// The time from a client's first packet to the join hook's answer.
 pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What a client may send that the server has not read yet.
-pub const RECEIVE_WINDOW_BYTES: u32 = 256 << 10;
+pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 256 << 10;
 
 /// What the server asks the system to hold of packets that it has not read yet.
-pub const SOCKET_BUFFER_BYTES: usize = 4 << 20;
+pub(crate) const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 
 /// The most messages that wait for a room, and the most datagrams. Connections then wait their turn.
-pub const MAILBOX_MESSAGES: usize = 1024;
+pub(crate) const MAILBOX_MESSAGES: usize = 1024;
 
 /// The most datagrams from a client for each tick, on average. An honest one sends one.
 pub const DATAGRAMS_PER_TICK: u64 = 4;
@@ -60,7 +61,7 @@ pub const MAX_REPLACED_SESSIONS: usize = 16;
 pub const COMMAND_BYTES_PER_SECOND: u64 = 256 << 10;
 
 /// What a command costs beyond its bytes, so that tiny ones are bounded too.
-pub const COMMAND_OVERHEAD_BYTES: u64 = 256;
+pub(crate) const COMMAND_OVERHEAD_BYTES: u64 = 256;
 
 /// A tick takes no further command once it has this many bytes of them.
 pub const COMMAND_BYTES_PER_TICK: u64 = 128 << 10;
@@ -75,7 +76,7 @@ pub const MAX_LAG: Duration = Duration::from_secs(2);
 pub const HEAL_INTERVAL: Duration = Duration::from_secs(1);
 
 /// The most encoded snapshots that a room keeps for the next client to ask.
-pub const MAX_CACHED_SNAPSHOTS: usize = 2;
+pub(crate) const MAX_CACHED_SNAPSHOTS: usize = 2;
 
 /// Under state sync, the most states that one client has not acknowledged. Further ones are skipped.
 pub const MAX_UNACKNOWLEDGED_STATES: usize = 64;
@@ -84,13 +85,13 @@ pub const MAX_UNACKNOWLEDGED_STATES: usize = 64;
 pub const MAX_DELTA_BYTES_IN_FLIGHT: usize = 1 << 20;
 
 /// How much longer than two round trips a delta may take before its client's rate is halved.
-pub const MAX_QUEUE_DELAY: Duration = Duration::from_millis(100);
+pub(crate) const MAX_QUEUE_DELAY: Duration = Duration::from_millis(100);
 
 /// A client's rate is not halved if its states would then be further apart than this.
-pub const MAX_STATE_GAP: Duration = Duration::from_millis(600);
+pub(crate) const MAX_STATE_GAP: Duration = Duration::from_millis(600);
 
 /// How many states in a row may be lost in datagrams before deltas are sent reliably.
-pub const MAX_LOST_STATES: u32 = 3;
+pub(crate) const MAX_LOST_STATES: u32 = 3;
 
 /// How long a lowered rate, or reliable sending, lasts before the faster way is tried again.
 pub const CALM_TIME: Duration = Duration::from_secs(2);
@@ -99,10 +100,10 @@ pub const CALM_TIME: Duration = Duration::from_secs(2);
 pub const MAX_KEPT_STATE_BYTES: u64 = 1 << 30;
 
 /// The most old states of one view whose memory is kept for new ones.
-pub const MAX_SPARE_STATES: usize = 8;
+pub(crate) const MAX_SPARE_STATES: usize = 8;
 
 /// The packed bytes of a state that a tick has time to copy. For a larger one, a join makes spares.
-pub const MAX_QUICK_COPY_BYTES: u64 = 1 << 20;
+pub(crate) const MAX_QUICK_COPY_BYTES: u64 = 1 << 20;
 
 /// The most dropped clients whose states a room keeps, so that they return without a snapshot.
 pub const MAX_AWAITED_CLIENTS: usize = 256;
@@ -138,28 +139,28 @@ pub const MAX_RECORD_BYTES: usize = 1 << 30;
 pub const MAX_UNSTORED_POST_BYTES: usize = 64 << 20;
 
 /// The most posts that are read from the store at once.
-pub const MAX_LETTERS_AT_ONCE: u64 = 256;
+pub(crate) const MAX_LETTERS_AT_ONCE: u64 = 256;
 
 /// The most requests that wait for the store. Further ones wait their turn.
 pub const MAX_STORE_REQUESTS: usize = 8192;
 
 /// A transaction takes no further room's entry once it has this many bytes.
-pub const MAX_TRANSACTION_BYTES: usize = 16 << 20;
+pub(crate) const MAX_TRANSACTION_BYTES: usize = 16 << 20;
 
 /// The longest that a routine write waits for others to share its transaction.
-pub const MAX_BATCH_DELAY: Duration = Duration::from_millis(125);
+pub(crate) const MAX_BATCH_DELAY: Duration = Duration::from_millis(125);
 
 /// How long a linked checkpoint waits for its slowest room, while the others store nothing.
 pub const LINK_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// How long the health check fails after the store could not load or create a room.
-pub const CLAIM_ERROR_DURATION: Duration = Duration::from_secs(30);
+pub(crate) const CLAIM_ERROR_DURATION: Duration = Duration::from_secs(30);
 
 /// The wait before a write that failed is tried again.
 pub const STORE_RETRY_DELAY: Duration = Duration::from_millis(500);
 
 /// How often a server that is stopping tries a write.
-pub const STORE_ATTEMPTS_WHEN_STOPPING: u32 = 3;
+pub(crate) const STORE_ATTEMPTS_WHEN_STOPPING: u32 = 3;
 
 /// How long PostgreSQL may take over a request, which may carry a whole world.
 pub const STORE_TIMEOUT: Duration = Duration::from_secs(60);
@@ -171,7 +172,7 @@ pub const STORE_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const STORE_BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The size that SQLite's write-ahead log shrinks back to after a large checkpoint.
-pub const MAX_IDLE_WAL_BYTES: i64 = 16 << 20;
+pub(crate) const MAX_IDLE_WAL_BYTES: i64 = 16 << 20;
 
 /// The default for how long a silent node keeps its rooms in a shared store.
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(5);
@@ -183,10 +184,10 @@ pub const MIN_LEASE: Duration = Duration::from_secs(1);
 pub const MAX_LEASE: Duration = Duration::from_secs(3600);
 
 /// How often a node renews its lease in the time that it lasts.
-pub const RENEWALS_PER_LEASE: u32 = 5;
+pub(crate) const RENEWALS_PER_LEASE: u32 = 5;
 
 /// How often a node looks for rooms to take over, and for mail from other nodes.
-pub const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
+pub(crate) const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The most other nodes that one drains to.
 pub const MAX_NODES: u64 = 1024;

@@ -34,7 +34,7 @@ libfuzzer_sys::fuzz_target!(
         let Some((&number, delta)) = data.split_first() else { return };
         let Some(mut world) = STATES.get(usize::from(number)).cloned() else { return };
         let before = world.checksum();
-        match DeltaCodec::new().limit(LIMIT).apply(&mut world, delta) {
+        match DeltaCodec::new().size_limit(LIMIT).apply(&mut world, delta) {
             Ok(()) => play(world, |world| (0..3).for_each(|seed| game::step(world, seed, 4))),
             Err(_) => assert_eq!(world.checksum(), before),
         }

@@ -23,7 +23,7 @@ libfuzzer_sys::fuzz_target!(
         unsealed::reseal(&mut bytes, head);
         inspect(&bytes, SAVES[0]);
         let loader = later_build::loader().migrate(|it| it.drop_attachment("script"));
-        let loader = loader.migrate(|it| it.drop_type("EveryShape")).limit(LIMIT);
+        let loader = loader.migrate(|it| it.drop_type("EveryShape")).size_limit(LIMIT);
         if let Ok(loaded) = loader.load_bytes(&bytes) {
             play(loaded.world, |world| _ = world.iter::<dyn later_build::Actor>().map(|it| it.1.threat()).max());
         }

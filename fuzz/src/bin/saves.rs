@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(
         let mut bytes = data.to_vec();
         unsealed::reseal(&mut bytes, head);
         inspect(&bytes, &OTHER);
-        if let Ok(loaded) = Loader::new().limit(LIMIT).load_bytes(&bytes) {
+        if let Ok(loaded) = Loader::new().size_limit(LIMIT).load_bytes(&bytes) {
             play(loaded.world, |world| (0..3).for_each(|seed| game::step(world, seed, 4)));
         }
     }

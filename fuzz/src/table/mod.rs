@@ -126,7 +126,7 @@ impl Table {
             session.send_input(self.now, |tick| (tick.get() as u16 / 3).checked_sub(2));
             let mut budget = 0..20;
             let notices = session.simulate(self.now, || budget.next().is_some());
-            _ = session.changes();
+            _ = session.take_changes();
             if index == HONEST {
                 let harmed = |it: &_| matches!(it, Notice::Reconnecting { .. } | Notice::Desync(_));
                 assert!(!notices.unwrap().iter().any(harmed), "the other player was affected");
@@ -189,7 +189,7 @@ impl Table {
                 }
                 room::Output::Encode(job) => self.room.handle_encoded(self.now, job.run()),
                 room::Output::Confirmed(_, frame, sum) => self.replay.frame(&frame, sum).unwrap(),
-                room::Output::Event(_) => {}
+                _ => {}
             }
         }
     }

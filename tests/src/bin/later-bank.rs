@@ -40,7 +40,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let migrations = Migrations::new(2, Loader::new()).on_upgrade(|world, previous| {
         let vault = world.single_mut::<Vault>().ok_or("it has no vault")?;
         if vault.gold < 0 {
-            return Err(format!("version {} left a debt", previous.version));
+            return Err(format!("version {} left a debt", previous.version).into());
         }
         vault.interest += vault.gold / 10;
         Ok(())

@@ -115,7 +115,7 @@ impl Bot {
 
     pub fn retries(&self) -> Vec<&Reason> {
         let reasons = self.notices.iter().filter_map(|notice| match notice {
-            Notice::Reconnecting { reason } => Some(reason),
+            Notice::Reconnecting { reason, .. } => Some(reason),
             _ => None,
         });
         reasons.collect()
@@ -134,7 +134,7 @@ impl Bot {
         let status = self.session.status();
         for notice in notices {
             match notice {
-                Notice::Confirmed { tick, checksum } => self.confirmed.push((tick, checksum)),
+                Notice::Confirmed { tick, checksum, .. } => self.confirmed.push((tick, checksum)),
                 Notice::Event(event) => self.settle(event),
                 Notice::SnapshotLoaded { .. } if self.loaded_from != self.timeline => {
                     self.change_timeline();

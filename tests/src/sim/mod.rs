@@ -338,6 +338,7 @@ impl Sim {
                     self.log.push(event);
                     continue;
                 }
+                _ => continue,
             };
             let packet = self.bots[self.connections[id as usize].bot].tap(self.now, packet);
             self.send(id as usize, To::Client, packet);

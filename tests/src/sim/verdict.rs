@@ -65,6 +65,15 @@ impl Sim {
         self.log.iter().filter_map(cause).collect()
     }
 
+    /// The desyncs that the room has heard of.
+    pub fn desyncs(&self) -> Vec<(Option<PlayerId>, Tick)> {
+        let desync = |event: &RoomEvent| match *event {
+            RoomEvent::Desync { player, tick, .. } => Some((player, tick)),
+            _ => None,
+        };
+        self.log.iter().filter_map(desync).collect()
+    }
+
     /// Heals the network, lets every running client reach the present, and calls `verify`.
     #[track_caller]
     pub fn settle(&mut self) {

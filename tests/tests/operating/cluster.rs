@@ -21,7 +21,7 @@ fn a_client_is_sent_to_the_owner_and_posts_cross_nodes() {
     let visitor = Customer::join(&site, two.address(), "plaza");
     assert_eq!(visitor.seen().retries, [Cause::Moved]);
     let owner = one.address().to_string();
-    assert_eq!(two.state("plaza"), Some(RoomState::Elsewhere { node: owner.clone() }));
+    assert!(matches!(two.state("plaza"), Some(RoomState::Elsewhere { node, .. }) if node == owner));
     assert_eq!(two.handle().delete(&name("plaza")).wait(), Err(RequestError::Elsewhere(owner)));
 
     Customer::join(&site, two.address(), "shop").order(&Order::Deposit(0));

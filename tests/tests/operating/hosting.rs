@@ -168,7 +168,7 @@ fn a_panic_stops_one_room_a_bounded_number_of_times_and_can_be_replayed(site: &S
     victim.order(&Order::Panic);
     assert_eq!(victim.end().cause(), Cause::RoomClosed);
     let problem = "the game panicked: this game was told to\\npanic".to_owned();
-    assert_eq!(node.state("a"), Some(RoomState::Failed { problem }));
+    assert_eq!(node.problem("a"), Some(problem));
     assert_eq!(Customer::start(site, node.address(), player("a")).end().cause(), Cause::RoomClosed);
     assert!(bystander.seen().retries.is_empty() && bystander.seen().is_playing());
 
@@ -225,7 +225,7 @@ fn a_failing_store_is_reported_and_keeps_what_it_has(site: &Site) {
 
     site.execute("ALTER TABLE sync_log RENAME TO hidden");
     node.handle().command(&name("inn"), Order::Deposit(10)).wait().unwrap();
-    node.handle().stop();
+    node.handle().shutdown();
     assert_eq!(node.server.wait().unwrap_err().rooms, 1);
     site.execute("ALTER TABLE hidden RENAME TO sync_log");
     assert_eq!(site.start().gold("inn"), Some(1));
@@ -242,8 +242,7 @@ fn damage_to_one_room_is_reported_and_kept(site: &Site) {
          WHERE room = 'torn'",
     );
     let node = site.start();
-    let failed = RoomState::Failed { problem: "its stored state is damaged".into() };
-    eventually(|| node.state("torn").as_ref() == Some(&failed));
+    eventually(|| node.problem("torn").as_deref() == Some("its stored state is damaged"));
     let save = node.handle().dump(&name("torn")).wait().unwrap();
     assert_eq!((vault(&World::from_bytes(&save).unwrap()).gold, node.gold("sound")), (8, Some(8)));
 }

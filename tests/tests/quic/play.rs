@@ -123,7 +123,7 @@ fn a_client_waits_for_a_server_that_starts_later() {
     agree([&mut fan]);
     drop(host);
     poll_until([&mut fan], |[fan]| !fan.is_playing());
-    let Some(Notice::Reconnecting { reason }) = fan.notices.last() else { panic!("no notice") };
+    let Some(Notice::Reconnecting { reason, .. }) = fan.notices.last() else { panic!("no notice") };
     assert_eq!(reason.cause(), Cause::ShuttingDown);
 
     let mut early = Guest::new(Ledger::default(), address, trust, player("room"));

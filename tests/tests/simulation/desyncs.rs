@@ -2,7 +2,6 @@ use std::ops::Range;
 
 use sync_client::{Desync, Notice, Status};
 use sync_protocol::Tick;
-use sync_server::RoomEvent;
 use tests::sim::{Path, Sim, seconds};
 
 fn glitchy(glitch: Range<u64>) -> (Sim, usize) {
@@ -30,7 +29,7 @@ fn a_desync_names_its_tick_and_field_and_heals_without_a_pause() {
     let [report] = reports(&sim, bot)[..] else { panic!("{:?}", sim.bots[bot].notices) };
     let tick = Tick::new(200);
     assert_eq!((report.tick, report.compared_at), (tick, Some(tick)));
-    assert!(sim.log.contains(&RoomEvent::Desync { player: Some(sim.seat(bot)), tick }));
+    assert!(sim.desyncs().contains(&(Some(sim.seat(bot)), tick)));
 
     let bot = &sim.bots[bot];
     assert_eq!(bot.statuses.iter().filter(|&status| *status == Status::Playing).count(), 1);

@@ -71,7 +71,7 @@ fn a_session_follows_what_a_recorded_server_sent() {
         }
         assert_eq!((session.mode(), session.stats().desyncs), (Some(mode), 0));
         assert_eq!(orders(session.view().unwrap().confirmed, PLAYER), [7]);
-        let is_end = |notice: &_| matches!(notice, Notice::Confirmed { tick, checksum } if end == format!("{tick} {checksum}"));
+        let is_end = |notice: &_| matches!(notice, Notice::Confirmed { tick, checksum, .. } if end == format!("{tick} {checksum}"));
         assert!(notices.iter().any(is_end), "{mode}");
         let is_delivery = |notice: &Notice<Sound>| matches!(notice, Notice::Event(it) if it.event == Sound::Delivery(7));
         assert!(notices.iter().any(is_delivery), "{mode}");
@@ -115,7 +115,7 @@ fn a_room_follows_what_a_recorded_client_sent() {
 fn a_recorded_replay_plays_out_as_it_did() {
     let mut replay = Replay::open(Ledger::default(), path(REPLAY)).unwrap();
     replay.verify().unwrap();
-    assert_eq!((replay.keyframes(), replay.is_cut_off()), (3, false));
+    assert_eq!((replay.keyframe_count(), replay.is_cut_off()), (3, false));
     assert_eq!(
         orders(replay.world(), PLAYER).len() + orders(replay.world(), PlayerId::new(1)).len(),
         1

@@ -117,7 +117,7 @@ fn objects_enter_and_leave_a_view_as_spawns_and_despawns() {
     let (mut shown, mut gone, mut returns) = (BTreeSet::new(), BTreeSet::new(), 0);
     for _ in 0..500 {
         sim.run(0.03);
-        let changes = sim.bots[0].session.changes();
+        let changes = sim.bots[0].session.take_changes();
         assert!(changes.despawned.iter().all(|object| shown.remove(object)));
         assert!(changes.changed.iter().all(|object| shown.contains(object)));
         assert!(changes.spawned.iter().all(|&object| shown.insert(object)));

@@ -1,5 +1,5 @@
 use snapshot_core::World;
-use sync_protocol::Offline;
+use sync_protocol::{Offline, OfflineError};
 use tests::game::{Ledger, Order, Sound, orders};
 use tests::sim::name;
 
@@ -10,7 +10,9 @@ fn an_offline_game_carries_on_from_its_save() {
     original.step().unwrap();
     original.leave(gone);
     original.step().unwrap();
-    assert!(original.set_input(gone, &[1; 4]).is_err());
+    let unknown = Err(OfflineError::UnknownPlayer(gone));
+    assert_eq!(original.set_input(gone, &[1; 4]), unknown);
+    assert_eq!(original.command(Some(gone), &Order { number: 0, cargo: Vec::new() }), unknown);
 
     let saved = World::from_bytes(&original.world().to_bytes()).unwrap();
     let mut resumed = Offline::resume(Ledger::default(), saved, original.tick(), [ada]);

@@ -129,7 +129,7 @@ fn events_are_reported_once_then_settled_and_never_while_catching_up() {
     sim.settle();
 
     let (own, other, bot) = (sim.seat(bot), sim.seat(other), &sim.bots[bot]);
-    let [_, Notice::SnapshotLoaded { tick: loaded, .. }, Notice::CaughtUp { tick: live }] =
+    let [_, Notice::SnapshotLoaded { tick: loaded, .. }, Notice::CaughtUp { tick: live, .. }] =
         bot.notices[..]
     else {
         panic!("{:?}", bot.notices);

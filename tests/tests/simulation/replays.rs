@@ -43,7 +43,7 @@ fn seeking_reaches_any_tick_from_the_keyframe_before_it() {
     let (bytes, ticks) = record();
     // This game would diverge if it played these ticks, so seeking must have skipped them.
     let mut replay = open(Ledger { glitch: 10..39, ..Ledger::default() }, &bytes).unwrap();
-    assert_eq!(replay.keyframes(), 3);
+    assert_eq!(replay.keyframe_count(), 3);
     for tick in [90, 41, 0, 80, 79, 5, 40, ticks.len() - 1] {
         replay.seek(Tick::new(tick as u64)).unwrap();
         assert_eq!(replay.checksum(), ticks[tick].0, "tick {tick}");

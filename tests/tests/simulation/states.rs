@@ -200,10 +200,10 @@ fn a_view_at_rest_costs_ten_small_states_a_second_and_wakes_without_a_stall() {
     let start = sim.now;
     assert_eq!(follow(&mut sim, 0, 4).1, 10);
     assert!(sim.bots[0].bytes_since(start) < 4 * 300, "{}", sim.bots[0].bytes_since(start));
-    assert_eq!(sim.bots[0].session.changes().spawned.len(), 3);
+    assert_eq!(sim.bots[0].session.take_changes().spawned.len(), 3);
     sim.run_until(|sim| sim.room.tick().get() == 410);
     let mote = sim.room.world().single_handle::<Mote>().unwrap();
-    assert_eq!(sim.bots[0].session.changes().changed, [mote.upcast()]);
+    assert_eq!(sim.bots[0].session.take_changes().changed, [mote.upcast()]);
     assert_eq!(sim.bots[0].session.stats().stalls, 0);
     sim.settle();
 }
@@ -288,7 +288,7 @@ fn a_damaged_delta_is_never_shown_and_a_snapshot_follows() {
     let (desync, player) = (desync.unwrap(), bot.session.player());
     assert!(desync.to_string().contains("damaged"), "{desync}");
     assert!(bot.confirmed.iter().all(|&(tick, _)| tick != desync.tick));
-    assert!(sim.log.contains(&RoomEvent::Desync { player, tick: desync.tick }));
+    assert!(sim.desyncs().contains(&(player, desync.tick)));
     assert_eq!((bot.snapshots(), sim.story(0)), (2, vec!["joined"]));
 }
 

@@ -39,7 +39,7 @@ impl Room {
         let (certificate, slipped) = (Certificate::generate()?, Arc::<AtomicU64>::default());
         let (trust, counter) = (Trust::pinned(certificate.der()), slipped.clone());
         let builder = Server::builder(game, certificate).observe(move |_, event| {
-            if let RoomEvent::Overloaded { ticks } = event {
+            if let RoomEvent::Overloaded { ticks, .. } = event {
                 counter.fetch_add(*ticks, Ordering::Relaxed);
             }
         });

@@ -121,7 +121,7 @@ impl Bot {
     /// Returns the outcome once the last tick is confirmed.
     fn read(&self, notice: Notice<Event>) -> Result<Option<Outcome>> {
         let report = match notice {
-            Notice::Confirmed { tick, checksum } => match self.until {
+            Notice::Confirmed { tick, checksum, .. } => match self.until {
                 Some(until) if tick > until && self.client.mode() == Some(Mode::Lockstep) => {
                     bail!("tick {until} is over: the server's snapshot is already of tick {tick}")
                 }
@@ -140,15 +140,19 @@ impl Bot {
                 }
                 _ => return Ok(None),
             },
-            Notice::Admitted { player, returning } => {
+            Notice::Admitted { player, returning, .. } => {
                 Report::Admitted { player: player.map(PlayerId::get), returning }
             }
-            Notice::SnapshotLoaded { tick, bytes } => Report::Snapshot { tick: tick.get(), bytes },
+            Notice::SnapshotLoaded { tick, bytes, .. } => {
+                Report::Snapshot { tick: tick.get(), bytes }
+            }
             Notice::Desync(desync) => Report::Desync {
                 tick: desync.tick.get(),
                 differences: desync.differences.iter().map(ToString::to_string).collect(),
             },
-            Notice::Reconnecting { reason } => Report::Reconnecting { reason: reason.to_string() },
+            Notice::Reconnecting { reason, .. } => {
+                Report::Reconnecting { reason: reason.to_string() }
+            }
             _ => return Ok(None),
         };
         self.print(&report).map(|()| None)

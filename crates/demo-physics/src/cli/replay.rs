@@ -37,7 +37,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
         writeln!(out, "{}", serde_json::to_string(&outcome)?)?;
         return Ok(());
     }
-    let (room, keyframes) = (replay.header().room.as_str(), replay.keyframes());
+    let (room, keyframes) = (replay.header().room.as_str(), replay.keyframe_count());
     let (first, last) = (replay.first_tick(), replay.last_tick());
     writeln!(out, "room {room:?}, ticks {first} to {last}, keyframes: {keyframes}")?;
     if replay.is_cut_off() {

@@ -57,11 +57,11 @@ impl Online {
         self.news = match notice {
             Notice::Event(event) => return event.is_new().then_some(event.event),
             Notice::Admitted { returning: true, .. } => "Back in the same seat".into(),
-            Notice::SnapshotLoaded { tick, bytes } => {
+            Notice::SnapshotLoaded { tick, bytes, .. } => {
                 format!("Loaded a snapshot of tick {tick}: {} KiB", bytes.div_ceil(1024))
             }
             Notice::Desync(desync) => format!("Healing a desync at tick {}", desync.tick),
-            Notice::Reconnecting { reason } => format!("Reconnecting: {reason}"),
+            Notice::Reconnecting { reason, .. } => format!("Reconnecting: {reason}"),
             _ => return None,
         };
         None
@@ -160,8 +160,12 @@ impl Source for Online {
         let share = |done: u64, total: u64| done as f32 / total.max(1) as f32;
         // Loading is the first half of a join, and catching up the second.
         let (progress, colour) = match status {
-            Status::Loading { received, total } => (share(received, total) * 0.5, theme::ACCENT),
-            Status::CatchingUp { done, total } => (0.5 + share(done, total) * 0.5, theme::ACCENT),
+            Status::Loading { received, total, .. } => {
+                (share(received, total) * 0.5, theme::ACCENT)
+            }
+            Status::CatchingUp { done, total, .. } => {
+                (0.5 + share(done, total) * 0.5, theme::ACCENT)
+            }
             Status::Entering => (1.0, theme::ACCENT),
             Status::Playing => (1.0, if self.cut { theme::DANGER } else { theme::GOOD }),
             Status::Closed(_) => return drop(ui.colored_label(theme::DANGER, status.to_string())),

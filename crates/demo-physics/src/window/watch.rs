@@ -61,7 +61,7 @@ impl Source for Watch {
         let facts = [
             ("Room", self.replay.header().room.as_str().to_owned()),
             ("Ticks", format!("{first} to {last}")),
-            ("Keyframes", self.replay.keyframes().to_string()),
+            ("Keyframes", self.replay.keyframe_count().to_string()),
             ("Checksum", self.replay.checksum().to_string()),
         ];
         theme::section(ui, "Recording");

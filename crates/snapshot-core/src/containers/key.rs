@@ -9,7 +9,7 @@ use crate::store::{Handle, Heap};
 /// A key of a [`Map`](crate::Map) or a [`Set`](crate::Set), compared by content. Derive it.
 ///
 /// Integers, `bool`, `char`, handles and texts are keys, and so are options, tuples, arrays and
-/// inline lists of keys.
+/// inline lists of keys. Only the derive implements it: the hidden items are not a stable interface.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a key",
     note = "derive `Key` on your own types",
@@ -25,12 +25,22 @@ pub trait Key: Snapshot {
 }
 
 /// What a key `K` is looked up by: a `K`, or a `str` if the key is a text.
-pub trait Lookup<K> {
+pub trait Lookup<K>: sealed::Lookup<K> {
     #[doc(hidden)]
     fn hash_as_key(&self, hasher: &mut impl Hasher);
 
     #[doc(hidden)]
     fn finds(&self, key: &K, heap: &Heap) -> bool;
+}
+
+mod sealed {
+    use super::{InlineText, Key, Text};
+
+    pub trait Lookup<K> {}
+
+    impl<K: Key> Lookup<K> for K {}
+    impl Lookup<Text> for str {}
+    impl<const N: usize> Lookup<InlineText<N>> for str {}
 }
 
 impl<K: Key> Lookup<K> for K {

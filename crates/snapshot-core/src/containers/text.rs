@@ -63,8 +63,14 @@ impl Text {
     /// Replaces the text, and frees the old one.
     #[track_caller]
     pub fn set(&mut self, text: &str, heap: &mut impl HeapMut) {
-        let old = std::mem::replace(self, Self::new(text, heap));
+        SizeLimitError::or_panic(self.try_set(text, heap));
+    }
+
+    /// Replaces the text, unless the world is at its size limit.
+    pub fn try_set(&mut self, text: &str, heap: &mut impl HeapMut) -> Result<(), SizeLimitError> {
+        let old = std::mem::replace(self, Self::try_new(text, heap)?);
         heap.discard(old);
+        Ok(())
     }
 
     /// Appends `text`.

@@ -90,7 +90,7 @@ impl DeltaCodec {
     /// The largest [packed size](World::packed_size) that a delta may lead to,
     /// [`DEFAULT_SIZE_LIMIT`] unless set.
     #[must_use]
-    pub fn limit(self, bytes: u64) -> Self {
+    pub fn size_limit(self, bytes: u64) -> Self {
         Self { limit: bytes.min(MAX_SIZE_LIMIT), ..self }
     }
 

@@ -77,7 +77,7 @@ pub enum LoadError {
     /// Its hash matches, but no world packs like this.
     #[error("the save is damaged: {0}")]
     Damaged(String),
-    /// The world is larger than [`Loader::limit`](crate::Loader::limit).
+    /// The world is larger than [`Loader::size_limit`](crate::Loader::size_limit).
     #[error(
         "the saved world takes {size} packed bytes, above the size limit of {limit} for loading"
     )]

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use foldhash::{HashMap, HashSet};
 
 use super::path::{Path, quote};
-use super::{Items, Place, Value, View};
+use super::{Items, Place, Value, ValueView};
 use crate::schema::Id;
 
 /// How the second world differs from the first. Values are printed, and cut short at
@@ -86,23 +86,25 @@ impl<'a, 'r> Comparison<'a, 'r> {
 
     fn views(&mut self, path: &Path<'_>, a: Value<'a>, b: Value<'a>) {
         match (a.view(), b.view()) {
-            (View::Option(Some(a)), View::Option(Some(b))) => self.values(path, a, b),
-            (View::Tuple(a), View::Tuple(b)) if a.len() == b.len() => {
+            (ValueView::Option(Some(a)), ValueView::Option(Some(b))) => self.values(path, a, b),
+            (ValueView::Tuple(a), ValueView::Tuple(b)) if a.len() == b.len() => {
                 for (index, (a, b)) in a.into_iter().zip(b).enumerate() {
                     self.values(&Path::Part(path, index), a, b);
                 }
             }
-            (View::List(mut a), View::List(mut b)) => {
+            (ValueView::List(mut a), ValueView::List(mut b)) => {
                 for index in 0..a.len().max(b.len()) {
                     self.either(&Path::Index(path, index), a.next(), b.next());
                 }
             }
-            (View::Map(a), View::Map(b)) => self.keyed(path, a, b, Value::entry),
-            (View::Set(a), View::Set(b)) => self.keyed(path, a, b, |key| (key, key)),
-            (View::Struct(a), View::Struct(b)) => self.fields(path, &a, &b),
-            (View::Variant(x, a), View::Variant(y, b)) if x == y => self.fields(path, &a, &b),
+            (ValueView::Map(a), ValueView::Map(b)) => self.keyed(path, a, b, Value::entry),
+            (ValueView::Set(a), ValueView::Set(b)) => self.keyed(path, a, b, |key| (key, key)),
+            (ValueView::Struct(a), ValueView::Struct(b)) => self.fields(path, &a, &b),
+            (ValueView::Variant(x, a), ValueView::Variant(y, b)) if x == y => {
+                self.fields(path, &a, &b)
+            }
             // An owned object is compared under its own handle.
-            (View::Owned(a, _), View::Owned(b, _)) if a != b => {
+            (ValueView::Owned(a, _), ValueView::Owned(b, _)) if a != b => {
                 self.found(path, DifferenceKind::Changed(format!("{a:?}"), format!("{b:?}")));
             }
             (x, y) if same_leaf(&x, &y) => {}
@@ -155,23 +157,23 @@ fn print(value: Value<'_>) -> String {
     quote(format_args!("{value:?}"))
 }
 
-fn same_leaf(a: &View<'_>, b: &View<'_>) -> bool {
-    let float = |view: &View<'_>| match *view {
-        View::F32(value) => Some(f64::from(value)),
-        View::F64(value) => Some(value),
+fn same_leaf(a: &ValueView<'_>, b: &ValueView<'_>) -> bool {
+    let float = |view: &ValueView<'_>| match *view {
+        ValueView::F32(value) => Some(f64::from(value)),
+        ValueView::F64(value) => Some(value),
         _ => None,
     };
     match (a, b) {
-        (View::Bool(a), View::Bool(b)) => a == b,
-        (View::Char(a), View::Char(b)) => a == b,
-        (View::Unsigned(a), View::Unsigned(b)) => a == b,
-        (View::Signed(a), View::Signed(b)) => a == b,
-        (View::Unsigned(a), View::Signed(b)) | (View::Signed(b), View::Unsigned(a)) => {
-            u128::try_from(*b) == Ok(*a)
-        }
-        (View::Text(a), View::Text(b)) => a == b,
-        (View::Handle(a), View::Handle(b)) | (View::Owned(a, _), View::Owned(b, _)) => a == b,
-        (View::Option(None), View::Option(None)) => true,
+        (ValueView::Bool(a), ValueView::Bool(b)) => a == b,
+        (ValueView::Char(a), ValueView::Char(b)) => a == b,
+        (ValueView::Unsigned(a), ValueView::Unsigned(b)) => a == b,
+        (ValueView::Signed(a), ValueView::Signed(b)) => a == b,
+        (ValueView::Unsigned(a), ValueView::Signed(b))
+        | (ValueView::Signed(b), ValueView::Unsigned(a)) => u128::try_from(*b) == Ok(*a),
+        (ValueView::Text(a), ValueView::Text(b)) => a == b,
+        (ValueView::Handle(a), ValueView::Handle(b))
+        | (ValueView::Owned(a, _), ValueView::Owned(b, _)) => a == b,
+        (ValueView::Option(None), ValueView::Option(None)) => true,
         // Zeros of either sign are equal as floats, but not in a checksum.
         _ => float(a)
             .zip(float(b))

@@ -15,6 +15,6 @@ pub(crate) use diff::differences;
 pub use diff::{Difference, diff, diff_with};
 pub use path::Place;
 pub(crate) use source::Source;
-pub use value::{Items, Value, View};
+pub use value::{Items, Value, ValueView};
 pub(crate) use verify::problems;
 pub use verify::{Problem, ProblemKind};

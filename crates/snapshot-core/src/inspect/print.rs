@@ -3,7 +3,7 @@
 use std::fmt::{self, Debug, Formatter};
 
 use super::walk::{Entered, Walk};
-use super::{Source, Value, View};
+use super::{Source, Value, ValueView};
 use crate::schema::Object;
 use crate::store::Handle;
 use crate::world::World;
@@ -22,30 +22,30 @@ impl Debug for Walk<'_> {
         };
         let to = |value| self.to(value);
         match view {
-            View::Bool(value) => value.fmt(f),
-            View::Char(value) => value.fmt(f),
-            View::Unsigned(value) => value.fmt(f),
-            View::Signed(value) => value.fmt(f),
-            View::F32(value) => value.fmt(f),
-            View::F64(value) => value.fmt(f),
-            View::Text(value) => value.fmt(f),
-            View::Option(value) => value.map(to).fmt(f),
-            View::Tuple(parts) if parts.is_empty() => f.write_str("()"),
-            View::Tuple(parts) => self.tuple("", parts.into_iter(), f),
-            View::List(items) => f.debug_list().entries(items.map(to)).finish(),
-            View::Set(items) => f.debug_set().entries(items.map(to)).finish(),
-            View::Map(items) => {
+            ValueView::Bool(value) => value.fmt(f),
+            ValueView::Char(value) => value.fmt(f),
+            ValueView::Unsigned(value) => value.fmt(f),
+            ValueView::Signed(value) => value.fmt(f),
+            ValueView::F32(value) => value.fmt(f),
+            ValueView::F64(value) => value.fmt(f),
+            ValueView::Text(value) => value.fmt(f),
+            ValueView::Option(value) => value.map(to).fmt(f),
+            ValueView::Tuple(parts) if parts.is_empty() => f.write_str("()"),
+            ValueView::Tuple(parts) => self.tuple("", parts.into_iter(), f),
+            ValueView::List(items) => f.debug_list().entries(items.map(to)).finish(),
+            ValueView::Set(items) => f.debug_set().entries(items.map(to)).finish(),
+            ValueView::Map(items) => {
                 let entries = items.map(Value::entry).map(|(key, value)| (to(key), to(value)));
                 f.debug_map().entries(entries).finish()
             }
-            View::Handle(handle) => handle.fmt(f),
-            View::Owned(handle, Some(object)) => {
+            ValueView::Handle(handle) => handle.fmt(f),
+            ValueView::Owned(handle, Some(object)) => {
                 write!(f, "{handle:?} ")?;
                 to(object).fmt(f)
             }
-            View::Owned(handle, None) => write!(f, "{handle:?} <gone>"),
-            View::Struct(fields) => self.record(self.value.type_name(), &fields, f),
-            View::Variant(name, fields) => self.record(name, &fields, f),
+            ValueView::Owned(handle, None) => write!(f, "{handle:?} <gone>"),
+            ValueView::Struct(fields) => self.record(self.value.type_name(), &fields, f),
+            ValueView::Variant(name, fields) => self.record(name, &fields, f),
         }
     }
 }

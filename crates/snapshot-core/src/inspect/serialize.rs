@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use super::walk::{Entered, Walk};
-use super::{Value, View};
+use super::{Value, ValueView};
 
 /// Structs are maps, and tuple structs are sequences. A variant is its name, or a map from its name
 /// to its fields. A map is a sequence of pairs, since its keys need not be text. A handle, and an
@@ -22,32 +22,32 @@ impl Serialize for Walk<'_> {
         };
         let to = |value| self.to(value);
         match view {
-            View::Bool(value) => value.serialize(out),
-            View::Char(value) => value.serialize(out),
-            View::Unsigned(value) => match u64::try_from(value) {
+            ValueView::Bool(value) => value.serialize(out),
+            ValueView::Char(value) => value.serialize(out),
+            ValueView::Unsigned(value) => match u64::try_from(value) {
                 Ok(narrow) => narrow.serialize(out),
                 Err(_) => value.serialize(out),
             },
-            View::Signed(value) => match i64::try_from(value) {
+            ValueView::Signed(value) => match i64::try_from(value) {
                 Ok(narrow) => narrow.serialize(out),
                 Err(_) => value.serialize(out),
             },
-            View::F32(value) if value.is_finite() => value.serialize(out),
-            View::F64(value) if value.is_finite() => value.serialize(out),
-            View::F32(value) => out.collect_str(&value),
-            View::F64(value) => out.collect_str(&value),
-            View::Text(value) => value.serialize(out),
-            View::Option(value) => value.map(to).serialize(out),
-            View::Tuple(parts) => out.collect_seq(parts.into_iter().map(to)),
-            View::List(items) | View::Map(items) | View::Set(items) => {
+            ValueView::F32(value) if value.is_finite() => value.serialize(out),
+            ValueView::F64(value) if value.is_finite() => value.serialize(out),
+            ValueView::F32(value) => out.collect_str(&value),
+            ValueView::F64(value) => out.collect_str(&value),
+            ValueView::Text(value) => value.serialize(out),
+            ValueView::Option(value) => value.map(to).serialize(out),
+            ValueView::Tuple(parts) => out.collect_seq(parts.into_iter().map(to)),
+            ValueView::List(items) | ValueView::Map(items) | ValueView::Set(items) => {
                 out.collect_seq(items.map(to))
             }
-            View::Handle(handle) | View::Owned(handle, _) => {
+            ValueView::Handle(handle) | ValueView::Owned(handle, _) => {
                 out.collect_str(&format_args!("{handle:?}"))
             }
-            View::Struct(fields) => Fields(*self, fields).serialize(out),
-            View::Variant(name, fields) if fields.is_empty() => name.serialize(out),
-            View::Variant(name, fields) => out.collect_map([(name, Fields(*self, fields))]),
+            ValueView::Struct(fields) => Fields(*self, fields).serialize(out),
+            ValueView::Variant(name, fields) if fields.is_empty() => name.serialize(out),
+            ValueView::Variant(name, fields) => out.collect_map([(name, Fields(*self, fields))]),
         }
     }
 }

@@ -27,7 +27,7 @@ pub struct Value<'a> {
 /// What a [`Value`] is, one level deep.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub enum View<'a> {
+pub enum ValueView<'a> {
     /// A `bool`.
     Bool(bool),
     /// A `char`.
@@ -145,33 +145,33 @@ impl<'a> Value<'a> {
     }
 
     /// What it is.
-    pub fn view(self) -> View<'a> {
+    pub fn view(self) -> ValueView<'a> {
         let Self { source, bytes, .. } = self;
         let handle = || Handle::new(Id::unpack(bytes).expect(VALID));
         let inline = |item: TypeIndex, len: usize, bytes: &'a [u8]| {
-            View::List(Items::new(source, item, item, [(0, &[]), (len, bytes)]))
+            ValueView::List(Items::new(source, item, item, [(0, &[]), (len, bytes)]))
         };
         match &self.def().shape {
-            Shape::Bool => View::Bool(bytes[0] == 1),
+            Shape::Bool => ValueView::Bool(bytes[0] == 1),
             Shape::Char => {
-                View::Char(char::from_u32(u32::from_le_bytes(first(bytes))).expect(VALID))
+                ValueView::Char(char::from_u32(u32::from_le_bytes(first(bytes))).expect(VALID))
             }
             Shape::Number(number) => number.view(bytes),
-            Shape::Utf8 => View::Unsigned(bytes[0].into()),
+            Shape::Utf8 => ValueView::Unsigned(bytes[0].into()),
             Shape::Text(_) => {
                 let text = match TextForm::read(bytes.first_chunk().expect(VALID)) {
                     TextForm::Short(text) => text,
                     TextForm::Long { .. } => elements(self.blocks()[0]).1,
                 };
-                View::Text(str::from_utf8(text).expect(VALID))
+                ValueView::Text(str::from_utf8(text).expect(VALID))
             }
             Shape::InlineText(capacity) => {
-                View::Text(read_inline_text(bytes, *capacity as usize).expect(VALID))
+                ValueView::Text(read_inline_text(bytes, *capacity as usize).expect(VALID))
             }
             Shape::Option(inner) => {
-                View::Option((bytes[0] == 1).then(|| Self::new(source, *inner, &bytes[1..])))
+                ValueView::Option((bytes[0] == 1).then(|| Self::new(source, *inner, &bytes[1..])))
             }
-            Shape::Tuple(parts) => View::Tuple(self.parts(parts.iter().copied(), 0).collect()),
+            Shape::Tuple(parts) => ValueView::Tuple(self.parts(parts.iter().copied(), 0).collect()),
             Shape::Array(item, len) => inline(*item, *len as usize, bytes),
             Shape::InlineList(item, capacity) => {
                 let (len, items) = bytes.split_at(tag_width(*capacity as usize + 1));
@@ -182,20 +182,22 @@ impl<'a> Value<'a> {
                 let [one, two] = self.blocks().map(elements);
                 let items = |item, halves| Items::new(source, item, *element, halves);
                 match (sequence, &source.schema()[*element].shape) {
-                    (Deque, _) => View::List(items(*element, [one, two])),
-                    (Set, Shape::Tuple(entry)) => View::Set(items(entry[0], [two, one])),
-                    (Map | Set, _) => View::Map(items(*element, [two, one])),
-                    (List, _) => View::List(items(*element, [two, one])),
+                    (Deque, _) => ValueView::List(items(*element, [one, two])),
+                    (Set, Shape::Tuple(entry)) => ValueView::Set(items(entry[0], [two, one])),
+                    (Map | Set, _) => ValueView::Map(items(*element, [two, one])),
+                    (List, _) => ValueView::List(items(*element, [two, one])),
                 }
             }
-            Shape::Handle(_) => View::Handle(handle()),
+            Shape::Handle(_) => ValueView::Handle(handle()),
             Shape::Owned(target) => {
                 let object = source.object(handle().id);
                 let object = object.filter(|it| it.owned && source.schema()[it.ty].is(target));
-                View::Owned(handle(), object.map(|object| Self::of_object(source, object)))
+                ValueView::Owned(handle(), object.map(|object| Self::of_object(source, object)))
             }
-            Shape::Struct(_) => View::Struct(self.named_parts()),
-            Shape::Enum(_) => View::Variant(self.variant().unwrap_or_default(), self.named_parts()),
+            Shape::Struct(_) => ValueView::Struct(self.named_parts()),
+            Shape::Enum(_) => {
+                ValueView::Variant(self.variant().unwrap_or_default(), self.named_parts())
+            }
         }
     }
 
@@ -214,20 +216,20 @@ fn elements(block: Option<(Id, Option<Part<'_>>)>) -> (usize, &[u8]) {
 
 impl Number {
     /// Reads a packed number.
-    pub(crate) fn view(self, bytes: &[u8]) -> View<'static> {
+    pub(crate) fn view(self, bytes: &[u8]) -> ValueView<'static> {
         let mut wide = [0; 16];
         wide[16 - self.width()..].copy_from_slice(&bytes[..self.width()]);
         let shift = 128 - 8 * self.width();
         match self {
-            Self::Unsigned(_) => View::Unsigned(u128::from_le_bytes(wide) >> shift),
-            Self::Signed(_) => View::Signed(i128::from_le_bytes(wide) >> shift),
-            Self::Float(4) => View::F32(f32::from_le_bytes(first(bytes))),
-            Self::Float(_) => View::F64(f64::from_le_bytes(first(bytes))),
+            Self::Unsigned(_) => ValueView::Unsigned(u128::from_le_bytes(wide) >> shift),
+            Self::Signed(_) => ValueView::Signed(i128::from_le_bytes(wide) >> shift),
+            Self::Float(4) => ValueView::F32(f32::from_le_bytes(first(bytes))),
+            Self::Float(_) => ValueView::F64(f64::from_le_bytes(first(bytes))),
         }
     }
 }
 
-/// The items of a list, a map or a set in a [`View`].
+/// The items of a list, a map or a set in a [`ValueView`].
 #[derive(Clone)]
 pub struct Items<'a> {
     source: &'a dyn Source,

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::path::{Path, quote};
-use super::{Place, Source, Value, View};
+use super::{Place, Source, Value, ValueView};
 use crate::packed::{Packed, Part};
 use crate::schema::{Id, Shape};
 use crate::world::World;
@@ -76,7 +76,7 @@ struct Audit<'a> {
     held_objects: Vec<bool>,
     held_blocks: Vec<bool>,
     /// What lies behind links waits here, so that no chain of them can overflow the stack.
-    pending: Vec<(Part<'a>, String, View<'a>)>,
+    pending: Vec<(Part<'a>, String, ValueView<'a>)>,
     problems: Vec<Problem>,
 }
 
@@ -97,7 +97,7 @@ impl<'a> Audit<'a> {
             is_held = true;
         }
         match (&value.def().shape, value.view()) {
-            (Shape::Handle(target), View::Handle(handle)) if handle.id != Id::DANGLING => {
+            (Shape::Handle(target), ValueView::Handle(handle)) if handle.id != Id::DANGLING => {
                 let found = self.packed.object(handle.id);
                 if !found.is_some_and(|it| self.packed.schema()[it.ty].is(target)) {
                     self.report(object, path, ProblemKind::StaleHandle);
@@ -110,36 +110,36 @@ impl<'a> Audit<'a> {
         }
     }
 
-    fn view(&mut self, object: Part<'a>, path: &Path<'_>, view: View<'a>) {
+    fn view(&mut self, object: Part<'a>, path: &Path<'_>, view: ValueView<'a>) {
         match view {
-            View::F32(value) if value.is_nan() => self.report(object, path, ProblemKind::Nan),
-            View::F64(value) if value.is_nan() => self.report(object, path, ProblemKind::Nan),
-            View::Option(Some(value)) => self.value(object, path, value),
-            View::Tuple(parts) => {
+            ValueView::F32(value) if value.is_nan() => self.report(object, path, ProblemKind::Nan),
+            ValueView::F64(value) if value.is_nan() => self.report(object, path, ProblemKind::Nan),
+            ValueView::Option(Some(value)) => self.value(object, path, value),
+            ValueView::Tuple(parts) => {
                 (0..)
                     .zip(parts)
                     .for_each(|(at, part)| self.value(object, &Path::Part(path, at), part));
             }
-            View::List(items) | View::Set(items) => {
+            ValueView::List(items) | ValueView::Set(items) => {
                 (0..)
                     .zip(items)
                     .for_each(|(at, item)| self.value(object, &Path::Index(path, at), item));
             }
-            View::Map(entries) => entries.map(Value::entry).for_each(|(key, value)| {
+            ValueView::Map(entries) => entries.map(Value::entry).for_each(|(key, value)| {
                 self.value(object, &Path::Key(path, key), key);
                 self.value(object, &Path::Key(path, key), value);
             }),
-            View::Struct(fields) | View::Variant(_, fields) => {
+            ValueView::Struct(fields) | ValueView::Variant(_, fields) => {
                 for (name, value) in fields {
                     self.value(object, &Path::Field(path, name), value);
                 }
             }
-            View::Owned(_, None) => self.report(object, path, ProblemKind::Lost),
-            View::Owned(handle, Some(value)) => {
+            ValueView::Owned(_, None) => self.report(object, path, ProblemKind::Lost),
+            ValueView::Owned(handle, Some(value)) => {
                 if std::mem::replace(&mut self.held_objects[handle.id.slot as usize], true) {
                     self.report(object, path, ProblemKind::Shared);
                 } else if let Some(owned) = self.packed.object(handle.id) {
-                    self.pending.push((owned, String::new(), View::Option(Some(value))));
+                    self.pending.push((owned, String::new(), ValueView::Option(Some(value))));
                 }
             }
             _ => {}

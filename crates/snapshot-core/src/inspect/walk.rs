@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use foldhash::HashSet;
 
-use super::{Value, View};
+use super::{Value, ValueView};
 use crate::limits::MAX_PRINT_DEPTH;
 use crate::schema::Id;
 
@@ -31,14 +31,14 @@ impl<'a> Walk<'a> {
     }
 
     /// The value, or why it is left out.
-    pub(super) fn view(self) -> Result<View<'a>, &'static str> {
+    pub(super) fn view(self) -> Result<ValueView<'a>, &'static str> {
         if self.depth > MAX_PRINT_DEPTH {
             return Err("too deep");
         }
         let view = self.value.view();
         let mut entered = self.entered.0.borrow_mut();
         let is_new = match &view {
-            View::Owned(handle, Some(_)) => entered.insert((false, handle.id)),
+            ValueView::Owned(handle, Some(_)) => entered.insert((false, handle.id)),
             _ => {
                 let mut blocks = self.value.blocks().into_iter().flatten();
                 blocks.all(|(id, part)| part.is_none() || entered.insert((true, id)))

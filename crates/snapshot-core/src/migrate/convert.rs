@@ -10,7 +10,7 @@ use super::plan::{Action, FieldStep, Fill, Step, StepId};
 use super::planner::Planner;
 use super::run::Budget;
 use crate::format::{LoadError, Mismatch};
-use crate::inspect::{Source, Value, View};
+use crate::inspect::{Source, Value, ValueView};
 use crate::limits::MAX_HOOK_DEPTH;
 use crate::packed::{Packed, Part, element_memory, index_block, repeats_a_key};
 use crate::schema::{
@@ -305,11 +305,11 @@ pub(super) fn hook_failed(place: &str, error: HookError) -> LoadError {
     }
 }
 
-fn widen(number: View<'_>, to: Number, out: &mut [u8]) {
+fn widen(number: ValueView<'_>, to: Number, out: &mut [u8]) {
     let (integer, float) = match number {
-        View::Unsigned(value) => (value as i128, value as u32 as f64),
-        View::Signed(value) => (value, value as i32 as f64),
-        View::F32(value) => (0, value.into()),
+        ValueView::Unsigned(value) => (value as i128, value as u32 as f64),
+        ValueView::Signed(value) => (value, value as i32 as f64),
+        ValueView::F32(value) => (0, value.into()),
         _ => unreachable!("nothing else widens"),
     };
     match to {

@@ -5,7 +5,8 @@ use std::any::Any;
 use super::{AnySlice, AnySliceMut, Id, Kind, Snapshot, TypeRef};
 
 /// What a [`Handle`](crate::Handle) can point to: a [`Snapshot`] type, `dyn` an
-/// [interface](macro@crate::interface), or `dyn Any`. There is no need to implement it.
+/// [interface](macro@crate::interface), or `dyn Any`. Only the macros implement it: the
+/// hidden items are not a stable interface.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be an object in a world",
     note = "derive `Snapshot` on a type, or put `#[snapshot_core::interface]` on a trait"
@@ -155,7 +156,8 @@ pub trait Implements<I: ?Sized>: Object {}
 #[diagnostic::do_not_recommend]
 impl<T: Object + ?Sized> Implements<dyn Any> for T {}
 
-/// `dyn Trait`, for a trait marked [`#[interface]`](macro@crate::interface).
+/// `dyn Trait`, for a trait marked [`#[interface]`](macro@crate::interface). Only that macro
+/// implements it: the hidden items are not a stable interface.
 pub trait Interface: 'static {
     #[doc(hidden)]
     const NAME: &'static str;

@@ -131,7 +131,7 @@ impl Record {
 }
 
 fn load(save: &[u8], tick: u64) -> Result<World, DeterminismError> {
-    let loaded = Loader::new().limit(MAX_SIZE_LIMIT).memory_limit(u64::MAX).load_bytes(save);
+    let loaded = Loader::new().size_limit(MAX_SIZE_LIMIT).memory_limit(u64::MAX).load_bytes(save);
     loaded.map(|it| it.world).map_err(|error| DeterminismError::new(tick, &error.to_string()))
 }
 

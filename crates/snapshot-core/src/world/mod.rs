@@ -100,7 +100,7 @@ impl World {
     }
 
     /// Sets the size limit, which is saved with the world. A world that is already larger keeps
-    /// what it has. To load one above the default, also raise [`Loader::limit`](crate::Loader::limit).
+    /// what it has. To load one above the default, also raise [`Loader::size_limit`](crate::Loader::size_limit).
     ///
     /// # Panics
     ///

@@ -111,15 +111,15 @@ fn a_wrong_base_another_format_and_a_large_result_are_named() {
     assert_eq!(codec.apply(&mut world, &delta), Err(DeltaError::WrongBase));
     assert_eq!(codec.apply(&mut base, b"\x89SNAP"), Err(DeltaError::UnknownFormat(0x89)));
     let size = world.packed_size();
-    let result = DeltaCodec::new().limit(size - 1).apply(&mut base, &delta);
+    let result = DeltaCodec::new().size_limit(size - 1).apply(&mut base, &delta);
     assert_eq!(result, Err(DeltaError::TooLarge(size - 1)));
-    assert_eq!(DeltaCodec::new().limit(size).apply(&mut base, &delta), Ok(()));
+    assert_eq!(DeltaCodec::new().size_limit(size).apply(&mut base, &delta), Ok(()));
 }
 
 #[test]
 fn damage_is_an_error_and_leaves_the_world_and_the_codec_usable() {
     each_seed(3, |rng| {
-        let (mut codec, mut world) = (DeltaCodec::new().limit(1 << 20), World::new());
+        let (mut codec, mut world) = (DeltaCodec::new().size_limit(1 << 20), World::new());
         (0..40).for_each(|_| step(&mut world, rng.random(), 10));
         let mut base = world.clone();
         (0..4).for_each(|_| step(&mut world, rng.random(), 10));

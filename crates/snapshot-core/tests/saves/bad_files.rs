@@ -92,8 +92,8 @@ fn each_kind_of_bad_file_is_named() {
 fn limits_are_exact_and_can_be_raised() {
     let world = sample();
     let (bytes, size) = (world.to_bytes(), world.packed_size());
-    assert!(Loader::new().limit(size).load_bytes(&bytes).is_ok());
-    let result = Loader::new().limit(size - 1).load_bytes(&bytes);
+    assert!(Loader::new().size_limit(size).load_bytes(&bytes).is_ok());
+    let result = Loader::new().size_limit(size - 1).load_bytes(&bytes);
     assert!(matches!(result, Err(LoadError::TooLarge { .. })));
     let result = Loader::new().memory_limit(100).load_bytes(&bytes);
     assert!(matches!(result, Err(LoadError::TooMuchMemory { .. })));

@@ -1,6 +1,6 @@
 //! What migration hooks can do, and how they fail.
 
-use snapshot_core::{List, LoadError, Loader, Map, Migration, Snapshot, Text, View, World};
+use snapshot_core::{List, LoadError, Loader, Map, Migration, Snapshot, Text, ValueView, World};
 
 #[derive(Snapshot, Clone, Copy, Debug, PartialEq)]
 enum Weather {
@@ -57,7 +57,7 @@ fn a_rule_makes_containers_and_the_last_hook_spawns() {
         });
         migration.after(|save, world| {
             let (_, town) = save.objects().next().ok_or("no town")?;
-            let Some(View::List(days)) = town.field("forecast").map(|it| it.view()) else {
+            let Some(ValueView::List(days)) = town.field("forecast").map(|it| it.view()) else {
                 return Err("no forecast".into());
             };
             world.spawn(Mayor(days.len() as u64));

@@ -1,5 +1,6 @@
 //! A session on QUIC.
 
+use std::fmt;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use crate::session::{LoadedSnapshot, Output, Session};
 use crate::{ClientConfig, Notice, SendError, Stats, Status, View};
 
 /// A player or a spectator in one room. Dropping it tells the server, which holds the seat.
+#[must_use = "it disconnects when it is dropped"]
 pub struct Client<G: Game> {
     session: Session<G>,
     remote: Arc<Remote>,
@@ -142,8 +144,8 @@ impl<G: Game> Client<G> {
     /// The objects that were spawned, changed or despawned in the view's `current` world since the
     /// last call. To the first call, every object is new. One that enters or leaves the player's
     /// sight counts as spawned or despawned.
-    pub fn changes(&mut self) -> Changes {
-        self.session.changes()
+    pub fn take_changes(&mut self) -> Changes {
+        self.session.take_changes()
     }
 
     /// The room's mode, once the server has let the client in.
@@ -227,5 +229,11 @@ impl<G: Game> Drop for Client<G> {
             }
             runtime.shutdown_background();
         }
+    }
+}
+
+impl<G: Game> fmt::Debug for Client<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("session", &self.session).finish_non_exhaustive()
     }
 }

@@ -1,5 +1,6 @@
 //! How a client knows that it has reached the right server.
 
+use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -127,3 +128,9 @@ impl ServerCertVerifier for Pinned {
 }
 
 const NOT_PINNED: &str = "it is not the one that is pinned";
+
+impl fmt::Debug for Trust {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Trust").finish_non_exhaustive()
+    }
+}

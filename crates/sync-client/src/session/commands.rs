@@ -16,6 +16,7 @@ pub enum SendError {
     Encode(#[from] WireError),
     /// Too many have not run yet. Try again after a later poll.
     #[error("{commands} commands of {bytes} bytes have not run yet")]
+    #[non_exhaustive]
     Full {
         /// How many, of at most [`MAX_PENDING_COMMANDS`].
         commands: usize,

@@ -14,6 +14,7 @@ use crate::Desync;
 use crate::limits::MAX_DIFFERENCES;
 
 /// Decompresses, validates and copies a snapshot, and compares it with a desynced world.
+#[must_use = "the session waits for its result"]
 pub struct LoadJob<G: Game> {
     pub(super) game: Arc<G>,
     pub(super) id: u64,

@@ -101,7 +101,7 @@ impl<G: Game> Session<G> {
 
     /// The objects that were spawned, changed or despawned in the view's `current` world since the
     /// last call. To the first call, every object is new.
-    pub fn changes(&mut self) -> Changes {
+    pub fn take_changes(&mut self) -> Changes {
         self.replica.view().map(|view| self.watcher.look(view.current)).unwrap_or_default()
     }
 

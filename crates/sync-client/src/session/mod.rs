@@ -19,6 +19,7 @@ mod pacer;
 mod replica;
 mod timeline;
 
+pub use bytes::Bytes;
 pub use load::{LoadJob, LoadedSnapshot};
 pub use machine::Session;
 pub use output::Output;

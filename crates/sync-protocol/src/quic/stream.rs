@@ -27,6 +27,7 @@ pub async fn read_message(stream: &mut RecvStream, limit: usize) -> Result<Bytes
 }
 
 /// Messages that wait for a stream, up to [`MAX_OUTBOX_BYTES`]. Sending never blocks.
+#[derive(Debug)]
 pub struct Outbox {
     queue: mpsc::UnboundedSender<(Bytes, OwnedSemaphorePermit)>,
     space: Arc<Semaphore>,

@@ -55,6 +55,7 @@ pub enum ReplayError {
     Format(u16),
     /// It was recorded by another game, version or data.
     #[error("the replay is of {recorded}, and this is {running}")]
+    #[non_exhaustive]
     OtherBuild {
         /// What wrote it.
         recorded: String,
@@ -78,6 +79,7 @@ pub enum ReplayError {
     OutOfRange(Tick),
     /// Playing it gives another world than the recorded one.
     #[error("tick {tick} plays out to checksum {found}, but was recorded as {recorded}")]
+    #[non_exhaustive]
     Diverged {
         /// The first tick that differs.
         tick: Tick,

@@ -82,7 +82,7 @@ impl<G: Game> Replay<G> {
     }
 
     /// How many snapshots there are to seek to.
-    pub fn keyframes(&self) -> usize {
+    pub fn keyframe_count(&self) -> usize {
         self.keyframes.len()
     }
 

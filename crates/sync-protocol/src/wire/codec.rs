@@ -19,6 +19,7 @@ pub enum WireError {
     Invalid(&'static str),
     /// Something is over its limit.
     #[error("{what} of {size} bytes is over the limit of {limit}")]
+    #[non_exhaustive]
     TooLarge {
         /// What it is, with its article.
         what: &'static str,

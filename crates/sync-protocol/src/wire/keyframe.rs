@@ -8,6 +8,7 @@ use super::{Frame, WireError};
 use crate::limits::MAX_FRAME_BYTES;
 
 /// A decoded snapshot whose checksum has been verified.
+#[derive(Debug)]
 pub struct Keyframe {
     /// The tick and its inputs, against which the next frame is decoded.
     pub frame: Frame,
@@ -27,6 +28,7 @@ pub enum KeyframeError {
     Load(#[from] LoadError),
     /// The world loads, but not as the one that was sent.
     #[error("the world has checksum {found}, not the announced {announced}")]
+    #[non_exhaustive]
     Checksum {
         /// The sender's checksum.
         announced: Checksum,
@@ -57,7 +59,7 @@ impl Keyframe {
         let mut reader = Reader(bytes);
         let frame = Frame::read_base(&mut reader)?;
         let announced = Checksum::from_bits(reader.u64()?);
-        let mut world = Loader::new().limit(size_limit).load_bytes(&reader.0)?.world;
+        let mut world = Loader::new().size_limit(size_limit).load_bytes(&reader.0)?.world;
         match world.checksum() {
             found if found == announced => Ok(Self { frame, world }),
             found => Err(KeyframeError::Checksum { announced, found }),

@@ -12,7 +12,7 @@ use crate::room::PlayerInfo;
 use crate::{RoomInfo, RoomState};
 
 /// Operates the server that runs on a data folder
-#[derive(Clone, clap::Args)]
+#[derive(Clone, Debug, clap::Args)]
 pub struct Admin {
     /// The server's data folder
     #[arg(long, value_name = "DIR")]

@@ -1,4 +1,5 @@
-//! A server's command line and that of its admin console, to flatten into a `clap` program.
+//! A server's command line and that of its admin console, to flatten into a `clap` 4 program.
+//! Later releases add their settings to the file, so that no new flag collides with a game's.
 //!
 //! ```no_run
 //! use clap::Parser;

@@ -37,7 +37,7 @@ pub struct Serve {
     /// The TCP address of /metrics and /health [default: 127.0.0.1, and the port of --listen]
     #[arg(long, value_name = "ADDRESS")]
     monitor: Option<SocketAddr>,
-    /// off, error, warn or info [default: info]
+    /// off, error, warn, info, debug or trace [default: info]
     #[arg(long, value_name = "LEVEL")]
     log: Option<LevelFilter>,
     /// Do not record rooms in DIR/replays

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use snapshot_core::{Loader, Saver, World};
+use snapshot_core::{HookError, Loader, Saver, World};
 
-type Upgrade = dyn Fn(&mut World, &PreviousBuild) -> Result<(), String> + Send + Sync;
+type Upgrade = dyn Fn(&mut World, &PreviousBuild) -> Result<(), HookError> + Send + Sync;
 
 /// How this build reads the rooms that an earlier one stored. By default, types and fields are
 /// matched by name, as for any save.
@@ -37,7 +37,7 @@ impl Migrations {
     /// stored. An error leaves the room as it was stored.
     pub fn on_upgrade(
         self,
-        hook: impl Fn(&mut World, &PreviousBuild) -> Result<(), String> + Send + Sync + 'static,
+        hook: impl Fn(&mut World, &PreviousBuild) -> Result<(), HookError> + Send + Sync + 'static,
     ) -> Self {
         Self { upgrade: Some(Arc::new(hook)), ..self }
     }

@@ -125,7 +125,8 @@ fn restore<G: Game>(
     if upgraded {
         let previous = PreviousBuild { version: state.version, data_hash: state.data_hash };
         if let Some(hook) = &migrations.upgrade {
-            hook(&mut world, &previous).map_err(RestoreError::Upgrade)?;
+            hook(&mut world, &previous)
+                .map_err(|error| RestoreError::Upgrade(error.to_string()))?;
         }
         // Clients predict from these, and the old ones may no longer decode.
         let idle = encode_input(&G::Input::default()).unwrap_or_default();

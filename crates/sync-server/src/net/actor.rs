@@ -174,7 +174,7 @@ impl<G: Game> Actor<G> {
     }
 
     fn note_vitals(&self) {
-        let (players, spectators) = (self.room.players().len(), self.room.spectators());
+        let (players, spectators) = (self.room.players().len(), self.room.spectator_count());
         let mut vitals = lock(&self.keeper.vitals);
         (vitals.tick, vitals.players, vitals.spectators) = (self.room.tick(), players, spectators);
     }

@@ -64,10 +64,12 @@ pub enum RoomState {
     #[non_exhaustive]
     Running { players: usize, spectators: usize },
     /// It runs on the node with this address.
+    #[non_exhaustive]
     Elsewhere { node: String },
     /// It returns at the next join, command or query.
     Unloaded,
     /// It is kept as it was stored, until a restart or a [`retry`](ServerHandle::retry).
+    #[non_exhaustive]
     Failed { problem: String },
 }
 
@@ -151,7 +153,7 @@ impl<G: Game> ServerHandle<G> {
     }
 
     /// Creates a room with its own settings and world, and answers once it is stored. The settings
-    /// stay with it.
+    /// stay with it, except the timeouts, which are the server's.
     pub fn create(&self, room: &Name, config: RoomConfig, world: World) -> Reply<()> {
         let room = room.clone();
         self.ask(|it| async move {
@@ -228,7 +230,7 @@ impl<G: Game> ServerHandle<G> {
     }
 
     /// Starts an orderly stop, whose end [`Server::wait`](crate::Server::wait) reports.
-    pub fn stop(&self) {
+    pub fn shutdown(&self) {
         self.0.directory.node.stop_requested.notify_one();
     }
 

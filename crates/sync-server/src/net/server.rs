@@ -29,6 +29,7 @@ use crate::limits::{
 use crate::store::{Connection, NodeId};
 
 /// A running server. Dropping it stops it in order, and waits for that.
+#[must_use = "it stops when it is dropped"]
 pub struct Server<G: Game> {
     address: SocketAddr,
     monitor: Option<SocketAddr>,
@@ -68,7 +69,7 @@ impl<G: Game> Server<G> {
 
 impl<G: Game> Drop for Server<G> {
     fn drop(&mut self) {
-        self.handle.stop();
+        self.handle.shutdown();
         let _ = self.thread.take().map(JoinHandle::join);
     }
 }
@@ -165,7 +166,7 @@ impl<G: Game> Running<G> {
                 let (signal, handle) = (signal().map_err(StartError::Threads)?, handle.clone());
                 tokio::spawn(async move {
                     signal.await;
-                    handle.stop();
+                    handle.shutdown();
                 });
             }
             let monitor = settings.monitor.map(|address| {

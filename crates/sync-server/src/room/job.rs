@@ -9,6 +9,7 @@ use super::keyframes::KeyframeJob;
 use super::views::{Prepared, ViewJob};
 
 /// The slow part of sending a snapshot.
+#[must_use = "joiners wait for its result"]
 pub struct SnapshotJob<G: Game> {
     pub(super) game: Arc<G>,
     pub(super) work: Work,

@@ -40,7 +40,8 @@ impl Still {
         &self.0.image
     }
 
-    /// Encodes it as a [`Keyframe`]. This takes time in proportion to the world's size.
+    /// Encodes it for a [replay](sync_protocol::ReplayWriter::keyframe), in time that follows the
+    /// world's size.
     pub fn encode(&self) -> Bytes {
         Keyframe::encode(&self.0.frame, self.0.checksum, self.world())
     }

@@ -35,7 +35,7 @@ impl<G: Game> Lockstep<G> {
             events: Vec::new(),
             history: History::new(tick),
             history_ticks: G::TICK_RATE.ticks(config.history),
-            keyframe_ticks: G::TICK_RATE.ticks(config.keyframe_interval),
+            keyframe_ticks: G::TICK_RATE.ticks(config.join_snapshot_interval),
             game,
             world,
             frame,

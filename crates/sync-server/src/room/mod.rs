@@ -19,6 +19,7 @@ mod seats;
 mod transfer;
 mod views;
 
+pub use bytes::Bytes;
 pub use job::{EncodedSnapshot, SnapshotJob};
 pub use keyframes::Still;
 pub use machine::{Origin, Room};

@@ -11,7 +11,9 @@ use crate::RoomEvent;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ConnectionId(pub u64);
 
-/// Work for the driver, in order.
+/// Work for the driver, in order. It may ignore a kind that a later release adds.
+#[derive(Debug)]
+#[non_exhaustive]
 pub enum Output<G: Game> {
     /// Send this reliably, after the messages before it.
     Message(ConnectionId, Bytes),

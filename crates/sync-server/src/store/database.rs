@@ -18,6 +18,7 @@ pub enum StoreError {
     Locked(std::path::PathBuf),
     /// The tables have a version that this build does not know.
     #[error("the store has schema version {found}, and this build reads version {known}")]
+    #[non_exhaustive]
     Version {
         /// The version in the store.
         found: i64,

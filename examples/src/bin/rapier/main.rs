@@ -36,7 +36,7 @@ fn play(clients: [&mut Client<Skittles>; 2], ticks: u32) -> Result<()> {
                 match notice {
                     Notice::Desync(desync) => bail!("{desync}"),
                     Notice::Confirmed { .. } if is_bob => agreed += 1,
-                    Notice::SnapshotLoaded { tick, bytes } if is_bob => {
+                    Notice::SnapshotLoaded { tick, bytes, .. } if is_bob => {
                         println!("Bob loads tick {tick} from {bytes} bytes");
                     }
                     _ => {}
@@ -52,15 +52,15 @@ fn main() -> Result<()> {
     let certificate = Certificate::generate()?;
     let trust = Trust::pinned(certificate.der());
     let server = Server::builder(Skittles, certificate).listen("127.0.0.1:0".parse()?).start()?;
-    let connect = |name: &str, token: &ResumeToken| -> Result<_> {
-        let config = ClientConfig::player("alley".parse()?, name.parse()?).token(token.clone());
+    let connect = |name: &str, token: ResumeToken| -> Result<_> {
+        let config = ClientConfig::player("alley".parse()?, name.parse()?).token(token);
         Ok(Client::connect(Skittles, server.address(), trust.clone(), config)?)
     };
 
-    let (mut ada, seat) = (connect("Ada", &ResumeToken::generate())?, ResumeToken::generate());
-    play([&mut ada, &mut connect("Bob", &seat)?], TICKS_PER_LIFE)?;
+    let (mut ada, seat) = (connect("Ada", ResumeToken::generate())?, ResumeToken::generate());
+    play([&mut ada, &mut connect("Bob", seat)?], TICKS_PER_LIFE)?;
     println!("Bob quits, and starts again");
-    let mut bob = connect("Bob", &seat)?;
+    let mut bob = connect("Bob", seat)?;
     play([&mut ada, &mut bob], 2 * TICKS_PER_LIFE)?;
 
     let Some(view) = bob.view() else { bail!("Bob has no world") };

@@ -72,7 +72,7 @@ fn main() -> Result<()> {
         for (name, guest, agreed) in &mut guests {
             for notice in guest.poll(now, |tick| (tick.get() / 5 % 7) as u8, || host.accept())? {
                 // The room reports the ticks that it steps, and the first world is none of them.
-                if let Notice::Confirmed { tick, checksum } = notice
+                if let Notice::Confirmed { tick, checksum, .. } = notice
                     && tick > Tick::ZERO
                 {
                     ensure!(checksums.get(&tick) == Some(&checksum), "{name} differs at {tick}");

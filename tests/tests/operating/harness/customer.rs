@@ -112,7 +112,7 @@ impl Seen {
     fn poll(&mut self) -> bool {
         let Ok(notices) = self.client.poll(|_| ()) else { return false };
         for notice in notices {
-            if let Notice::Reconnecting { reason } = notice {
+            if let Notice::Reconnecting { reason, .. } = notice {
                 self.retries.push(reason.cause());
             }
         }

@@ -121,6 +121,11 @@ impl Node {
         rooms.find(|each| each.name.as_str() == room).map(|each| each.state)
     }
 
+    pub fn problem(&self, room: &str) -> Option<String> {
+        let RoomState::Failed { problem, .. } = self.state(room)? else { return None };
+        Some(problem)
+    }
+
     pub fn runs(&self, room: &str) -> bool {
         matches!(self.state(room), Some(RoomState::Running { .. }))
     }

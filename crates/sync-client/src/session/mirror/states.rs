@@ -33,7 +33,7 @@ impl States {
     pub(super) fn new(tick: Tick, mut world: World, spare: Vec<World>, size_limit: u64) -> Self {
         let state = State { checksum: world.checksum(), world, at_rest: true };
         let (by_tick, codec) =
-            (BTreeMap::from([(tick, state)]), DeltaCodec::new().limit(size_limit));
+            (BTreeMap::from([(tick, state)]), DeltaCodec::new().size_limit(size_limit));
         Self {
             by_tick,
             base: tick,

@@ -73,7 +73,7 @@ async fn converse<G: Game>(
     let line = serde_json::to_string(&answer)? + "\n";
     let sent = stream.write_all(line.as_bytes()).await;
     if stops {
-        server.stop();
+        server.shutdown();
         // The client waits for the connection to close, which it does when all has stopped.
         std::future::pending::<()>().await;
     }

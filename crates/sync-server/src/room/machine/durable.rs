@@ -34,7 +34,7 @@ impl<G: Game> Room<G> {
     }
 
     /// How many clients only watch.
-    pub fn spectators(&self) -> usize {
+    pub fn spectator_count(&self) -> usize {
         self.peers.values().filter(|peer| peer.player.is_none()).count()
     }
 

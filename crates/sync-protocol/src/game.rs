@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use snapshot_core::World;
 
 use crate::wire::Request;
-use crate::{Name, PlayerId, Sight, Tick, TickRate};
+use crate::{Mode, Name, PlayerId, Sight, Tick, TickRate};
 
 /// A value that can travel: an input, a command or an event. Derive `Clone` and serde's traits.
 ///
@@ -31,6 +31,10 @@ pub trait Game: Send + Sync + Sized + 'static {
 
     /// How often the world steps.
     const TICK_RATE: TickRate = TickRate::hz(60);
+
+    /// The only mode that the game may run in, whatever a server's settings say. A game with
+    /// secrets wants [`Mode::State`] here, since lockstep gives every client the whole world.
+    const MODE: Option<Mode> = None;
 
     /// What a player holds down during one tick. One that arrives late is replaced.
     type Input: Payload + Default;
@@ -62,7 +66,7 @@ pub trait Game: Send + Sync + Sized + 'static {
 
     /// Under state sync, what a player or a spectator (`None`) may know of `world`. The server asks
     /// after each step that it sends or that has events, also for a player who has not joined yet.
-    /// Lockstep hides nothing.
+    /// Lockstep hides nothing, so set [`MODE`](Self::MODE).
     #[allow(unused_variables, reason = "the names document the arguments")]
     fn sight<'a>(&'a self, world: &'a World, player: Option<PlayerId>) -> Sight<'a, Self> {
         Sight::everything()

@@ -111,7 +111,9 @@ impl TryFrom<u16> for TickRate {
     type Error = WireError;
 
     fn try_from(hz: u16) -> Result<Self, WireError> {
-        (1..=MAX_TICK_RATE).contains(&hz).then_some(Self(hz)).ok_or(WireError::Invalid("tick rate"))
+        const { assert!(MAX_TICK_RATE == 240) };
+        let invalid = WireError::Invalid("rate, which must be from 1 to 240 a second");
+        (1..=MAX_TICK_RATE).contains(&hz).then_some(Self(hz)).ok_or(invalid)
     }
 }
 

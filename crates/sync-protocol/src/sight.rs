@@ -38,8 +38,8 @@ impl<'a, G: Game> Sight<'a, G> {
         Self { objects: None, events: None, group: None }
     }
 
-    /// The objects that pass a test, with all that they own. An event could give a hidden object
-    /// away, so none gets through until [`events`](Self::events) says which may.
+    /// The objects that pass a test, and whose owner passes if they have one. An event could give a
+    /// hidden object away, so none gets through until [`events`](Self::events) says which may.
     pub fn objects(visible: impl FnMut(Handle<dyn Any>) -> bool + 'a) -> Self {
         Self { objects: Some(Box::new(visible)), events: None, group: None }
     }

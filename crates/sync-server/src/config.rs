@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use sync_protocol::limits::MAX_PLAYERS;
-use sync_protocol::{Mode, TickRate, Timeouts};
+use sync_protocol::{Game, Mode, TickRate, Timeouts};
 
 use crate::limits::{DEFAULT_MAX_PLAYERS, DEFAULT_MAX_SPECTATORS};
 
@@ -19,7 +19,7 @@ pub(crate) type Keys = serde_json::Map<String, serde_json::Value>;
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct RoomConfig {
-    pub(crate) mode: Mode,
+    mode: Mode,
     pub(crate) send_rate: TickRate,
     #[serde(deserialize_with = "seats")]
     pub(crate) max_players: usize,
@@ -82,7 +82,7 @@ impl Default for RoomConfig {
 }
 
 impl RoomConfig {
-    /// How clients are kept in step: [`Mode::Lockstep`] unless set.
+    /// How clients are kept in step: [`Mode::Lockstep`] unless set. [`Game::MODE`] overrides it.
     pub fn mode(self, mode: Mode) -> Self {
         Self { mode, ..self }
     }
@@ -174,6 +174,10 @@ impl RoomConfig {
     /// Whether the room has a thread to itself, so that its steps delay no other: no unless set.
     pub fn own_thread(self, own_thread: bool) -> Self {
         Self { own_thread, ..self }
+    }
+
+    pub(crate) fn mode_for<G: Game>(&self) -> Mode {
+        G::MODE.unwrap_or(self.mode)
     }
 
     pub(crate) fn keys(&self) -> Keys {

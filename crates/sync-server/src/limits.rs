@@ -177,6 +177,9 @@ pub(crate) const MAX_IDLE_WAL_BYTES: i64 = 16 << 20;
 /// The default for how long a silent node keeps its rooms in a shared store.
 pub const DEFAULT_LEASE: Duration = Duration::from_secs(5);
 
+/// The shortest `client_silence` in a configuration file.
+pub const MIN_CLIENT_SILENCE: Duration = Duration::from_millis(100);
+
 /// The shortest lease.
 pub const MIN_LEASE: Duration = Duration::from_secs(1);
 

@@ -26,6 +26,12 @@ fn a_mistake_is_named_with_its_line() {
         ("lease = '1ms'", "line 2: a lease lasts from 1s"),
         ("log = 'loud'", "line 2: error parsing level filter"),
         ("data = \"C:\\Users\\me\"", "write a Windows path in 'single quotes'"),
+        (
+            "data = \"saves\\new\"",
+            "line 2: an escape has put a control character in this path; write",
+        ),
+        ("client_silence = '0s'", "line 2: a client needs at least 100ms"),
+        ("[rooms]\nsend_rate = 500", "line 3: invalid rate, which must be from 1 to 240"),
         ("store = 'postgres://me:hunter2@host:port/db'", "line 2: the store's URL is wrong"),
         ("store = 'postgres://me:hunter2@host/db", "line 2: "),
         ("", "name the data folder"),

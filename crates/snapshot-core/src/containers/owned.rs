@@ -26,6 +26,7 @@ use crate::store::Handle;
 /// world.despawn(car);
 /// assert_eq!(world.count::<Engine>(), 0);
 /// ```
+#[must_use = "its object stays for a while if this is dropped; `discard` ends it now"]
 pub struct Owned<T: ?Sized>(pub(crate) Handle<T>);
 
 impl<T: ?Sized> Owned<T> {

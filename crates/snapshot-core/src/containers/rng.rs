@@ -29,6 +29,13 @@ impl Rng {
     }
 }
 
+/// The seed 0. This is what clients see of a generator that is `server_only`.
+impl Default for Rng {
+    fn default() -> Self {
+        Self::new(0)
+    }
+}
+
 impl TryRng for Rng {
     type Error = Infallible;
 

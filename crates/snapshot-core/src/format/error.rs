@@ -29,7 +29,7 @@ pub enum SaveError {
 }
 
 /// Why a save was not read.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum LoadError {
     /// The file system refused.
@@ -137,5 +137,12 @@ fn lines(mismatches: &[Mismatch]) -> String {
 impl From<Damage> for LoadError {
     fn from(Damage(cause): Damage) -> Self {
         Self::Damaged(cause)
+    }
+}
+
+/// The message, since that is what `main` and `unwrap` show.
+impl fmt::Debug for LoadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }

@@ -185,10 +185,11 @@ impl<'a> Run<'a> {
         let mut notes: Vec<Migrated> = steps.flat_map(|(step, _)| step.notes.clone()).collect();
         for (&(ty, len), pool) in self.saved.directory.pools.iter().zip(&self.pools) {
             if pool.len < len {
+                let why = if pool.plan.is_some() { ", which nothing owns now" } else { "" };
                 let place = self.saved.schema()[ty].name.clone();
                 notes.push(Migrated {
                     place,
-                    change: format!("dropped {} of {len} objects", len - pool.len),
+                    change: format!("dropped {} of {len} objects{why}", len - pool.len),
                 });
             }
         }

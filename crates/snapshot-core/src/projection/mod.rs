@@ -15,14 +15,14 @@ use crate::world::World;
 
 /// A copy of a world for somebody who must not see all of it, or need not see it exactly.
 ///
-/// It leaves out the objects that are not visible, all that only they own, and attachments. A field marked
-/// `#[snapshot(server_only)]` has its default, and what it owned is left out too. The floats in a
-/// field marked `#[snapshot(quantize = step)]` are rounded to the largest power of two that is no
-/// more than `step`, always from the exact value, so the error stays within half a step.
+/// It leaves out the objects that are not visible, all that only they own, and attachments. A field
+/// marked `#[snapshot(server_only)]` has its default, and what it owned is left out too. The floats
+/// in a field marked `#[snapshot(quantize = step)]` are rounded to the largest power of two that is
+/// no more than `step`, always from the exact value, so the error stays within half a step.
 ///
 /// The rest is as in the source, with the same handles; only the order of iteration may differ. So
-/// its saves and [deltas](crate::DeltaCodec) are safe to send. Handles to hidden objects remain, and
-/// find nothing; their numbers hint at how many objects there are.
+/// its saves and [deltas](crate::DeltaCodec) are safe to send. A handle or an `Owned` of a hidden
+/// object remains, and finds nothing; their numbers hint at how many objects there are.
 ///
 /// ```
 /// # use snapshot_core::{Projection, Snapshot, World};
@@ -66,18 +66,15 @@ impl Projection {
         self.follow(source, revealed.collect())
     }
 
-    /// Follows `source`, and asks `visible` about each object that no [`Owned`](crate::Owned)
-    /// holds. An owned object is visible if its owner is.
+    /// Follows `source`, and asks `visible` about each object. One that an
+    /// [`Owned`](crate::Owned) holds also needs its owner to be visible.
     pub fn update_visible(
         &mut self,
         source: &World,
         mut visible: impl FnMut(Handle<dyn Any>) -> bool,
     ) -> &World {
         let slots = &source.objects.slots;
-        let refuses = |slot: usize| {
-            let root = slots.id_at(slot).filter(|_| !slots.table[slot].0.is_owned());
-            root.is_some_and(|id| !visible(Handle::new(id)))
-        };
+        let refuses = |slot| slots.id_at(slot).is_some_and(|id| !visible(Handle::new(id)));
         // Nothing changes until `visible` has returned for the last time, in case it panics.
         let hidden: Vec<bool> = (0..slots.table.len()).map(refuses).collect();
         let before = std::mem::replace(&mut self.hidden, hidden);

@@ -100,8 +100,8 @@ impl<'a> Update<'a> {
     fn wanted(&self, site: Site) -> Option<Part<'a>> {
         Part::at(self.source, site).filter(|part| match site {
             Site::Block(_) => self.holders.holds_block(part.id, part.values),
-            Site::Object(_) if part.owned => self.holders.holds_object(part.id),
-            Site::Object(slot) => self.hidden.get(slot as usize) != Some(&true),
+            Site::Object(slot) if self.hidden.get(slot as usize) == Some(&true) => false,
+            Site::Object(_) => !part.owned || self.holders.holds_object(part.id),
         })
     }
 

@@ -54,8 +54,12 @@ fn visible_objects_read_as_in_the_source_however_it_changes() {
                 3 | 4 => salt = rng.random_range(0..4),
                 _ => step(&mut world, rng.random(), scale),
             }
-            let visible =
-                |it: Handle<dyn Any>| salt == 0 || !(it.to_bits() + salt).is_multiple_of(3);
+            let (is_owned, hides_owned) = (|it| world.type_name(it) == Some("Pet"), salt == 3);
+            let visible = |it: Handle<dyn Any>| {
+                salt == 0
+                    || is_owned(it) && !hides_owned
+                    || !(it.to_bits() + salt).is_multiple_of(3)
+            };
             let mut seen = match salt {
                 0 => projection.update(&world).clone(),
                 _ => projection.update_visible(&world, visible).clone(),
@@ -63,11 +67,11 @@ fn visible_objects_read_as_in_the_source_however_it_changes() {
             let afresh = Projection::new().update_visible(&world, visible).clone();
             for object in world.handles::<dyn Any>() {
                 assert_eq!(seen.contains(object), afresh.contains(object));
-                if seen.contains(object) {
+                if seen.contains(object) && !hides_owned {
                     assert_eq!(printed(&seen, object), printed(&world, object));
                 }
-                let is_owned = world.type_name(object) == Some("Pet");
-                assert!(is_owned || seen.contains(object) == visible(object));
+                assert!(visible(object) || !seen.contains(object));
+                assert!(!visible(object) || seen.contains(object) || is_owned(object));
             }
             assert_eq!(seen.count::<dyn Any>(), afresh.count::<dyn Any>());
             let delta = codec.encode(&mut base, &mut seen);
@@ -129,6 +133,16 @@ fn what_hidden_fields_and_hidden_objects_own_is_left_out() {
         std::mem::swap(shown, held);
         std::mem::swap(sleeve, table);
         assert_eq!(leaks(projection.update_visible(&world, visible)), is_revealed);
+    }
+
+    // An owned object can be hidden while its owner is not.
+    let Hand { sleeve, table, .. } = &mut world[hand];
+    std::mem::swap(sleeve, table);
+    let king = table.as_ref().unwrap().handle();
+    for is_revealed in [true, false, true] {
+        let visible = |it| visible(it) && (is_revealed || it != king.upcast());
+        let seen = projection.update_visible(&world, visible);
+        assert_eq!((leaks(seen), seen.contains(king)), (is_revealed, is_revealed));
     }
 }
 

@@ -53,7 +53,7 @@ fn the_caller_learns_what_was_migrated() {
         "Player.coins: was gold",
         "Player.diary: removed",
         "Player.hp: widened from u16 to i32",
-        "Wolf: dropped 1 of 3 objects",
+        "Wolf: dropped 1 of 3 objects, which nothing owns now",
     ] {
         assert!(lines.iter().any(|it| it == line), "{line} is not in {lines:#?}");
     }

@@ -103,7 +103,8 @@ pub fn reason(error: &ConnectionError) -> Reason {
             String::from_utf8_lossy(&close.reason),
         ),
         ConnectionError::TransportError(error) if is_tls(error.code) => {
-            Reason::new(Cause::Untrusted, &error.reason)
+            // That is how rustls starts the text of a verifier's own refusal.
+            Reason::new(Cause::Untrusted, error.reason.trim_start_matches("unexpected error: "))
         }
         ConnectionError::ConnectionClosed(close) if is_tls(close.error_code) => {
             Reason::new(Cause::Incompatible, close)

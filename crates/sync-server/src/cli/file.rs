@@ -14,8 +14,18 @@ use tracing::level_filters::LevelFilter;
 
 use super::error::CliError;
 use crate::config::Keys;
-use crate::limits::{MAX_CONFIG_BYTES, MAX_LEASE, MIN_LEASE};
+use crate::limits::{MAX_CONFIG_BYTES, MAX_LEASE, MIN_CLIENT_SILENCE, MIN_LEASE};
 use crate::{RoomConfig, Store};
+
+const WINDOWS_PATH: &str = "; write a Windows path in 'single quotes'";
+
+/// What to add to an error that has a word.
+const HINTS: [(&str, &str); 4] = [
+    ("escape", WINDOWS_PATH),
+    ("unicode", WINDOWS_PATH),
+    ("expected a duration", " such as \"1m 30s\""),
+    ("socket address", "; write an IP address and a port, such as \"127.0.0.1:4433\""),
+];
 
 /// `R` is how a table of a room's settings is read.
 #[derive(Default, Deserialize)]
@@ -24,13 +34,15 @@ pub(super) struct File<R = Keys> {
     pub(super) listen: Option<SocketAddr>,
     pub(super) advertise: Option<String>,
     pub(super) monitor: Option<SocketAddr>,
+    #[serde(deserialize_with = "path")]
     pub(super) data: Option<PathBuf>,
     #[serde(deserialize_with = "store")]
     pub(super) store: Option<Store>,
+    #[serde(deserialize_with = "path")]
     pub(super) store_authorities: Option<PathBuf>,
     #[serde(deserialize_with = "lease")]
     pub(super) lease: Option<Duration>,
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "silence")]
     pub(super) client_silence: Option<Duration>,
     pub(super) create_on_join: Option<bool>,
     pub(super) replays: Option<bool>,
@@ -45,7 +57,9 @@ pub(super) struct File<R = Keys> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Tls {
+    #[serde(deserialize_with = "path")]
     pub(super) chain: PathBuf,
+    #[serde(deserialize_with = "path")]
     pub(super) key: PathBuf,
 }
 
@@ -90,10 +104,8 @@ impl File {
 fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
         let line = line_at(text, error.span().map_or(0, |span| span.start));
-        let hint = match error.message().contains("escape") || error.message().contains("unicode") {
-            true => "; write a Windows path in 'single quotes'",
-            false => "",
-        };
+        let hint = HINTS.iter().find(|(word, _)| error.message().contains(word));
+        let hint = hint.map_or("", |(_, hint)| hint);
         format!("line {line}: {}{hint}", Reason::new(Cause::Closed, error.message()).detail())
     })
 }
@@ -104,6 +116,22 @@ fn line_at(text: &str, offset: usize) -> usize {
 
 fn store<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Store>, D::Error> {
     Store::postgres(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+fn path<'de, D: Deserializer<'de>, T: From<PathBuf>>(from: D) -> Result<T, D::Error> {
+    match String::deserialize(from)? {
+        text if text.contains(char::is_control) => {
+            Err(D::Error::custom("an escape has put a control character in this path"))
+        }
+        text => Ok(PathBuf::from(text).into()),
+    }
+}
+
+fn silence<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    match humantime_serde::deserialize(from)? {
+        silence if silence >= MIN_CLIENT_SILENCE => Ok(Some(silence)),
+        _ => Err(D::Error::custom(format!("a client needs at least {MIN_CLIENT_SILENCE:?}"))),
+    }
 }
 
 fn level<'de, D: Deserializer<'de>>(from: D) -> Result<Option<LevelFilter>, D::Error> {

@@ -55,6 +55,9 @@ impl Serve {
         game: G,
         adjust: impl FnOnce(ServerBuilder<G>) -> ServerBuilder<G>,
     ) -> Result<Server<G>, CliError> {
+        if let Some(required) = G::MODE.filter(|&mode| self.mode.is_some_and(|it| it != mode)) {
+            return Err(CliError::Mode(required));
+        }
         let file = self.settings()?;
         let data = file.data.clone().ok_or(CliError::NoData)?;
         let (certificate, chain) = match &file.tls {
@@ -70,6 +73,7 @@ impl Serve {
         let log = log(file.log.unwrap_or(LevelFilter::INFO));
         let builder = self.apply(file, adjust(builder))?;
         let store = builder.settings.store.to_string();
+        let mode = builder.settings.room.mode_for::<G>();
         let mut server = builder.start()?;
         server.log = Some(Box::new(log));
 
@@ -77,7 +81,8 @@ impl Serve {
             server.monitor_address().map(|it| format!("metrics at http://{it}/metrics\n"));
         let (address, monitor) = (server.address(), monitor.unwrap_or_default());
         let greeting = format!(
-            "listening on {address}\nclients pin {chain:?}\nrooms are in {store}\n{monitor}"
+            "listening on {address}\nclients pin {chain:?}\nrooms are in {store}\n\
+             the mode is {mode}\n{monitor}"
         );
         // The rooms matter more than their log.
         let _ = io::stdout().write_all(greeting.as_bytes());

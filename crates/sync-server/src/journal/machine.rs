@@ -92,7 +92,7 @@ impl<G: Game> Journal<G> {
         let epoch = restored.handover.filter(|old| old.1 == fence).map_or(epoch, |old| old.0);
         let RoomConfig { max_loss, checkpoint_interval, .. } = config;
         let (data_hash, logs) =
-            (game.data_hash(), config.mode == Mode::Lockstep || config.volatile);
+            (game.data_hash(), config.mode_for::<G>() == Mode::Lockstep || config.volatile);
         let mut room =
             Room::new(game, Origin::new(restored.world, epoch).after(restored.frame), config);
         if let unreadable @ 1.. = room.restore_seats(now, restored.roster) {

@@ -1,5 +1,6 @@
 //! Why a server, or something asked of it, failed.
 
+use std::fmt;
 use std::io;
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -9,7 +10,7 @@ use sync_protocol::{Cause, Name, Reason};
 use crate::StoreError;
 
 /// Why a server did not start.
-#[derive(Debug, thiserror::Error)]
+#[derive(thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
     /// This address cannot be used.
@@ -97,5 +98,12 @@ impl RequestError {
                 Cause::Unavailable.into()
             }
         }
+    }
+}
+
+/// The message, since that is what `main` and `unwrap` show.
+impl fmt::Debug for StartError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, f)
     }
 }

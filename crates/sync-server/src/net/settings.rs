@@ -86,12 +86,12 @@ impl<G: Game> Settings<G> {
 
     /// A room's settings, given those that are stored with it as JSON.
     pub(super) fn config(&self, room: &Name, stored: &str) -> serde_json::Result<RoomConfig> {
-        let config = match self.permanent.get(room) {
+        let mut config = match self.permanent.get(room) {
             Some(config) => config.clone().linger(std::time::Duration::MAX).keep(true),
             None => self.room.overlay(serde_json::from_str(stored)?)?,
         };
-        let volatile = !self.store.is_durable();
-        let keep = config.keep && (!volatile || self.permanent.contains_key(room));
-        Ok(RoomConfig { volatile, keep, ..config })
+        config.volatile = !self.store.is_durable();
+        config.keep &= !config.volatile || self.permanent.contains_key(room);
+        Ok(config)
     }
 }

@@ -72,7 +72,8 @@ impl<G: Game> Room<G> {
         Self {
             epoch: origin.epoch,
             clock: None,
-            mirror: (config.mode == Mode::State).then(|| Mirror::new(game.clone(), &config)),
+            mirror: (config.mode_for::<G>() == Mode::State)
+                .then(|| Mirror::new(game.clone(), &config)),
             lockstep: Lockstep::new(game, origin.world, origin.frame, &config),
             seats: Seats::new::<G>(origin.first_player),
             attempted: Frame::default(),

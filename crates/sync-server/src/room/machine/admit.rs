@@ -80,7 +80,7 @@ impl<G: Game> Room<G> {
             returning = seat.attach(to, hello.attempt);
             (commands_received, commands_run) = (seat.commands.received(), seat.commands.receipt());
         }
-        let (mode, epoch, present) = (self.config.mode, self.epoch, self.tick());
+        let (mode, epoch, present) = (self.config.mode_for::<G>(), self.epoch, self.tick());
         let have = hello.have.and_then(|(of, tick)| (of == epoch).then_some(tick));
         let ((start, spacing), from, phase) = match (&mut self.mirror, have) {
             (Some(mirror), _) => {

@@ -2,7 +2,7 @@
 
 mod host;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use demo_physics::Physics;
@@ -54,14 +54,14 @@ pub struct Arguments {
 }
 
 pub fn main(arguments: &Arguments) -> Result<()> {
-    let join = |server: &str, cert: &Path| {
-        window::show(Online::join(server, Trust::pinned_file(cert)?, config(arguments)?)?)
-    };
+    let join = |server: &str, trust| window::show(Online::join(server, trust, config(arguments)?)?);
     match arguments {
-        Arguments { server: Some(server), cert: Some(cert), .. } => join(server, cert),
+        Arguments { server: Some(server), cert: Some(cert), .. } => {
+            join(server, Trust::pinned_file(cert)?)
+        }
         Arguments { host: Some(mode), bodies, seed, room, .. } => {
             let host = Host::start(Physics::new(*bodies, *seed), *mode, room)?;
-            join(&host.address(), &host.certificate())
+            join(&host.address(), host.trust())
         }
         Arguments { replay: Some(path), .. } => {
             let replay = Replay::open(Physics::default(), path);

@@ -1,38 +1,42 @@
 //! A server and three bots on loopback, for as long as the window is open.
 
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::thread;
 
 use anyhow::{Context, Result};
-use demo_physics::Physics;
-use sync_protocol::{Mode, Name};
+use demo_physics::{Physics, Script};
+use sync_client::{Client, ClientConfig, Trust};
+use sync_protocol::{Game, Mode, Name, PlayerId};
 use sync_server::{Certificate, RoomConfig, Server};
-use tempfile::TempDir;
 
 use crate::window::RIVALS;
 
+/// All of it is threads and memory, so nothing stays behind when the process is killed.
 pub struct Host {
-    bots: Vec<Child>,
+    /// A bot stops when its sender is dropped.
+    bots: Vec<Sender<()>>,
     server: Server<Physics>,
-    folder: TempDir,
+    trust: Trust,
 }
 
 impl Host {
     pub fn start(game: Physics, mode: Mode, room: &Name) -> Result<Self> {
-        let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let server = Server::builder(game, Certificate::load_or_create(&folder)?)
+        let certificate = Certificate::generate()?;
+        let trust = Trust::pinned(certificate.der());
+        let server = Server::builder(game, certificate)
             .listen((Ipv4Addr::LOCALHOST, 0).into())
             .rooms(RoomConfig::default().mode(mode))
             .start()?;
-        let mut host = Self { bots: Vec::new(), server, folder };
+        let mut host = Self { bots: Vec::new(), server, trust };
         for name in RIVALS {
-            let mut bot = Command::new(std::env::current_exe()?);
             // Nobody looks at a bot's world, so it need not predict.
-            bot.args(["bot", "--max-prediction=0", "--name", name, "--server", &host.address()]);
-            bot.arg(format!("--room={}", room.as_str())).arg("--cert").arg(host.certificate());
-            let bot = bot.stdin(Stdio::null()).stdout(Stdio::null()).spawn();
-            host.bots.push(bot.context("cannot start a bot")?);
+            let config = ClientConfig::player(room.clone(), name.parse()?).max_prediction(0);
+            let client = Client::connect(game, host.address(), host.trust(), config)?;
+            let (sender, stop) = mpsc::channel();
+            let bot = thread::Builder::new().name(name.into());
+            bot.spawn(move || play(client, &stop)).context("cannot start a bot")?;
+            host.bots.push(sender);
         }
         Ok(host)
     }
@@ -41,15 +45,22 @@ impl Host {
         self.server.address().to_string()
     }
 
-    pub fn certificate(&self) -> PathBuf {
-        self.folder.path().join("cert.pem")
+    pub fn trust(&self) -> Trust {
+        self.trust.clone()
     }
 }
 
-impl Drop for Host {
-    fn drop(&mut self) {
-        for bot in &mut self.bots {
-            let _ = bot.kill().and_then(|()| bot.wait());
+/// Plays the script until the host or the client stops. The scoreboard shows a bot that has.
+fn play(mut client: Client<Physics>, stop: &Receiver<()>) {
+    let script = Script::new(0);
+    while stop.recv_timeout(Physics::TICK_RATE.duration(1)) == Err(RecvTimeoutError::Timeout) {
+        let (player, mut commands) = (client.player().map_or(0, PlayerId::get), Vec::new());
+        let polled = client.poll(|tick| {
+            commands.extend(script.command(player, tick.get()));
+            script.input(player, tick.get())
+        });
+        if polled.is_err() || commands.iter().any(|command| client.command(command).is_err()) {
+            return;
         }
     }
 }

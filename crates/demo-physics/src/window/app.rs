@@ -6,8 +6,8 @@ use anyhow::{Result, anyhow};
 use demo_physics::limits::MAX_TEXT_CHARS;
 use demo_physics::{Body, Command, Input, Player, Stage, Vec2};
 use eframe::egui::{
-    self, CentralPanel, Context, Frame, Key, Panel, PointerButton, Response, RichText, ScrollArea,
-    Sense, TextEdit, Ui, ViewportBuilder,
+    self, CentralPanel, Context, Frame, Key, Painter, Panel, PointerButton, Response, RichText,
+    ScrollArea, Sense, TextEdit, Ui, ViewportBuilder,
 };
 use snapshot_core::Handle;
 
@@ -15,7 +15,8 @@ use super::camera::Camera;
 use super::draw::Canvas;
 use super::effects::Effects;
 use super::source::{Controls, Scene, Source, pressed};
-use super::{overlay, theme};
+use super::taps::Taps;
+use super::{inspector, overlay, theme};
 
 /// How fast the keys move the view of somebody who has no hull, in points a second.
 const PAN_SPEED: f32 = 900.0;
@@ -30,7 +31,13 @@ pub fn show(source: impl Source + 'static) -> Result<()> {
         Ok(Box::new(App::new(Box::new(source))) as Box<dyn eframe::App>)
     };
     eframe::run_native(env!("CARGO_PKG_NAME"), options, Box::new(create))
-        .map_err(|error| anyhow!("cannot open a window: {error}"))
+        .map_err(|error| anyhow!("cannot open a window: {}", cause(&error.to_string())))
+}
+
+/// An error of the window system, without the place in its source that it begins with.
+fn cause(error: &str) -> &str {
+    let after_place = error.split_once(".rs:").and_then(|(_, rest)| rest.split_once(": "));
+    after_place.map_or(error, |(_, cause)| cause)
 }
 
 struct App {
@@ -40,10 +47,15 @@ struct App {
     controls: Controls,
     selected: Option<Handle<Body>>,
     typed: String,
+    taps: Taps,
     last_frame: Instant,
 }
 
 impl eframe::App for App {
+    fn raw_input_hook(&mut self, _: &Context, input: &mut egui::RawInput) {
+        self.taps.stretch(&mut input.events);
+    }
+
     /// This runs while the window is hidden too, and a client that is not polled is dropped.
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
         let before = std::mem::replace(&mut self.last_frame, Instant::now());
@@ -74,8 +86,17 @@ impl eframe::App for App {
 
 impl App {
     fn new(source: Box<dyn Source>) -> Self {
-        let (camera, effects, controls, selected, typed) = Default::default();
-        Self { source, camera, effects, controls, selected, typed, last_frame: Instant::now() }
+        let (camera, effects, controls, selected, typed, taps) = Default::default();
+        Self {
+            source,
+            camera,
+            effects,
+            controls,
+            selected,
+            typed,
+            taps,
+            last_frame: Instant::now(),
+        }
     }
 
     fn tick(&self) -> Option<u64> {
@@ -86,14 +107,16 @@ impl App {
         ui.label(RichText::new(self.source.title()).size(20.0).strong());
         let scene = self.source.scene();
         let is_playing = scene.is_some_and(|scene| scene.player.is_some());
-        if let Some(Scene { current: world, .. }) = scene {
-            let count =
-                |test: fn(&Body) -> bool| world.as_slice().iter().filter(|it| test(it)).count();
-            let bodies =
-                format!("{} awake, {} asleep", count(Body::is_awake), count(Body::is_asleep));
-            let size = format!("{} KiB", world.packed_size().div_ceil(1024));
-            theme::facts(ui, [("Bodies", bodies), ("World", size)]);
-        }
+        // The rows stay while there is no world, so that no button moves from under the pointer.
+        let (bodies, size) =
+            scene.map_or_else(Default::default, |Scene { current: world, .. }| {
+                let count =
+                    |test: fn(&Body) -> bool| world.as_slice().iter().filter(|it| test(it)).count();
+                let bodies =
+                    format!("{} awake, {} asleep", count(Body::is_awake), count(Body::is_asleep));
+                (bodies, format!("{} KiB", world.packed_size().div_ceil(1024)))
+            });
+        theme::facts(ui, [("Bodies", bodies), ("World", size)]);
         self.source.panel(ui);
 
         theme::section(ui, "Controls");
@@ -123,19 +146,29 @@ impl App {
 
     fn stage(&mut self, ui: &mut Ui) {
         let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::click_and_drag());
+        painter.add(theme::sky(response.rect));
+        self.game(ui, &response, &painter);
+        if let Some(banner) = self.source.banner() {
+            overlay::banner(&painter, response.rect, banner);
+        }
+    }
+
+    fn game(&mut self, ui: &Ui, response: &Response, painter: &Painter) {
         let screen = response.rect;
-        painter.rect_filled(screen, 0.0, theme::SKY);
         let Some(scene) = self.source.scene() else { return };
         let world = scene.current;
         let player = scene.player.and_then(|id| Player::find(world, id));
         let hull = player.and_then(|player| scene.body(world[player].body?));
 
         self.camera.screen = screen;
-        move_camera(&mut self.camera, ui, &response, scene, hull);
+        // Somebody who only watches follows the body that they inspect.
+        let watched = self.selected.filter(|_| scene.player.is_none());
+        let followed = hull.or_else(|| scene.body(watched?).filter(|body| !body.is_wall()));
+        move_camera(&mut self.camera, ui, response, scene, followed);
         let pointer = response.hover_pos().map(|pointer| self.camera.to_world(pointer));
         let aim =
             pointer.zip(hull).map(|(pointer, hull)| Input::aim_along(pointer - hull.position));
-        self.controls = read_controls(ui, &response, aim, self.controls.input);
+        self.controls = read_controls(ui, response, aim, self.controls.input);
         // A click that cannot fire inspects.
         let can_fire = scene.player.is_some() && !scene.paused;
         self.controls.input.fire &= can_fire;
@@ -145,10 +178,11 @@ impl App {
             self.selected = found.map(|(handle, _)| handle);
         }
 
-        Canvas { painter: &painter, camera: &self.camera, scene }.stage(self.selected);
-        self.effects.draw(&painter, &self.camera);
-        overlay::scores_and_chat(&painter, screen, world);
-        self.selected.take_if(|&mut body| !overlay::inspector(ui.ctx(), screen, world, body));
+        Canvas { painter, camera: &self.camera, scene }.stage(self.selected);
+        self.effects.draw(painter, &self.camera);
+        overlay::map(painter, &self.camera, world);
+        overlay::scores_and_chat(painter, screen, world);
+        self.selected.take_if(|&mut body| !inspector::show(ui.ctx(), screen, world, body));
     }
 }
 
@@ -180,13 +214,13 @@ fn read_controls(ui: &Ui, stage: &Response, aim: Option<u8>, last: Input) -> Con
     Controls { input, rewind: held(ui, &[Key::R]) }
 }
 
-fn move_camera(camera: &mut Camera, ui: &Ui, stage: &Response, scene: Scene, hull: Option<Body>) {
+fn move_camera(camera: &mut Camera, ui: &Ui, stage: &Response, scene: Scene, body: Option<Body>) {
     let (seconds, wheel) = ui.input(|input| (input.stable_dt, input.smooth_scroll_delta.y));
     if stage.hovered() {
         camera.zoom_by((wheel * 0.003).exp());
     }
-    if let Some(hull) = hull {
-        camera.follow(hull.position, seconds);
+    if let Some(body) = body {
+        camera.follow(body.position, seconds);
     } else if scene.player.is_none() {
         let pan = steering(ui) * (PAN_SPEED * seconds / camera.zoom);
         camera.centre += Vec2::new(pan.x, pan.y);

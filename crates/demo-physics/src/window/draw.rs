@@ -86,7 +86,7 @@ impl Canvas<'_> {
     /// Walls, crates and balls. Those that sleep are blue.
     fn plain(&self, body: &Body) {
         let colour = match body.shape {
-            _ if body.is_wall() => return self.outline(body, theme::WALL, Stroke::NONE),
+            _ if body.is_wall() => return self.wall(body),
             _ if body.is_asleep() => theme::ASLEEP,
             Shape::Box { .. } => theme::AWAKE,
             Shape::Circle { .. } => theme::BALL,
@@ -107,6 +107,14 @@ impl Canvas<'_> {
                 self.painter.line_segment([brace[0], brace[2]], grain);
             }
             Shape::Box { .. } => {}
+        }
+    }
+
+    fn wall(&self, body: &Body) {
+        self.outline(body, theme::WALL, Stroke::NONE);
+        if let Shape::Box { half } = body.shape {
+            let top = [self.on(body, -half.x, half.y), self.on(body, half.x, half.y)];
+            self.painter.line_segment(top, (1.5, theme::LEDGE));
         }
     }
 

@@ -26,7 +26,7 @@ impl Effects {
         let hull = |id| Some(world[Player::find(world, id)?].hull(world)?.position);
         let (at, radius, colour) = match event {
             Event::Explosion { at } => (Some(at.position()), Barrel::BLAST_RADIUS, theme::FLAME),
-            Event::Impact { at } => (Some(at.position()), 0.8, theme::TEXT),
+            Event::Impact { at } => (Some(at.position()), 0.8, theme::BALL),
             Event::PickedUp { player, item } => (hull(player), 2.0, theme::item(item)),
             Event::Fired { .. } | Event::Downed { .. } => return,
         };
@@ -51,7 +51,9 @@ impl Effects {
             let (centre, left) = (camera.to_screen(at), 1.0 - age);
             let reach = radius * (1.0 - left * left * left);
             let faded = |strength: f32| colour.gamma_multiply(strength * left);
-            painter.circle(centre, reach * camera.zoom * 0.8, faded(0.14), (2.0, faded(0.6)));
+            if radius > 1.0 {
+                painter.circle(centre, reach * camera.zoom * 0.8, faded(0.14), (2.0, faded(0.6)));
+            }
             painter.circle_filled(centre, reach * camera.zoom * 0.4 * left, faded(0.7));
             for spark in 0..5 + radius as u8 * 3 {
                 // The golden angle spreads any number of sparks evenly.

@@ -15,6 +15,8 @@ mod draw;
 
 mod overlay;
 
+mod inspector;
+
 mod slots;
 
 mod solo;
@@ -24,6 +26,8 @@ mod plots;
 mod online;
 
 mod watch;
+
+mod taps;
 
 mod app;
 

@@ -5,20 +5,21 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use demo_physics::{Command, Event, Physics};
-use eframe::egui::{Button, ProgressBar, Slider, Ui};
+use eframe::egui::{Button, Label, ProgressBar, RichText, Slider, Ui};
 use sync_client::{Client, ClientConfig, Notice, Status, Trust, View};
-use sync_protocol::{Conditions, LossyLink, Mode, PlayerId};
+use sync_protocol::{Conditions, LossyLink, Mode, PlayerId, Reason};
 
 use super::plots::Plots;
-use super::source::{Controls, Scene, Source};
+use super::source::{Banner, Controls, Scene, Source};
 use super::theme;
 
-/// The stage stands still while the client catches up, so that may take most of a frame. With the
-/// default, a window that draws slowly would never gain on the room.
-const CATCH_UP_BUDGET: Duration = Duration::from_millis(100);
+/// The stage stands still while the client catches up, so a frame may spend this long on it. With
+/// one poll a frame, a window that draws slowly would never gain on the room.
+const CATCH_UP_TIME: Duration = Duration::from_millis(250);
 
 pub struct Online {
     client: Client<Physics>,
+    server: String,
     /// Dials again, with the same token.
     connect: Box<dyn Fn() -> Result<Client<Physics>>>,
     /// It relays only to a server on this machine.
@@ -36,12 +37,12 @@ impl Online {
         let link = local_address(server).map(|to| LossyLink::start(to, Conditions::default(), 0));
         let link = link.transpose()?;
         let address = link.as_ref().map_or(server.to_owned(), |link| link.address().to_string());
-        let config = config.catch_up_budget(CATCH_UP_BUDGET);
         let connect = Box::new(move || {
             Ok(Client::connect(Physics::default(), &address, trust.clone(), config.clone())?)
         });
         Ok(Self {
             client: connect()?,
+            server: server.to_owned(),
             connect,
             link,
             latency_milliseconds: 0,
@@ -53,6 +54,29 @@ impl Online {
         })
     }
 
+    /// Polls once, and again for as long as that helps to catch up.
+    fn poll(&mut self, controls: Controls) -> Vec<Notice<Event>> {
+        let (started, mut notices) = (Instant::now(), Vec::new());
+        loop {
+            let before = self.client.status();
+            // The banner shows why a client has stopped.
+            notices.extend(self.client.poll(|_| controls.input).unwrap_or_default());
+            let status = self.client.status();
+            let is_gaining = matches!(status, Status::CatchingUp { .. }) && status != before;
+            if !is_gaining || started.elapsed() > CATCH_UP_TIME {
+                return notices;
+            }
+        }
+    }
+
+    /// A reason, with the server's address in place of the relay's.
+    fn explain(&self, reason: &Reason) -> String {
+        match &self.link {
+            Some(link) => reason.to_string().replace(&link.address().to_string(), &self.server),
+            None => reason.to_string(),
+        }
+    }
+
     fn read(&mut self, notice: Notice<Event>) -> Option<Event> {
         self.news = match notice {
             Notice::Event(event) => return event.is_new().then_some(event.event),
@@ -61,7 +85,7 @@ impl Online {
                 format!("Loaded a snapshot of tick {tick}: {} KiB", bytes.div_ceil(1024))
             }
             Notice::Desync(desync) => format!("Healing a desync at tick {}", desync.tick),
-            Notice::Reconnecting { reason, .. } => format!("Reconnecting: {reason}"),
+            Notice::Reconnecting { reason, .. } => self.explain(&reason),
             _ => return None,
         };
         None
@@ -81,7 +105,7 @@ impl Online {
             self.cut ^= ui.add_enabled(self.link.is_some(), button).clicked();
             if ui.button("Restart the client").clicked() {
                 match (self.connect)() {
-                    Ok(client) => self.client = client,
+                    Ok(client) => (self.client, self.news) = (client, String::new()),
                     Err(error) => self.news = error.to_string(),
                 }
             }
@@ -113,8 +137,7 @@ impl Source for Online {
     fn advance(&mut self, _: f32, controls: Controls) -> Vec<Event> {
         let ahead = self.client.view().map_or(0, |view| view.tick.since(view.confirmed_tick));
         let rollbacks = self.client.stats().rollbacks;
-        // The bar shows why a client has stopped.
-        let notices = self.client.poll(|_| controls.input).unwrap_or_default();
+        let notices = self.poll(controls);
 
         let stats = self.client.stats();
         let depth = match self.client.mode() {
@@ -131,6 +154,24 @@ impl Source for Online {
         let (view, player) = (self.client.view()?, self.client.player().map(PlayerId::get));
         let View { previous, current, blend, .. } = view;
         Some(Scene { previous, current, blend, player, paused: false })
+    }
+
+    fn banner(&self) -> Option<Banner> {
+        let status = self.client.status();
+        let (title, detail, colour) = match &status {
+            Status::Closed(reason) => ("Disconnected", self.explain(reason), theme::DANGER),
+            _ if self.cut => ("The link is cut", "Mend it to rejoin".into(), theme::DANGER),
+            Status::Playing | Status::Entering => return None,
+            Status::Connecting if self.news.is_empty() => {
+                ("Connecting", self.server.clone(), theme::ACCENT)
+            }
+            Status::Connecting => ("Connecting", self.news.clone(), theme::FLAME),
+            Status::CatchingUp { done, total } => {
+                ("Catching up", format!("{done} of {total} ticks"), theme::ACCENT)
+            }
+            _ => ("Joining", status.to_string(), theme::ACCENT),
+        };
+        Some(Banner { title, detail, colour })
     }
 
     fn command(&mut self, command: Command) {
@@ -168,14 +209,16 @@ impl Source for Online {
             }
             Status::Entering => (1.0, theme::ACCENT),
             Status::Playing => (1.0, if self.cut { theme::DANGER } else { theme::GOOD }),
-            Status::Closed(_) => return drop(ui.colored_label(theme::DANGER, status.to_string())),
+            Status::Closed(_) => {
+                return drop(ui.colored_label(theme::FAINT, "Restart the client to try again."));
+            }
             _ => (0.0, theme::ACCENT),
         };
-        let bar = ProgressBar::new(progress).fill(colour.gamma_multiply(0.45));
+        let bar = ProgressBar::new(progress).fill(colour.gamma_multiply(0.45)).corner_radius(4);
         ui.add(bar.desired_width(280.0).text(status.to_string()));
         if let Some(view) = self.client.view() {
             ui.monospace(format!("tick {}", view.tick));
         }
-        ui.colored_label(theme::FAINT, &self.news);
+        ui.add(Label::new(RichText::new(&self.news).color(theme::FAINT)).truncate());
     }
 }

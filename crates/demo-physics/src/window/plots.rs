@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use eframe::egui::{Color32, Ui};
+use eframe::egui::{Color32, Ui, vec2};
 use egui_plot::{Line, Plot, PlotPoints};
 use sync_protocol::Traffic;
 
@@ -56,7 +56,7 @@ impl Plots {
         let Sample { up, down, milliseconds, depth, .. } = self.latest();
         if with_bandwidth {
             let series: [Series; 2] = [(|it| it.down, theme::ACCENT), (|it| it.up, theme::GOOD)];
-            self.plot(ui, "KiB/s", format!("{down:.1} down, {up:.1} up"), 8.0, &series);
+            self.plot(ui, "Bandwidth", format!("{down:.1} down, {up:.1} up KiB/s"), 8.0, &series);
         }
         let series: Series = (|it| it.milliseconds, theme::FLAME);
         self.plot(ui, "Round trip", format!("{milliseconds:.0} ms"), 100.0, &[series]);
@@ -71,9 +71,10 @@ impl Plots {
     fn plot(&self, ui: &mut Ui, name: &str, value: String, least_top: f64, series: &[Series]) {
         theme::facts(ui, [(name, value)]);
         let now = self.latest().time;
-        let plot = Plot::new(name).height(52.0).show_axes(false).show_grid(false);
+        let plot = Plot::new(name).height(64.0).show_axes(false).show_grid(false);
         let plot = plot.allow_drag(false).allow_zoom(false).allow_scroll(false).show_x(false);
         let plot = plot.allow_boxed_zoom(false).include_y(0.0).include_y(least_top);
+        let plot = plot.set_margin_fraction(vec2(0.0, 0.08));
         plot.include_x(now - PLOT_SECONDS).include_x(now).show(ui, |plot| {
             for &(read, colour) in series {
                 let points: PlotPoints =

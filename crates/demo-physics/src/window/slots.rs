@@ -50,7 +50,9 @@ impl Slots {
         ui.horizontal(|ui| {
             let field = TextEdit::singleline(&mut self.typed).hint_text("Name a slot");
             let field = ui.add(field.char_limit(MAX_SLOT_NAME_BYTES).desired_width(170.0));
-            if ui.button("Save").clicked() || field.lost_focus() && pressed(ui, Key::Enter) {
+            let is_named = !self.typed.is_empty();
+            let clicked = ui.add_enabled(is_named, Button::new("Save")).clicked();
+            if clicked || is_named && field.lost_focus() && pressed(ui, Key::Enter) {
                 save = Some(std::mem::take(&mut self.typed));
             }
         });
@@ -95,6 +97,7 @@ impl Slots {
     }
 
     fn load(&self, name: &str) -> Result<World> {
+        ensure!(self.folder.path(name)?.try_exists()?, "Nothing is saved as {name:?}");
         let world = self.folder.load(name)?.world;
         ensure!(
             Stage::of(&world).is_some(),

@@ -7,7 +7,7 @@ use eframe::egui::Ui;
 use snapshot_core::{SaveFolder, World};
 
 use super::slots::Slots;
-use super::source::{Controls, Playhead, Scene, Source};
+use super::source::{Banner, Controls, Playhead, Scene, Source};
 use super::theme;
 
 const PERSON: PlayerId = 0;
@@ -81,6 +81,16 @@ impl Source for Solo {
         let blend = if self.rewinding { 1.0 } else { self.playhead.blend() };
         let (previous, current) = (self.history.previous(), &self.world);
         Some(Scene { previous, current, blend, player: Some(PERSON), paused: self.playhead.paused })
+    }
+
+    fn banner(&self) -> Option<Banner> {
+        let (title, detail) = match self.history.reach() {
+            (0, _) if self.rewinding => ("Rewinding", "This is the oldest image"),
+            _ if self.rewinding => ("Rewinding", ""),
+            _ if self.playhead.paused => ("Paused", "Click a body to see its fields"),
+            _ => return None,
+        };
+        Some(Banner { title, detail: detail.into(), colour: theme::ACCENT })
     }
 
     fn command(&mut self, command: Command) {

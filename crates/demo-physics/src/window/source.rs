@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 
 use demo_physics::{Body, Command, Event, Input, PlayerId, Rotation, TICKS_PER_SECOND};
-use eframe::egui::{self, Button, Key, Slider, Ui, vec2};
+use eframe::egui::{self, Button, Color32, Key, Slider, Ui, vec2};
 use snapshot_core::{Handle, World};
 
 use super::limits::MAX_TICKS_PER_FRAME;
@@ -19,6 +19,9 @@ pub trait Source {
     /// What to draw, if there is anything yet.
     fn scene(&self) -> Option<Scene<'_>>;
 
+    /// Why the game is not simply going on, if so.
+    fn banner(&self) -> Option<Banner>;
+
     /// Sends a command as the player.
     fn command(&mut self, _command: Command) {}
 
@@ -27,6 +30,13 @@ pub trait Source {
 
     /// The bar under the stage.
     fn bar(&mut self, ui: &mut Ui);
+}
+
+/// A notice over the stage.
+pub struct Banner {
+    pub title: &'static str,
+    pub detail: String,
+    pub colour: Color32,
 }
 
 /// What is held down.
@@ -88,11 +98,14 @@ impl Playhead {
         self.paused ^= clicked || pressed(ui, Key::P);
 
         let mut wanted = now;
+        // A slider draws a range of one value half full.
+        let (first, last) = ticks.into_inner();
+        let ticks = first..=last.max(first.saturating_add(1));
         ui.spacing_mut().slider_width = (ui.available_width() - TICK_LABEL_WIDTH).max(0.0);
         let slider = ui.add(Slider::new(&mut wanted, ticks).show_value(false).smart_aim(false));
         self.paused |= slider.is_pointer_button_down_on() || slider.changed();
         ui.monospace(format!("tick {now}"));
-        slider.changed().then_some(wanted)
+        slider.changed().then_some(wanted.min(last))
     }
 }
 

@@ -1,12 +1,14 @@
 //! Colours, and the widgets that every panel shares.
 
 use demo_physics::{Item, PlayerId};
-use eframe::egui::{self, Color32, Context, RichText, Theme, Ui, vec2};
+use eframe::egui::{self, Color32, Context, Mesh, Rect, RichText, Theme, Ui, vec2};
 
 pub const SKY: Color32 = Color32::from_rgb(15, 19, 30);
-pub const GRID: Color32 = Color32::from_rgb(23, 29, 44);
+const HORIZON: Color32 = Color32::from_rgb(29, 36, 62);
+pub const GRID: Color32 = Color32::from_rgba_premultiplied(7, 8, 11, 8);
 pub const PANEL: Color32 = Color32::from_rgb(22, 27, 40);
 pub const WALL: Color32 = Color32::from_rgb(46, 56, 80);
+pub const LEDGE: Color32 = Color32::from_rgb(78, 94, 132);
 pub const AWAKE: Color32 = Color32::from_rgb(226, 166, 92);
 pub const BALL: Color32 = Color32::from_rgb(238, 206, 140);
 pub const ASLEEP: Color32 = Color32::from_rgb(84, 108, 150);
@@ -36,6 +38,18 @@ pub fn item(item: Item) -> Color32 {
         Item::Repair => GOOD,
         Item::RapidFire => ACCENT,
     }
+}
+
+/// The backdrop of the stage, which is lighter towards the ground.
+pub fn sky(screen: Rect) -> Mesh {
+    let mut mesh = Mesh::default();
+    for (y, colour) in [(screen.top(), SKY), (screen.bottom(), HORIZON)] {
+        mesh.colored_vertex(egui::pos2(screen.left(), y), colour);
+        mesh.colored_vertex(egui::pos2(screen.right(), y), colour);
+    }
+    mesh.add_triangle(0, 1, 2);
+    mesh.add_triangle(1, 2, 3);
+    mesh
 }
 
 pub fn apply(context: &Context) {

@@ -5,7 +5,7 @@ use eframe::egui::{Slider, Ui};
 use snapshot_core::Image;
 use sync_protocol::{Replay, ReplayError, Tick};
 
-use super::source::{Controls, Playhead, Scene, Source};
+use super::source::{Banner, Controls, Playhead, Scene, Source};
 use super::theme;
 
 pub struct Watch {
@@ -21,6 +21,10 @@ impl Watch {
     pub fn new(replay: Replay<Physics>) -> Self {
         let previous = replay.world().snapshot();
         Self { replay, previous, playhead: Playhead::default(), speed: 1.0, error: None }
+    }
+
+    fn is_over(&self) -> bool {
+        self.replay.tick() >= self.replay.last_tick()
     }
 
     fn seek(&mut self, tick: Tick) {
@@ -56,6 +60,18 @@ impl Source for Watch {
         Some(Scene { previous, current, blend, player: None, paused })
     }
 
+    fn banner(&self) -> Option<Banner> {
+        let (title, detail, colour) = match &self.error {
+            Some(error) => ("The replay cannot go on", error.to_string(), theme::DANGER),
+            None if !self.is_over() => return None,
+            None if self.replay.is_cut_off() => {
+                ("The end", "The file is cut off here".into(), theme::FLAME)
+            }
+            None => ("The end", "Play starts it again".into(), theme::ACCENT),
+        };
+        Some(Banner { title, detail, colour })
+    }
+
     fn panel(&mut self, ui: &mut Ui) {
         let (first, last) = (self.replay.first_tick(), self.replay.last_tick());
         let facts = [
@@ -66,16 +82,17 @@ impl Source for Watch {
         ];
         theme::section(ui, "Recording");
         theme::facts(ui, facts);
-        ui.add(Slider::new(&mut self.speed, 0.125..=4.0).logarithmic(true).text("speed"));
-        if let Some(error) = &self.error {
-            ui.colored_label(theme::DANGER, error.to_string());
-        }
+        let speed = Slider::new(&mut self.speed, 0.1..=4.0).logarithmic(true);
+        ui.add(speed.max_decimals(2).suffix(" ×").text("speed"));
     }
 
     fn bar(&mut self, ui: &mut Ui) {
         let ticks = self.replay.first_tick().get()..=self.replay.last_tick().get();
+        let was_paused = self.playhead.paused;
         if let Some(tick) = self.playhead.timeline(ui, ticks, self.replay.tick().get()) {
             self.seek(Tick::new(tick));
+        } else if was_paused && !self.playhead.paused && self.is_over() {
+            self.seek(self.replay.first_tick());
         }
     }
 }

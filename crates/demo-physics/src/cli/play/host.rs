@@ -3,6 +3,7 @@
 use std::net::Ipv4Addr;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use demo_physics::{Physics, Script};
@@ -52,8 +53,9 @@ impl Host {
 
 /// Plays the script until the host or the client stops. The scoreboard shows a bot that has.
 fn play(mut client: Client<Physics>, stop: &Receiver<()>) {
-    let script = Script::new(0);
-    while stop.recv_timeout(Physics::TICK_RATE.duration(1)) == Err(RecvTimeoutError::Timeout) {
+    let (script, mut rest) = (Script::new(0), Duration::ZERO);
+    while stop.recv_timeout(rest) == Err(RecvTimeoutError::Timeout) {
+        let started = Instant::now();
         let (player, mut commands) = (client.player().map_or(0, PlayerId::get), Vec::new());
         let polled = client.poll(|tick| {
             commands.extend(script.command(player, tick.get()));
@@ -62,5 +64,6 @@ fn play(mut client: Client<Physics>, stop: &Receiver<()>) {
         if polled.is_err() || commands.iter().any(|command| client.command(command).is_err()) {
             return;
         }
+        rest = Physics::TICK_RATE.duration(1).saturating_sub(started.elapsed());
     }
 }

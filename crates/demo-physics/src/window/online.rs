@@ -166,7 +166,7 @@ impl Source for Online {
                 ("Connecting", self.server.clone(), theme::ACCENT)
             }
             Status::Connecting => ("Connecting", self.news.clone(), theme::FLAME),
-            Status::CatchingUp { done, total } => {
+            Status::CatchingUp { done, total, .. } => {
                 ("Catching up", format!("{done} of {total} ticks"), theme::ACCENT)
             }
             _ => ("Joining", status.to_string(), theme::ACCENT),

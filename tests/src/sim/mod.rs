@@ -269,6 +269,8 @@ impl Sim {
     fn reach_server(&mut self, id: usize, packet: Packet) {
         let (now, from) = (self.server_clock(), ConnectionId(id as u64));
         match packet {
+            // A process that is dead finishes no handshake.
+            Packet::Hello(_) if !self.bots[self.connections[id].bot].alive => {}
             Packet::Hello(_) if self.now < self.down_until => {
                 self.send(id, To::Client, Packet::Close(Cause::Unreachable.into()));
             }

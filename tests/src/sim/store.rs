@@ -9,7 +9,7 @@ use sync_server::journal::{Checkpoint, Entry, Journal, Source, Stored};
 use sync_server::limits::STORE_RETRY_DELAY;
 use sync_server::{Migrations, RoomConfig};
 
-use super::{Happening, JOB_TIME, Packet, Sim, To, name};
+use super::{Happening, IDLE_TIMEOUT, JOB_TIME, Packet, Sim, To, name};
 use crate::game::Ledger;
 
 /// The longest that a write to a working store takes.
@@ -105,7 +105,12 @@ impl Sim {
     }
 
     fn start_again(&mut self, outage: Duration) {
-        self.connections.iter_mut().for_each(|connection| connection.open = false);
+        for id in 0..self.connections.len() {
+            if std::mem::take(&mut self.connections[id].open) {
+                let silence = Packet::Close(Cause::TimedOut.into());
+                self.schedule(self.now + IDLE_TIMEOUT, Happening::Arrival(id, To::Client, silence));
+            }
+        }
         self.agenda.retain(|_, it| !matches!(it, Happening::Encoded(_) | Happening::Store(_)));
         self.down_until = self.now + outage;
         let mut store = self.store.take().unwrap();

@@ -81,8 +81,7 @@ fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
                 let now = sim.clock(bot);
                 sim.bots[bot].session.disconnect(now, Cause::Closed.into());
             }
-            // A first hello that is still on its way would look like the newer process.
-            4 if sim.bots[bot].session.player().is_some() => {
+            4 => {
                 sim.kill(bot);
                 sim.start(sim.bots[bot].setup.clone());
             }

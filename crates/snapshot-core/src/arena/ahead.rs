@@ -46,3 +46,12 @@ impl<T: Default> Delay<T> {
         self.waiting.iter_mut().take(std::mem::take(&mut self.count)).map(std::mem::take)
     }
 }
+
+/// Yields `items` in order, and asks for each one's memory a few turns before.
+#[inline]
+pub(crate) fn fetching<T>(items: &[T], ask: impl Fn(&T)) -> impl Iterator<Item = &T> {
+    let (first, later) = items.split_at(items.len().min(DEPTH));
+    first.iter().for_each(&ask);
+    let mut later = later.iter();
+    items.iter().inspect(move |_| later.next().into_iter().for_each(&ask))
+}

@@ -14,7 +14,7 @@ mod slots;
 mod stamps;
 mod table;
 
-pub(crate) use ahead::{Delay, prefetch, prefetch_chunk};
+pub(crate) use ahead::{Delay, fetching, prefetch, prefetch_chunk};
 pub(crate) use blocks::Blocks;
 pub(crate) use column::Column;
 pub(crate) use kinds::Kinds;

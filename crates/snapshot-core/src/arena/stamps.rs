@@ -8,6 +8,7 @@
 //! A chunk can also be *touched*: it then counts as changed, but a page in which nothing else has
 //! happened is not copied.
 
+use std::mem::{replace, take};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
@@ -22,7 +23,11 @@ const MOSTLY: u32 = 48;
 
 /// A set of chunks.
 #[derive(Default)]
-pub(crate) struct Marks(Vec<u64>);
+pub(crate) struct Marks {
+    words: Vec<u64>,
+    /// Spares a search of a large region in which nothing has happened.
+    any: bool,
+}
 
 impl Marks {
     #[inline]
@@ -52,33 +57,45 @@ impl Marks {
 
     #[inline(always)]
     fn insert_chunk(&mut self, chunk: usize) {
-        self.0[chunk / 64] |= 1 << (chunk % 64);
+        self.words[chunk / 64] |= 1 << (chunk % 64);
+        // One more store would leave room for fewer cache misses in flight.
+        if !self.any {
+            self.any = true;
+        }
     }
 
     fn insert_chunks(&mut self, first: usize, last: usize) {
-        for (page, word) in (first / 64..).zip(&mut self.0[first / 64..=last / 64]) {
+        self.any = true;
+        for (page, word) in (first / 64..).zip(&mut self.words[first / 64..=last / 64]) {
             *word |= mask(page, first, last);
         }
     }
 
     #[inline]
-    fn any_in(&self, pages: Range<usize>) -> bool {
-        let words = self.0.get(pages.start..pages.end.min(self.0.len())).unwrap_or_default();
-        words.iter().fold(0, |any, word| any | word) != 0
+    fn insert_in_page(&mut self, page: usize, chunks: u64) {
+        self.words[page] |= chunks;
+        self.any = true;
+    }
+
+    /// A bit for each page of the group from `start` on that has a mark.
+    #[inline]
+    fn pages_from(&self, start: usize) -> u64 {
+        nonzero(self.words.get(start..).unwrap_or_default().iter().take(GROUP).copied())
     }
 
     /// Calls `visit` with the runs of marked chunks within `bytes`, counted from its start.
     pub(crate) fn runs(&self, bytes: Range<usize>, mut visit: impl FnMut(Range<usize>)) {
-        if bytes.is_empty() {
+        if bytes.is_empty() || !self.any {
             return;
         }
         let (first, last) = (bytes.start / CHUNK, (bytes.end - 1) / CHUNK);
         let mut runs = Runs::new(bytes.end, |run: Range<usize>| {
             visit(run.start.max(bytes.start) - bytes.start..run.end - bytes.start);
         });
-        for (page, word) in (first / 64..).zip(&self.0[first / 64..=last / 64]) {
-            if *word != 0 {
-                runs.add(page, word & mask(page, first, last));
+        let groups = self.words[first / 64..=last / 64].chunks(GROUP);
+        for (start, words) in (first / 64..).step_by(GROUP).zip(groups) {
+            for page in bits_from(start, nonzero(words.iter().copied())) {
+                runs.add(page, self.words[page] & mask(page, first, last));
             }
         }
         runs.finish();
@@ -150,6 +167,8 @@ pub(super) struct Stamps {
     touched: Marks,
     /// Chunks that changed, by a write or a copy, since the checksum last looked.
     unhashed: Marks,
+    /// The stamp of the last seal that found anything. It travels with copies too.
+    whole: u64,
     /// For each page, the stamp of its last seal.
     latest: Vec<u64>,
     pages: Vec<Page>,
@@ -161,8 +180,8 @@ impl Stamps {
     /// Makes room to track `capacity` bytes.
     pub(super) fn grow(&mut self, capacity: usize) {
         let pages = capacity.div_ceil(PAGE);
-        self.written.0.resize(pages, 0);
-        self.unhashed.0.resize(pages, 0);
+        self.written.words.resize(pages, 0);
+        self.unhashed.words.resize(pages, 0);
         self.latest.resize(pages, 0);
         self.pages.resize(pages, Page::default());
     }
@@ -190,8 +209,8 @@ impl Stamps {
 
     #[inline(always)]
     pub(super) fn touch_value(&mut self, index: usize, size: usize) {
-        if self.touched.0.len() != self.pages.len() {
-            self.touched.0.resize(self.pages.len(), 0);
+        if self.touched.words.len() != self.pages.len() {
+            self.touched.words.resize(self.pages.len(), 0);
         }
         self.touched.insert_value(index, size);
     }
@@ -201,20 +220,20 @@ impl Stamps {
         if self.chunks.len() < self.pages.len() * 64 {
             self.grow_chunks();
         }
-        let mut stamp = None;
-        for group in (0..self.written.0.len()).step_by(GROUP) {
-            let group = group..self.written.0.len().min(group + GROUP);
-            if self.written.any_in(group.clone()) || self.touched.any_in(group.clone()) {
-                let stamp = stamp.get_or_insert_with(|| NEXT_STAMP.fetch_add(1, Ordering::Relaxed));
-                self.seal_pages(group, *stamp);
+        if !(take(&mut self.written.any) | take(&mut self.touched.any)) {
+            return;
+        }
+        self.whole = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
+        let mut delay = Delay::default();
+        for start in (0..self.pages.len()).step_by(GROUP) {
+            let pages = self.written.pages_from(start) | self.touched.pages_from(start);
+            for page in bits_from(start, pages) {
+                prefetch(&raw const self.pages[page]);
+                self.prefetch_stamps(page, self.written.words[page]);
+                delay.pass(page).into_iter().for_each(|due| self.seal_page(due));
             }
         }
-    }
-
-    fn seal_pages(&mut self, pages: Range<usize>, stamp: u64) {
-        let ahead = self.written.0.iter().enumerate().skip(pages.end).take(GROUP);
-        ahead.for_each(|(page, &written)| self.prefetch_stamps(page, written));
-        pages.for_each(|page| self.seal_page(page, stamp));
+        delay.rest().for_each(|due| self.seal_page(due));
     }
 
     /// Asks for the stamps of the first and the last of some chunks, which is mostly all of them.
@@ -228,14 +247,11 @@ impl Stamps {
     }
 
     #[inline]
-    fn seal_page(&mut self, index: usize, stamp: u64) {
-        let written = std::mem::take(&mut self.written.0[index]);
-        let changed = written | self.touched.0.get_mut(index).map_or(0, std::mem::take);
-        if changed == 0 {
-            return;
-        }
-        self.unhashed.0[index] |= changed;
-        let previous = std::mem::replace(&mut self.latest[index], stamp);
+    fn seal_page(&mut self, index: usize) {
+        let (written, stamp) = (take(&mut self.written.words[index]), self.whole);
+        let changed = written | self.touched.words.get_mut(index).map_or(0, take);
+        self.unhashed.insert_in_page(index, changed);
+        let previous = replace(&mut self.latest[index], stamp);
         let page = &mut self.pages[index];
         let content = if written == 0 { page.content } else { stamp };
         if changed.count_ones() >= MOSTLY {
@@ -263,29 +279,32 @@ impl Stamps {
         }
     }
 
-    /// The first page from `start` on, and below `end`, whose latest stamps differ.
+    /// The pages in the group from `start` on, and below `end`, whose latest stamps differ. Their
+    /// records are asked for.
     #[inline]
-    fn next_differing(&self, other: &Self, mut start: usize, end: usize) -> Option<usize> {
-        let (these, those) = (&self.latest[..end], &other.latest[..end]);
-        while start < end {
-            if these[start] != those[start] {
-                return Some(start);
-            }
-            let group = start..start + GROUP;
-            let skip = start.is_multiple_of(GROUP)
-                && group.end <= end
-                && these[group.clone()] == those[group];
-            start += if skip { GROUP } else { 1 };
+    fn differing_pages(&self, other: &Self, start: usize, end: usize) -> u64 {
+        let group = start.min(end)..end.min(start + GROUP);
+        let pairs = self.latest[group.clone()].iter().zip(&other.latest[group]);
+        let pages = nonzero(pairs.map(|(this, that)| this ^ that));
+        for page in bits_from(start, pages) {
+            prefetch(&raw const self.pages[page]);
+            prefetch(&raw const other.pages[page]);
         }
-        None
+        pages
+    }
+
+    /// How many pages of `len` bytes need comparing.
+    fn pages_to_compare(&self, other: &Self, len: usize) -> usize {
+        if self.whole == other.whole { 0 } else { len.div_ceil(PAGE) }
     }
 
     /// Calls `visit` with the ranges below `len` that may differ. Both must be sealed.
     pub(super) fn differing(&self, other: &Self, len: usize, visit: impl FnMut(Range<usize>)) {
-        let (mut runs, mut next) = (Runs::new(len, visit), 0);
-        while let Some(index) = self.next_differing(other, next, len.div_ceil(PAGE)) {
-            runs.add(index, self.differing_in(other, index));
-            next = index + 1;
+        let (mut runs, end) = (Runs::new(len, visit), self.pages_to_compare(other, len));
+        let mut next = self.differing_pages(other, 0, end);
+        for start in (0..end).step_by(GROUP) {
+            let pages = replace(&mut next, self.differing_pages(other, start + GROUP, end));
+            bits_from(start, pages).for_each(|it| runs.add(it, self.differing_in(other, it)));
         }
         runs.finish();
     }
@@ -298,30 +317,34 @@ impl Stamps {
         (old_len, len): (usize, usize),
         copy: impl FnMut(Range<usize>),
     ) {
-        let (mut runs, mut next) = (Runs::new(len, copy), 0);
-        let (pages, mut delay) = (len.div_ceil(PAGE), Delay::default());
+        let (mut runs, end) = (Runs::new(len, copy), self.pages_to_compare(source, len));
+        let (mut next, mut delay) = (self.differing_pages(source, 0, end), Delay::default());
         let restamp = |stamps: &mut [u64], (page, chunks)| {
             chunks_of(page, chunks).for_each(|chunk| stamps[chunk] = source.chunks[chunk]);
         };
-        while let Some(index) = self.next_differing(source, next, pages) {
-            let differing = self.differing_in(source, index);
-            if self.pages[index].content != source.pages[index].content {
-                runs.add(index, differing);
+        for start in (0..end).step_by(GROUP) {
+            let pages = replace(&mut next, self.differing_pages(source, start + GROUP, end));
+            for index in bits_from(start, pages) {
+                let differing = self.differing_in(source, index);
+                if self.pages[index].content != source.pages[index].content {
+                    runs.add(index, differing);
+                }
+                (self.latest[index], self.pages[index]) =
+                    (source.latest[index], source.pages[index]);
+                let own = differing & source.pages[index].own;
+                self.prefetch_stamps(index, own);
+                source.prefetch_stamps(index, own);
+                if let Some(due) = delay.pass((index, own)) {
+                    restamp(&mut self.chunks, due);
+                }
+                self.unhashed.insert_in_page(index, differing);
             }
-            (self.latest[index], self.pages[index]) = (source.latest[index], source.pages[index]);
-            let own = differing & source.pages[index].own;
-            self.prefetch_stamps(index, own);
-            source.prefetch_stamps(index, own);
-            if let Some(due) = delay.pass((index, own)) {
-                restamp(&mut self.chunks, due);
-            }
-            self.unhashed.0[index] |= differing;
-            next = index + 1;
         }
         runs.finish();
+        self.whole = source.whole;
         delay.rest().for_each(|due| restamp(&mut self.chunks, due));
         // Pages that were cut off must not vouch for bytes that later copies leave behind.
-        for index in pages..old_len.div_ceil(PAGE) {
+        for index in len.div_ceil(PAGE)..old_len.div_ceil(PAGE) {
             (self.latest[index], self.pages[index]) = (0, Page::default());
         }
     }
@@ -332,19 +355,36 @@ impl Stamps {
     }
 
     pub(super) fn hashed(&mut self) {
-        self.unhashed.0.fill(0);
+        if take(&mut self.unhashed.any) {
+            self.unhashed.words.fill(0);
+        }
     }
 }
 
-/// Pages are skipped this many at a time.
-const GROUP: usize = 32;
+/// Pages are searched this many at a time.
+const GROUP: usize = 64;
+
+/// A bit for each word of a group that is not zero.
+#[inline]
+fn nonzero(words: impl Iterator<Item = u64> + Clone) -> u64 {
+    if words.clone().fold(0, |any, word| any | word) == 0 {
+        return 0;
+    }
+    words.enumerate().fold(0, |bits, (at, word)| bits | u64::from(word != 0) << at)
+}
 
 /// The numbers of the chunks that `bits` selects in a page.
 #[inline]
-fn chunks_of(page: usize, mut bits: u64) -> impl Iterator<Item = usize> {
+fn chunks_of(page: usize, bits: u64) -> impl Iterator<Item = usize> {
+    bits_from(page * 64, bits)
+}
+
+/// The numbers that `bits` selects, if its lowest stands for `first`.
+#[inline]
+fn bits_from(first: usize, mut bits: u64) -> impl Iterator<Item = usize> {
     std::iter::from_fn(move || {
-        let chunk = (bits != 0).then(|| page * 64 + bits.trailing_zeros() as usize);
+        let number = (bits != 0).then(|| first + bits.trailing_zeros() as usize);
         bits &= bits.wrapping_sub(1);
-        chunk
+        number
     })
 }

@@ -6,7 +6,7 @@
 use foldhash::HashMap;
 
 use super::patch::{Patch, SlotChanges, Values, record_at};
-use crate::arena::{SlotRecord, Slots};
+use crate::arena::{SlotRecord, Slots, fetching, prefetch_chunk};
 use crate::packed::{Damage, repeats_a_key};
 use crate::schema::{Id, Invalid, Kind, Utf8, registry};
 use crate::store::{BlockEdit, Heap, Objects};
@@ -71,7 +71,11 @@ impl Patch {
         for pool in &self.pools {
             let mut values = Cursor::new(&pool.values);
             let number = objects.reserve(values.kind, 0);
-            for &position in &pool.changed {
+            let (first, size) =
+                (objects.pools[number].values.values().address(0), values.kind.size());
+            let ask =
+                |&position: &u32| prefetch_chunk(first.wrapping_add(position as usize * size));
+            for &position in fetching(&pool.changed, ask) {
                 let value = objects.pools[number].values.lend_one(position as usize);
                 value.unpack(values.take(true, 1)).map_err(|cause| values.invalid(cause))?;
             }

@@ -1,7 +1,9 @@
 //! Finds the changes between two worlds. Stamps say where to look, and packed bytes decide.
 
+use std::ops::Range;
+
 use super::patch::{BlockChanges, Patch, PoolChanges, SlotChanges, Values, record_at};
-use crate::arena::{Blocks, Slots};
+use crate::arena::{Blocks, Slots, fetching, prefetch_chunk};
 use crate::schema::{AnySlice, Kind};
 use crate::store::{Differences, Objects};
 use crate::world::World;
@@ -108,7 +110,10 @@ fn pool(
         placed.extend(others.map(|position| (position as u32, new.ids[position].slot)));
 
         let (both, mut next) = ([old.values.values(), new.values.values()], 0);
-        for range in new.values.differing(&old.values) {
+        let ranges = Vec::from_iter(new.values.differing(&old.values));
+        let ask =
+            |range: &Range<_>| both.iter().for_each(|it| prefetch_chunk(it.address(range.start)));
+        for range in fetching(&ranges, ask) {
             let range = std::mem::replace(&mut next, range.end).max(range.start)..range.end;
             differences.each(both, range, |position, old, new| {
                 if placed.binary_search_by_key(&(position as u32), |(at, _)| *at).is_err() {

@@ -7,6 +7,7 @@ use super::patch::{
     BlockChanges, Patch, PoolChanges, SlotChanges, Values, record_at, record_from, record_parts,
 };
 use crate::arena::{SlotRecord, Slots};
+use crate::arena::{fetching, prefetch_chunk};
 use crate::limits::{MAX_SIZE_LIMIT, MAX_SLOTS, MAX_STORED_TYPES, MEMORY_PER_PACKED_BYTE};
 use crate::packed::{Damage, element_memory, object_memory};
 use crate::schema::{Kind, Shape, registry};
@@ -120,8 +121,10 @@ impl Parser<'_, '_> {
 
             let changed = self.bits.positions(len.min(old_len))?;
             let mut values = Values::new(kind);
-            for (old, &position) in old.iter().cycle().zip(&changed) {
-                old.values.values().at(position as usize).pack_onto(&mut values.old);
+            if let Some(old) = old.map(|pool| pool.values.values()) {
+                for &at in fetching(&changed, |&at| prefetch_chunk(old.address(at as usize))) {
+                    old.at(at as usize).pack_onto(&mut values.old);
+                }
             }
             let (positions, mut placed, mut slot) = (self.bits.positions(len)?, Vec::new(), 0);
             for (&position, step) in positions.iter().zip(self.bits.column(positions.len())?) {

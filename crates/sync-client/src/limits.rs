@@ -39,7 +39,10 @@ pub const MAX_BUFFERED_STATES: usize = 256;
 pub const MAX_BUFFERED_STATE_BYTES: u64 = 1 << 30;
 
 /// The most old states whose memory is kept for new ones.
-pub(crate) const MAX_SPARE_STATES: usize = 3;
+pub(crate) const MAX_SPARE_STATES: usize = 16;
+
+/// How many of those are made with a snapshot, off the game's thread, for an ordinary buffer.
+pub(crate) const FIRST_SPARE_STATES: u64 = 8;
 
 /// The most deltas that wait for a piece or for their base. The oldest make way.
 pub const MAX_WAITING_DELTAS: usize = 256;

@@ -5,13 +5,13 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use snapshot_core::{Checksum, diff_with};
+use snapshot_core::{Checksum, World, diff_with};
 use sync_protocol::wire::Keyframe;
-use sync_protocol::{Cause, Game, Reason, Tick};
+use sync_protocol::{Cause, Game, Mode, Reason, Tick};
 
 use super::timeline::Timeline;
 use crate::Desync;
-use crate::limits::MAX_DIFFERENCES;
+use crate::limits::{FIRST_SPARE_STATES, MAX_BUFFERED_STATE_BYTES, MAX_DIFFERENCES};
 
 /// Decompresses, validates and copies a snapshot, and compares it with a desynced world.
 #[must_use = "the session waits for its result"]
@@ -20,6 +20,7 @@ pub struct LoadJob<G: Game> {
     pub(super) id: u64,
     pub(super) bytes: Bytes,
     pub(super) size_limit: u64,
+    pub(super) mode: Mode,
     pub(super) evidence: Option<Box<Evidence>>,
 }
 
@@ -37,6 +38,8 @@ pub struct LoadedSnapshot {
 
 pub(super) struct Loaded {
     pub(super) timeline: Timeline,
+    /// Under state sync, more copies of the world than the timeline's.
+    pub(super) copies: Vec<World>,
     pub(super) checksum: Checksum,
     pub(super) bytes: u64,
     pub(super) desync: Option<Desync>,
@@ -50,6 +53,7 @@ impl<G: Game> LoadJob<G> {
             Ok(mut right) => Ok(Box::new(Loaded {
                 desync: self.evidence.map(|evidence| evidence.examine(&*self.game, &right)),
                 checksum: right.world.checksum(),
+                copies: copies(self.mode, &right.world),
                 timeline: Timeline::new(right),
                 bytes,
             })),
@@ -57,6 +61,12 @@ impl<G: Game> LoadJob<G> {
         };
         LoadedSnapshot { id: self.id, result }
     }
+}
+
+fn copies(mode: Mode, world: &World) -> Vec<World> {
+    let affordable = MAX_BUFFERED_STATE_BYTES / world.packed_size().max(1);
+    let count = if mode == Mode::State { FIRST_SPARE_STATES.min(affordable) } else { 0 };
+    (2..count).map(|_| world.clone()).collect()
 }
 
 impl Evidence {

@@ -148,7 +148,7 @@ impl<G: Game> Lockstep<G> {
     }
 
     pub(super) fn adopt(&mut self, loaded: Loaded, out: &mut Results<G>) -> Result<(), Reason> {
-        let Loaded { timeline, checksum, bytes, desync } = loaded;
+        let Loaded { timeline, checksum, bytes, desync, .. } = loaded;
         let tick = timeline.tick();
         self.reported = match self.health {
             Health::Joining(announced) if tick == announced => tick,

@@ -172,7 +172,8 @@ impl<G: Game> Replica<G> {
         self.jobs += 1;
         self.loading = Some(self.jobs);
         let (game, id, size_limit) = (self.game.clone(), self.jobs, self.size_limit);
-        out.outputs.push_back(Output::Load(LoadJob { game, id, bytes, size_limit, evidence }));
+        let job = LoadJob { game, id, bytes, size_limit, mode: self.mode(), evidence };
+        out.outputs.push_back(Output::Load(job));
         Ok(())
     }
 

@@ -172,7 +172,8 @@ impl Views {
                 view.spare.push(state);
             }
         }
-        let is_tight = self.state_bytes() + self.spare_bytes() > MAX_KEPT_STATE_BYTES;
+        // Freeing a large spare that is soon made again would hold up a tick each time.
+        let is_tight = self.spare_bytes() > MAX_KEPT_STATE_BYTES;
         for view in self.views.values_mut() {
             view.spare.truncate(if is_tight { 1 } else { MAX_SPARE_STATES });
         }

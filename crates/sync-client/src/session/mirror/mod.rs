@@ -136,13 +136,14 @@ impl<G: Game> Mirror<G> {
     }
 
     pub(super) fn adopt(&mut self, loaded: Loaded, out: &mut Results<G>) -> Result<(), Reason> {
-        let Loaded { timeline, checksum, bytes, .. } = loaded;
+        let Loaded { timeline, mut copies, checksum, bytes, .. } = loaded;
         let tick = timeline.tick();
         if self.have().is_some_and(|newest| tick <= newest) {
             return Err(Reason::new(Cause::BadSnapshot, format!("tick {tick} was not due")));
         }
-        let (world, copies) = timeline.into_worlds();
-        self.states = Some(States::new(tick, world, copies.into(), self.size_limit));
+        let (world, more) = timeline.into_worlds();
+        copies.extend(more);
+        self.states = Some(States::new(tick, world, copies, self.size_limit));
         let link = &mut self.link;
         (self.sound, link.fed, link.live, link.transfer_moved) = (true, false, false, false);
         link.digested = link.digested.max(tick);

@@ -69,7 +69,7 @@ pub enum DeltaError {
     /// Its bytes changed on the way, or the program that encoded it has other types.
     #[error("the delta is damaged, or from a program with other types: {0}")]
     Damaged(String),
-    /// Its result would pass this [limit](DeltaCodec::limit).
+    /// Its result would pass this [limit](DeltaCodec::size_limit).
     #[error("the delta makes a world above the size limit of {0} bytes")]
     TooLarge(u64),
 }

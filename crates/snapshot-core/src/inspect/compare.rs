@@ -125,7 +125,8 @@ impl<'a, 'r> Comparison<'a, 'r> {
         b.iter().for_each(|it| self.either(&Path::Field(path, it.0), None, rest.remove(it.0)));
     }
 
-    /// Keys are matched by how they print, which compares texts by content.
+    /// Keys are matched by how they print, which compares texts by content. Those that print alike
+    /// are matched in turn.
     fn keyed(
         &mut self,
         path: &Path<'_>,
@@ -134,14 +135,16 @@ impl<'a, 'r> Comparison<'a, 'r> {
         split: fn(Value<'a>) -> (Value<'a>, Value<'a>),
     ) {
         let mut new: Vec<_> = b.map(|entry| Some(split(entry))).collect();
-        let keys = new.iter().flatten().map(|(key, _)| format!("{key:?}"));
-        let positions: HashMap<String, usize> = keys.zip(0..).collect();
+        let mut positions: HashMap<String, VecDeque<usize>> = HashMap::default();
+        for (position, (key, _)) in new.iter().flatten().enumerate() {
+            positions.entry(format!("{key:?}")).or_default().push_back(position);
+        }
         let (mut reordered, mut same_keys) = (false, a.len() == new.len());
         for (index, (key, value)) in a.map(split).enumerate() {
-            let position = positions.get(&format!("{key:?}"));
-            reordered |= position != Some(&index);
+            let position = positions.get_mut(&format!("{key:?}")).and_then(VecDeque::pop_front);
+            reordered |= position != Some(index);
             same_keys &= position.is_some();
-            let other = position.and_then(|&position| new[position].take());
+            let other = position.and_then(|position| new[position].take());
             self.either(&Path::Key(path, key), Some(value), other.map(|(_, value)| value));
         }
         for (key, value) in new.into_iter().flatten() {

@@ -85,6 +85,19 @@ fn a_diff_follows_containers_to_the_field() {
 }
 
 #[test]
+fn keys_that_print_alike_are_no_difference() {
+    let ((mut world, squad), mut other) = (squad(), World::new());
+    (0..9).for_each(|_| _ = Text::new("a text that takes up a slot", &mut other));
+    let (objects, heap) = world.split();
+    for (count, key) in (0..).zip(["a long text of another world", "and a second one from there"]) {
+        objects[squad].ammo.insert(Text::new(key, &mut other), count, heap);
+    }
+    let mut after = world.clone();
+    after[world[squad].flag.handle()].0 = 7.0;
+    assert_eq!(lines(&world, &after), ["Flag 0v1 .0: 0.0 → 7.0"]);
+}
+
+#[test]
 fn a_diff_is_never_empty_when_checksums_differ() {
     let (before, squad) = squad();
     let mut after = before.clone();

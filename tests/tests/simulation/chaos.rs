@@ -136,6 +136,11 @@ fn everyone_converges_under_state_sync() {
 }
 
 #[test]
+fn a_rejoin_from_an_earlier_tick_repeats_no_event() {
+    play(3572, Mode::Lockstep, TURNS);
+}
+
+#[test]
 fn a_seed_plays_out_the_same_way_again() {
     for mode in [Mode::Lockstep, Mode::State] {
         let [first, again] = [(); 2].map(|()| play(1, mode, 25));

@@ -184,3 +184,20 @@ fn a_server_that_breaks_the_protocol_is_an_error_at_the_client() {
         sim.verify();
     }
 }
+
+#[test]
+fn a_client_whose_word_of_a_desync_is_held_up_may_try_again() {
+    let mut sim = room(0);
+    let bot = sim.join(Path::clean(100));
+    sim.run(2.0);
+    sim.kill(bot);
+    while sim.disconnects().is_empty() {
+        let (received, stamp, progress) = (sim.room.tick(), Stamp(0), Progress::Loading(0));
+        let (gap, newest_input, inputs) = (false, received, Vec::new());
+        let datagram = ClientDatagram { received, gap, stamp, progress, newest_input, inputs };
+        sim.forge(bot, To::Server, Packet::Datagram(datagram.encode()));
+        sim.run(0.1);
+        assert!(sim.now < seconds(20.0));
+    }
+    assert_eq!(sim.disconnects(), [Cause::Backlogged]);
+}

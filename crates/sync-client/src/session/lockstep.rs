@@ -37,7 +37,7 @@ pub(super) struct Lockstep<G: Game> {
     /// Where catching up began, or nothing while the present is shown.
     behind_since: Option<Tick>,
     events: Events<G::Event>,
-    /// Ticks up to here have had their events reported or skipped. Healing runs some again.
+    /// Ticks up to here have had their events reported or skipped. A snapshot runs some again.
     reported: Tick,
 }
 
@@ -107,7 +107,10 @@ impl<G: Game> Lockstep<G> {
         }
     }
 
-    pub(super) fn start(&mut self, start: Start) -> Result<(), Reason> {
+    pub(super) fn start(&mut self, start: Start, is_new_epoch: bool) -> Result<(), Reason> {
+        if is_new_epoch {
+            self.reported = Tick::ZERO;
+        }
         match (start, &self.health) {
             (Start::Resume, Health::Sound) => {}
             (Start::Resume, _) => return Err(Reason::new(Cause::Violation, "no world to resume")),
@@ -150,11 +153,12 @@ impl<G: Game> Lockstep<G> {
     pub(super) fn adopt(&mut self, loaded: Loaded, out: &mut Results<G>) -> Result<(), Reason> {
         let Loaded { timeline, checksum, bytes, desync, .. } = loaded;
         let tick = timeline.tick();
-        self.reported = match self.health {
-            Health::Joining(announced) if tick == announced => tick,
-            Health::Healing(first, _) if tick >= first => self.reported.max(tick),
+        match self.health {
+            Health::Joining(announced) if tick == announced => {}
+            Health::Healing(first, _) if tick >= first => {}
             _ => return Err(Reason::new(Cause::BadSnapshot, format!("tick {tick} was not due"))),
-        };
+        }
+        self.reported = self.reported.max(tick);
         (self.timeline, self.health, self.transfer) = (Some(timeline), Health::Sound, (0, 0));
         self.behind_since = self.behind_since.and(Some(tick));
         self.events.cancel_through(tick, &mut out.notices);

@@ -311,7 +311,7 @@ impl<G: Game> Session<G> {
             (Role::Spectate, None) => {}
             _ => return Err(Reason::new(Cause::Violation, "a welcome in another role")),
         }
-        self.replica.start(welcome)?;
+        self.replica.start(welcome, self.epoch != Some(epoch))?;
         self.out.stats.reconnects += u64::from(returning || self.epoch.is_some());
         self.out.notices.push(Notice::Admitted { player, returning });
         (self.epoch, self.player) = (Some(epoch), player);

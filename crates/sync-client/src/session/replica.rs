@@ -88,7 +88,7 @@ impl<G: Game> Replica<G> {
         }
     }
 
-    pub(super) fn start(&mut self, welcome: &Welcome) -> Result<(), Reason> {
+    pub(super) fn start(&mut self, welcome: &Welcome, is_new_epoch: bool) -> Result<(), Reason> {
         if welcome.mode != self.mode() {
             self.kind = match welcome.mode {
                 Mode::Lockstep => Kind::Lockstep(Box::new(Lockstep::new(self.game.clone()))),
@@ -103,7 +103,7 @@ impl<G: Game> Replica<G> {
             }
         }
         match &mut self.kind {
-            Kind::Lockstep(lockstep) => lockstep.start(welcome.start),
+            Kind::Lockstep(lockstep) => lockstep.start(welcome.start, is_new_epoch),
             Kind::Mirror(mirror) => mirror.start(welcome.start, welcome.spacing),
         }
     }

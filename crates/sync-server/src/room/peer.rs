@@ -34,6 +34,8 @@ pub(super) enum Phase {
         tick: Tick,
         unreceived: Lag,
         unsimulated: Lag,
+        /// It has desynced, and its message about that has yet to arrive.
+        is_healing: bool,
     },
     /// It gets states and no frames, and the mirror follows its progress.
     Mirroring,
@@ -57,7 +59,8 @@ impl Lag {
 
 impl Phase {
     pub(super) fn simulating(tick: Tick) -> Self {
-        Self::Simulating { tick, unreceived: Lag::default(), unsimulated: Lag::default() }
+        let (unreceived, unsimulated, is_healing) = Default::default();
+        Self::Simulating { tick, unreceived, unsimulated, is_healing }
     }
 
     pub(super) fn loading(tick: Tick, total: usize, now: Instant) -> Self {
@@ -83,9 +86,10 @@ impl Peer {
             (Phase::Loading(transfer), Progress::Simulated(tick)) if tick >= transfer.tick => {
                 self.phase = Phase::simulating(tick);
             }
-            (Phase::Simulating { tick, .. }, Progress::Simulated(reached)) => {
-                *tick = reached.max(*tick);
+            (Phase::Simulating { tick, is_healing, .. }, Progress::Simulated(reached)) => {
+                (*tick, *is_healing) = (reached.max(*tick), false);
             }
+            (Phase::Simulating { is_healing, .. }, Progress::Loading(_)) => *is_healing = true,
             _ => {}
         }
         Ok(())
@@ -127,10 +131,11 @@ impl Peer {
             Phase::Loading(transfer) if silent => return Err(transfer.stalled()),
             Phase::Loading(transfer) => transfer.watch(now, config)?,
             _ if silent => return Err(Cause::TimedOut.into()),
-            Phase::Simulating { tick, unreceived, unsimulated } => {
+            Phase::Simulating { tick, unreceived, unsimulated, is_healing } => {
+                let slowness = if *is_healing { Cause::Backlogged } else { Cause::TooSlow };
                 let received = self.downlink.acknowledged();
                 for (lag, behind, cause) in [
-                    (unsimulated, received.since(*tick), Cause::TooSlow),
+                    (unsimulated, received.since(*tick), slowness),
                     (unreceived, room_tick.since(received), Cause::Backlogged),
                 ] {
                     if lag.stuck_for(now, behind, rate.ticks(MAX_LAG)) > config.stall_timeout {

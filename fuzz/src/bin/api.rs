@@ -160,6 +160,9 @@ fn change(
     }
 }
 
+/// More would make each input slow, and reach little else.
+const MAX_CALLS: usize = 64;
+
 fn run(calls: &[[u8; 3]], mut between: impl FnMut(&mut World, [u8; 3])) -> [u64; 2] {
     let mut run = Run::default();
     run.worlds.iter_mut().for_each(|world| world.set_size_limit(LIMIT));
@@ -181,7 +184,7 @@ fn allow_the_size_limit() {
 }
 
 libfuzzer_sys::fuzz_target!(init: allow_the_size_limit(), |data: &[u8]| {
-    let calls = data.as_chunks().0;
+    let calls = data[..data.len().min(3 * MAX_CALLS)].as_chunks().0;
     let (mut base, mut mirror, mut codec) = (World::new(), World::new(), DeltaCodec::new());
     let (mut projection, mut watcher) = (Projection::new(), Watcher::new());
     let straight = run(calls, |world, [call, which, _]| {

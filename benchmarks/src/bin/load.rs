@@ -1,4 +1,4 @@
-//! Loads a server on one core from the other, on Linux. `docs/operating.md` has the figures.
+//! Loads a server on one core from the other, on Linux. `docs/benchmarks.md` has the figures.
 #![forbid(unsafe_code)]
 
 use std::io::{BufRead, BufReader, Read, Write};

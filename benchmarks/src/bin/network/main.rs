@@ -1,4 +1,4 @@
-//! Measures both modes. `docs/lockstep.md` and `docs/state-sync.md` have the methods and figures.
+//! Measures both modes. `docs/benchmarks.md` has the methods and figures.
 #![forbid(unsafe_code)]
 
 mod game;

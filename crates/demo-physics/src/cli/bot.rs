@@ -11,19 +11,16 @@ use anyhow::{Context, Result, bail};
 use demo_physics::{Event, Physics, Script};
 use sync_client::{Client, ClientConfig, Notice, Status, Trust};
 use sync_protocol::{Game, Mode, Name, PlayerId, Tick};
-use sync_server::DEFAULT_ADDRESS;
+
+use super::target::Target;
 
 use report::{Outcome, Report};
 
 /// Joins a room and plays changing inputs
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The server's host and port
-    #[arg(long, value_name = "HOST:PORT", default_value_t = DEFAULT_ADDRESS.to_string())]
-    server: String,
-    /// The server's cert.pem, the only certificate that is accepted
-    #[arg(long, value_name = "FILE")]
-    cert: PathBuf,
+    #[command(flatten)]
+    target: Target,
     /// The room to join, which the server creates if need be
     #[arg(long, value_name = "NAME", default_value = "lobby")]
     room: Name,
@@ -62,8 +59,9 @@ struct Bot {
 }
 
 pub fn main(arguments: &Arguments) -> Result<()> {
-    let trust = Trust::pinned_file(&arguments.cert)?;
-    let client = Client::connect(Physics::default(), &arguments.server, trust, config(arguments)?)?;
+    let trust = Trust::pinned_file(&arguments.target.cert)?;
+    let client =
+        Client::connect(Physics::default(), &arguments.target.server, trust, config(arguments)?)?;
     let mut bot = Bot { client, until: arguments.until_tick.map(Tick::new), json: arguments.json };
     let outcome = bot.play()?;
     bot.print(&Report::Done(outcome))

@@ -1,7 +1,6 @@
 //! `demo-physics load`
 
 use std::io::{self, Write};
-use std::path::PathBuf;
 use std::thread;
 use std::time::Duration;
 
@@ -9,7 +8,8 @@ use anyhow::{Result, ensure};
 use demo_physics::load::Load;
 use demo_physics::{Physics, Script};
 use sync_client::Trust;
-use sync_server::DEFAULT_ADDRESS;
+
+use super::target::Target;
 
 /// Each has a socket, and one address has fewer ports than this.
 const MAX_CLIENTS: i64 = 65_535;
@@ -17,12 +17,8 @@ const MAX_CLIENTS: i64 = 65_535;
 /// Loads a server with many clients on one thread; its metrics show how it copes
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The server's host and port
-    #[arg(long, value_name = "HOST:PORT", default_value_t = DEFAULT_ADDRESS.to_string())]
-    server: String,
-    /// The server's cert.pem, the only certificate that is accepted
-    #[arg(long, value_name = "FILE")]
-    cert: PathBuf,
+    #[command(flatten)]
+    target: Target,
     /// Rooms to spread over, named load-0 and so on
     #[arg(long, value_name = "N", default_value_t = 4)]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=MAX_CLIENTS))]
@@ -42,8 +38,8 @@ pub struct Arguments {
 pub fn main(arguments: &Arguments) -> Result<()> {
     let load = Load {
         game: Physics::default(),
-        server: arguments.server.clone(),
-        trust: Trust::pinned_file(&arguments.cert)?,
+        server: arguments.target.server.clone(),
+        trust: Trust::pinned_file(&arguments.target.cert)?,
         rooms: arguments.rooms,
         clients: arguments.clients,
         stay: arguments.stay.map(|seconds| Duration::from_secs(seconds.into())),

@@ -8,4 +8,5 @@ pub mod reload;
 pub mod replay;
 pub mod run;
 pub mod server;
+mod target;
 pub mod tour;

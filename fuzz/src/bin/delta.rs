@@ -2,9 +2,9 @@
 #![no_main]
 #![allow(dead_code, reason = "the modules are the core's tests'")]
 
-#[path = "../../../crates/snapshot-core/tests/core/game.rs"]
+#[path = "../../../snapshot-core/tests/core/game.rs"]
 mod game;
-#[path = "../../../crates/snapshot-core/tests/core/support.rs"]
+#[path = "../../../snapshot-core/tests/core/support.rs"]
 mod support;
 
 use std::sync::LazyLock;

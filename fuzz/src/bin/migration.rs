@@ -2,17 +2,17 @@
 #![no_main]
 #![allow(dead_code, reason = "the modules are the core's tests'")]
 
-#[path = "../../../crates/snapshot-core/tests/saves/later_build.rs"]
+#[path = "../../../snapshot-core/tests/saves/later_build.rs"]
 mod later_build;
-#[path = "../../../crates/snapshot-core/tests/saves/unsealed.rs"]
+#[path = "../../../snapshot-core/tests/saves/unsealed.rs"]
 mod unsealed;
 
 use snapshot_fuzz::{LIMIT, head_len, inspect, plant, play};
 
 const SAVES: [&[u8]; 3] = [
-    include_bytes!("../../../crates/snapshot-core/tests/fixtures/format-1/game-v1.snap"),
-    include_bytes!("../../../crates/snapshot-core/tests/fixtures/format-1/banner-v1.snap"),
-    include_bytes!("../../../crates/snapshot-core/tests/fixtures/format-1/every-shape.snap"),
+    include_bytes!("../../../snapshot-core/tests/fixtures/format-1/game-v1.snap"),
+    include_bytes!("../../../snapshot-core/tests/fixtures/format-1/banner-v1.snap"),
+    include_bytes!("../../../snapshot-core/tests/fixtures/format-1/every-shape.snap"),
 ];
 
 libfuzzer_sys::fuzz_target!(

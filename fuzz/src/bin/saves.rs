@@ -2,11 +2,11 @@
 #![no_main]
 #![allow(dead_code, reason = "the modules are the core's tests'")]
 
-#[path = "../../../crates/snapshot-core/tests/core/game.rs"]
+#[path = "../../../snapshot-core/tests/core/game.rs"]
 mod game;
-#[path = "../../../crates/snapshot-core/tests/core/support.rs"]
+#[path = "../../../snapshot-core/tests/core/support.rs"]
 mod support;
-#[path = "../../../crates/snapshot-core/tests/saves/unsealed.rs"]
+#[path = "../../../snapshot-core/tests/saves/unsealed.rs"]
 mod unsealed;
 
 use std::sync::LazyLock;

@@ -4,7 +4,7 @@ use std::fmt;
 
 use sync_protocol::{PlayerId, Reason, SeatChange, Tick, WireError};
 
-use crate::StoreError;
+use crate::store_error::StoreError;
 
 /// Something that happened in a room. A `player` of `None` is a spectator.
 #[derive(Clone, Debug, PartialEq, Eq)]

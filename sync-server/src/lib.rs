@@ -31,7 +31,9 @@ pub mod journal;
 pub mod limits;
 mod net;
 pub mod room;
+#[allow(missing_debug_implementations, reason = "only `Store` is for users")]
 mod store;
+mod store_error;
 
 pub use config::RoomConfig;
 pub use event::RoomEvent;
@@ -41,4 +43,8 @@ pub use net::{
     Certificate, CertificateError, DEFAULT_ADDRESS, HostMessage, Reply, RequestError, RoomInfo,
     RoomState, Server, ServerBuilder, ServerHandle, StartError, StopError,
 };
-pub use store::{Store, StoreError};
+#[doc(hidden)]
+#[cfg(feature = "sqlite")]
+pub use store::SimulatedStore;
+pub use store::Store;
+pub use store_error::StoreError;

@@ -11,12 +11,12 @@ use super::node::{Node, lock};
 use super::panics::catch_blocking;
 use crate::journal::Draft;
 use crate::limits::{STORE_ATTEMPTS_WHEN_STOPPING, STORE_RETRY_DELAY};
-use crate::store::{Lease, Letter, Release, Write};
+use crate::store::{Letter, Release, Tenure, Write};
 use crate::{RoomEvent, StoreError};
 
 pub(super) struct Keeper<G: Game> {
     pub(super) node: Arc<Node<G>>,
-    pub(super) lease: Lease,
+    pub(super) lease: Tenure,
     pub(super) vitals: Arc<Mutex<Vitals>>,
     /// How long an entry that nobody waits for may wait to share a transaction.
     pub(super) patience: Duration,
@@ -93,7 +93,7 @@ impl<G: Game> Keeper<G> {
 
     /// If this fails, the room is loaded once more, and deleted when it is idle again.
     pub(super) async fn delete(&self) {
-        let Lease { room, fence } = self.lease.clone();
+        let Tenure { room, fence } = self.lease.clone();
         let _ = self.node.store.call(move |tables| tables.delete(&room, Some(fence))).await;
     }
 }

@@ -19,7 +19,7 @@ use super::node::Node;
 use super::panics::{catch_async, catch_blocking};
 use crate::journal::{Journal, RestoreError, Source, Stored, Wreck};
 use crate::limits::{MAX_BATCH_DELAY, RESTART_WINDOW};
-use crate::store::{Claim, Lease, Release};
+use crate::store::{Claim, Release, Tenure};
 use crate::{RoomConfig, RoomEvent, StoreError};
 
 /// What to do if the store has no such room.
@@ -83,12 +83,12 @@ impl<G: Game> Life<G> {
                 (Some(serde_json::Value::from(given.0.keys()).to_string()), Some(given.1))
             }
         };
-        let claim = move |tables: &mut crate::store::Tables| {
+        let claim = move |tables: &mut dyn crate::store::Tables| {
             tables.claim(&room, options.as_deref().map(|options| (options, limit)))
         };
         let claim = self.node.store.call(claim).await;
         match claim.inspect_err(|error| self.node.report_claim(&self.name, error))? {
-            Claim::Granted { lease, options, stored } => {
+            Claim::Granted { tenure: lease, options, stored } => {
                 self.prepare(lease, &options, stored, world).await
             }
             Claim::Elsewhere(_) | Claim::Failed(_) if world.is_some() => Err(RequestError::Exists),
@@ -103,7 +103,7 @@ impl<G: Game> Life<G> {
 
     async fn prepare(
         &self,
-        lease: Lease,
+        lease: Tenure,
         options: &str,
         stored: Option<Stored>,
         world: Option<World>,
@@ -217,7 +217,7 @@ async fn start<G: Game>(
 ) -> Result<Actor<G>, RequestError> {
     let (shared, config) = (keeper.clone(), config.clone());
     let opened = catch_blocking(move || {
-        let (settings, Lease { room, fence }) = (&shared.node.settings, &shared.lease);
+        let (settings, Tenure { room, fence }) = (&shared.node.settings, &shared.lease);
         let source = source.unwrap_or_else(|| Source::New(settings.game.create(room)));
         let (game, epoch) = (settings.game.clone(), Epoch(RandomState::new().hash_one(room)));
         Journal::open(game, source, config, &settings.migrations, (epoch, *fence), Instant::now())

@@ -12,7 +12,7 @@ use super::link::Link;
 use crate::journal::Entry;
 use crate::limits::MAILBOX_MESSAGES;
 use crate::room::{ConnectionId, Room};
-use crate::store::{Lease, Peer};
+use crate::store::{Peer, Tenure};
 use crate::{JoinRequest, StoreError};
 
 pub(super) type Call<G> = Box<dyn FnOnce(&mut Room<G>) + Send>;
@@ -34,7 +34,7 @@ pub(super) type Datagram = (ConnectionId, Instant, Bytes);
 
 /// An entry that the host stores together with those of other rooms.
 pub(super) struct Share {
-    pub(super) entry: (Lease, Entry),
+    pub(super) entry: (Tenure, Entry),
     /// Dropped if that fails, and the room then stores the entry by itself.
     pub(super) stored: oneshot::Sender<()>,
 }

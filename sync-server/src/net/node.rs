@@ -104,6 +104,10 @@ impl<G: Game> Node<G> {
     pub(super) async fn renew(&self) -> Result<(), StoreError> {
         let (address, lease) = (self.address.clone(), self.settings.store.lease);
         let Condition { draining, stopping, .. } = *self.condition();
-        self.store.call_promptly(move |it| it.renew(&address, lease, !draining && !stopping)).await
+        self.store
+            .call_on(crate::store::Lane::Leases, move |it| {
+                it.renew(&address, lease, !draining && !stopping)
+            })
+            .await
     }
 }

@@ -204,7 +204,11 @@ impl<G: Game> Running<G> {
             endpoint.close(Cause::ShuttingDown.code().into(), &[]);
             let _ = timeout(SHUTDOWN_TIMEOUT, endpoint.wait_idle()).await;
             upkeep.shutdown().await;
-            let _ = timeout(SHUTDOWN_TIMEOUT, store.call_promptly(|it| it.resign())).await;
+            let _ = timeout(
+                SHUTDOWN_TIMEOUT,
+                store.call_on(crate::store::Lane::Leases, |it| it.resign()),
+            )
+            .await;
             let _ = timeout(STOP_TIMEOUT, store.close()).await;
             outcome
         });

@@ -60,7 +60,8 @@ pub(super) async fn keep_surveying<G: Game>(directory: Arc<Directory<G>>) {
 
 /// Returns the other nodes that take rooms.
 pub(super) async fn survey<G: Game>(directory: &Directory<G>) -> Result<Vec<Peer>, StoreError> {
-    let found = directory.node.store.call_promptly(|tables| tables.survey()).await?;
+    let found =
+        directory.node.store.call_on(crate::store::Lane::Leases, |tables| tables.survey()).await?;
     let peers = found.peers;
     directory.node.peers.send_if_modified(|known| std::mem::replace(known, peers.clone()) != peers);
     let open = |room: &Name, creation| {
@@ -76,7 +77,11 @@ pub(super) async fn survey<G: Game>(directory: &Directory<G>) -> Result<Vec<Peer
         // A room that was handed to this node and cannot run here is left to the others.
         if open(&lease.room, Creation::Never).is_none() && is_own {
             let release = Release { awake: true, ..Release::default() };
-            directory.node.store.call_promptly(move |it| it.release(&lease, &release)).await?;
+            directory
+                .node
+                .store
+                .call_on(crate::store::Lane::Leases, move |it| it.release(&lease, &release))
+                .await?;
         }
     }
     Ok(peers)

@@ -1,20 +1,32 @@
-//! Where rooms are kept: SQLite for one machine, PostgreSQL for several.
+//! Where rooms are kept: memory or SQLite for one machine, PostgreSQL for several.
 //!
-//! Both run the same statements. A node holds a lease, and owns rooms while that lasts. Each claim
-//! of a room raises its fence, and every write names the fence that it was claimed under, so an
-//! owner that has been replaced can write nothing, whatever its clock says.
+//! Both databases run the same statements. A node holds a lease, and owns rooms while that lasts.
+//! Each claim of a room raises its fence, and every write names the fence that it was claimed
+//! under, so an owner that has been replaced can write nothing, whatever its clock says.
 //!
-//! The layers run one way: `database` ← `sqlite`, `postgres` ← `schema`, `tables` ← `worker`.
+//! The layers run one way: `tables` and `database` ← `memory`, `sql`, `schema`, `sqlite` and
+//! `postgres` ← `location` ← `worker`.
 
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod database;
 mod location;
+mod memory;
+#[cfg(feature = "postgres")]
 mod postgres;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod schema;
+#[cfg(feature = "sqlite")]
+mod simulated;
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+mod sql;
+#[cfg(feature = "sqlite")]
 mod sqlite;
 mod tables;
 mod worker;
 
-pub use database::StoreError;
 pub use location::Store;
-pub(crate) use tables::{Claim, Lease, Letter, Listed, NodeId, Peer, Release, Tables, Write};
+#[cfg(feature = "sqlite")]
+pub use simulated::SimulatedStore;
+pub use tables::{Claim, Letter, Listed, NodeId, Peer, Release, Tables, Tenure, Write};
 pub(crate) use worker::Connection;
+pub use worker::Lane;

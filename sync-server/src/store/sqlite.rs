@@ -9,28 +9,32 @@ use rusqlite::{Connection, ToSql, params_from_iter};
 use super::database::{Database, Row, Statement, StoreError, Value};
 use crate::limits::{MAX_IDLE_WAL_BYTES, STORE_BUSY_TIMEOUT};
 
-const DIALECT: [(&str, &str); 7] = [
+const DIALECT: [(&str, &str); 6] = [
     ("$", "?"),
     ("{begin}", "BEGIN IMMEDIATE"),
     ("{lock}", ""),
     ("{exclusive}", "SELECT 1"),
-    ("{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)"),
     ("{blob}", "BLOB"),
     ("{serial}", "INTEGER PRIMARY KEY AUTOINCREMENT"),
 ];
+
+const SYSTEM_CLOCK: &str = "CAST(unixepoch('subsec') * 1000 AS INTEGER)";
 
 /// More than there are, so that none is prepared twice.
 const CACHED_STATEMENTS: usize = 64;
 
 pub(super) struct Sqlite {
     connection: Connection,
+    /// What stands for `{now}`.
+    clock: &'static str,
     /// Released after the connection has closed, or by the system when the process dies.
     _lock: Option<File>,
 }
 
 impl Sqlite {
-    pub(super) fn memory() -> Result<Self, StoreError> {
-        Self::prepare(Connection::open_in_memory(), None).map_err(failed)
+    /// A database in memory, whose time in milliseconds is the expression `clock`.
+    pub(super) fn simulated(clock: &'static str) -> Result<Self, StoreError> {
+        Ok(Self { clock, ..Self::prepare(Connection::open_in_memory(), None).map_err(failed)? })
     }
 
     /// Opens a file for this process alone. Tools may still read it.
@@ -58,12 +62,12 @@ impl Sqlite {
         // A commit has then reached the disk, also on macOS.
         connection.pragma_update(None, "synchronous", "FULL")?;
         connection.pragma_update(None, "fullfsync", true)?;
-        Ok(Self { connection, _lock: lock })
+        Ok(Self { connection, clock: SYSTEM_CLOCK, _lock: lock })
     }
 
     fn execute(&self, statement: &Statement) -> rusqlite::Result<Vec<Row>> {
         let fill = |sql: String, (gap, text): &(&str, &str)| sql.replace(gap, text);
-        let sql = DIALECT.iter().fold(statement.sql.to_owned(), fill);
+        let sql = DIALECT.iter().fold(statement.sql.replace("{now}", self.clock), fill);
         let mut prepared = self.connection.prepare_cached(&sql)?;
         let columns = prepared.column_count();
         let rows = prepared.query_map(params_from_iter(&statement.parameters), |row| {

@@ -1,52 +1,103 @@
-//! Every operation on the tables, written once for both databases.
+//! What a node asks of a store. Each operation is made as the node that opened the tables.
 
-/// The nodes whose leases have not run out.
-macro_rules! live_nodes {
-    () => {
-        "(SELECT id FROM sync_nodes WHERE expires > {now})"
-    };
-}
-
-/// True of a row of `sync_rooms` that the node `$1` may claim.
-macro_rules! claimable {
-    () => {
-        concat!("(owner IS NULL OR owner = $1 OR owner NOT IN ", live_nodes!(), ")")
-    };
-}
-
-mod mail;
-mod nodes;
-mod rooms;
-mod writes;
+use std::time::Duration;
 
 use bytes::Bytes;
 use sync_protocol::{Name, Tick};
 
-use super::database::{Database, Row};
 use crate::journal::{Entry, Stored};
+use crate::store_error::StoreError;
+
+/// A store's operations, which may block.
+pub trait Tables: Rooms + Entries + Mail + Nodes + Send {}
+
+/// Claiming rooms, reading them and giving them up.
+pub trait Rooms {
+    /// Takes a room unless another live node has it. `create` has the options for a missing one,
+    /// and the most rooms that the store may hold.
+    fn claim(&mut self, room: &Name, create: Option<(&str, u64)>) -> Result<Claim, StoreError>;
+
+    /// What is stored of a room. Only its owner is sure to see one state of it.
+    fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError>;
+
+    /// Gives a room up, unless it has been taken over.
+    fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError>;
+
+    /// Removes a room that no other live node has, and returns whether there was one.
+    ///
+    /// Its owner gives the fence, and leaves the mail, which brings a new room of that name.
+    fn delete(&mut self, room: &Name, fence: Option<u64>) -> Result<bool, StoreError>;
+
+    /// Gives the rooms that have failed, and the letters that were set aside, another chance.
+    fn retry(&mut self) -> Result<(), StoreError>;
+
+    /// Every room, by name.
+    fn list(&mut self) -> Result<Vec<Listed>, StoreError>;
+}
+
+/// Storing what rooms' journals hand out.
+pub trait Entries {
+    /// Stores several writes in one transaction, but for those that are fenced.
+    fn write(&mut self, writes: &[Write]) -> Result<Vec<Result<(), StoreError>>, StoreError>;
+}
+
+/// Reading what rooms have posted. A room removes its letters with the entry that takes them.
+pub trait Mail {
+    /// The oldest mail of a room.
+    fn letters(&mut self, room: &Name) -> Result<Vec<Letter>, StoreError>;
+
+    /// Keeps a letter for a build that can read it, and out of the way of those behind it.
+    fn set_aside(&mut self, letter: i64) -> Result<(), StoreError>;
+
+    /// The oldest mail for this node's host, with that of the nodes that are gone.
+    fn host_letters(&mut self) -> Result<Vec<Letter>, StoreError>;
+
+    /// Removes each letter that the host has taken, and sets the others aside.
+    fn settle_host_letters(&mut self, letters: &[(i64, bool)]) -> Result<(), StoreError>;
+}
+
+/// Leases, and what a node learns of the others.
+pub trait Nodes {
+    /// Starts or extends this node's lease, and says whether it takes rooms.
+    fn renew(&mut self, address: &str, lease: Duration, accepting: bool) -> Result<(), StoreError>;
+
+    /// Ends this node's lease.
+    fn resign(&mut self) -> Result<(), StoreError>;
+
+    /// The other nodes, and the rooms that wait for one.
+    fn survey(&mut self) -> Result<Survey, StoreError>;
+
+    /// What has become of rooms that this node handed to others, in the same order.
+    fn handovers(&mut self, rooms: &[Tenure]) -> Result<Vec<Handover>, StoreError>;
+
+    /// Takes back a room that was handed over, unless another node has it running. Returns whether
+    /// it is this node's again.
+    fn recall(&mut self, tenure: &Tenure) -> Result<bool, StoreError>;
+}
 
 /// One run of one server. It is random, so a restarted server is another node.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct NodeId(pub(crate) i64);
+pub struct NodeId(pub i64);
 
 /// The right to write a room, until somebody claims it again.
 #[derive(Clone, Debug)]
-pub(crate) struct Lease {
-    pub(crate) room: Name,
-    pub(crate) fence: u64,
+pub struct Tenure {
+    /// The room.
+    pub room: Name,
+    /// The fencing token: one more with each claim of the room.
+    pub fence: u64,
 }
 
-pub(crate) enum Claim {
+/// The answer to a claim.
+pub enum Claim {
     /// With the room's options as JSON, and nothing stored if it is new.
-    Granted {
-        lease: Lease,
-        options: String,
-        stored: Option<Stored>,
-    },
+    #[allow(missing_docs, reason = "the variant's text covers its fields")]
+    Granted { tenure: Tenure, options: String, stored: Option<Stored> },
     /// A live node with this address has it.
     Elsewhere(String),
     /// It has failed for this reason, and waits for an operator.
     Failed(String),
+    /// The store has no such room.
     Missing,
     /// It is missing, and the store has as many rooms as it may.
     Full,
@@ -54,59 +105,87 @@ pub(crate) enum Claim {
 
 /// One transaction: all of it is stored, or none.
 #[derive(Clone, Default)]
-pub(crate) struct Write {
-    pub(crate) entries: Vec<(Lease, Entry)>,
+pub struct Write {
+    /// Each is stored only under its fence.
+    pub entries: Vec<(Tenure, Entry)>,
     /// Commands from the host.
-    pub(crate) posts: Vec<(Name, Bytes)>,
+    pub posts: Vec<(Name, Bytes)>,
+}
+
+impl Write {
+    /// Roughly how much it writes.
+    pub(crate) fn bytes(&self) -> usize {
+        let size = |(_, entry): &(Tenure, Entry)| {
+            let world = entry.checkpoint.iter().flat_map(|checkpoint| &checkpoint.world);
+            let posts = entry.posts.iter().map(|post| &post.command);
+            world.chain(posts).chain(&entry.record).map(Bytes::len).sum::<usize>()
+        };
+        self.entries.iter().map(size).chain(self.posts.iter().map(|post| post.1.len())).sum()
+    }
 }
 
 /// How an owner gives a room up.
 #[derive(Clone, Default)]
-pub(crate) struct Release {
+pub struct Release {
     /// The node that gets it. Otherwise any may claim it.
-    pub(crate) to: Option<NodeId>,
+    pub to: Option<NodeId>,
     /// Whether it should run again without waiting for a join.
-    pub(crate) awake: bool,
-    pub(crate) problem: Option<String>,
+    pub awake: bool,
+    /// Why it has failed, if it has.
+    pub problem: Option<String>,
 }
 
-/// A command that waits in the store: for `room`, or from it if it is for the host.
-pub(crate) struct Letter {
-    pub(crate) number: i64,
-    pub(crate) room: Name,
-    pub(crate) command: Bytes,
+/// What has become of a room that was handed to another node.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handover {
+    /// That node has not looked at it yet.
+    Pending,
+    /// It should be running, and no live node has it.
+    Refused,
+    /// Another node has claimed it, or it no longer waits to run.
+    Taken,
+}
+
+/// A command that waits in the store.
+#[derive(Clone)]
+pub struct Letter {
+    /// Unique in the store, and higher for a later letter.
+    pub number: i64,
+    /// The room that it is for, or the one that it is from if it is for the host.
+    pub room: Name,
+    /// The encoded command.
+    pub command: Bytes,
 }
 
 /// Another node that takes rooms.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Peer {
-    pub(crate) id: NodeId,
-    pub(crate) address: String,
+pub struct Peer {
+    /// Its run.
+    pub id: NodeId,
+    /// Where clients dial it.
+    pub address: String,
 }
 
-pub(crate) struct Survey {
-    pub(crate) peers: Vec<Peer>,
+/// What a node finds when it looks for work.
+#[derive(Default)]
+pub struct Survey {
+    /// The other nodes that take rooms.
+    pub peers: Vec<Peer>,
     /// The rooms that should be running, and that no other live node has, and whether each is
     /// this node's.
-    pub(crate) awake: Vec<(Lease, bool)>,
-    /// Likewise, those with mail.
-    pub(crate) mail: Vec<Name>,
+    pub awake: Vec<(Tenure, bool)>,
+    /// The rooms that have mail, and that no other live node has.
+    pub mail: Vec<Name>,
 }
 
-pub(crate) struct Listed {
-    pub(crate) name: Name,
-    pub(crate) tick: Tick,
+/// A room in the store.
+pub struct Listed {
+    /// Its name.
+    pub name: Name,
+    /// Its latest stored tick.
+    pub tick: Tick,
     /// The address of another live node that has it.
-    pub(crate) elsewhere: Option<String>,
-    pub(crate) problem: Option<String>,
-}
-
-pub(crate) struct Tables {
-    pub(super) database: Box<dyn Database>,
-    pub(super) node: NodeId,
-}
-
-/// A row that somebody has given an impossible name is no room.
-fn name(row: &Row) -> Option<Name> {
-    row.text(0)?.parse().ok()
+    pub elsewhere: Option<String>,
+    /// Why it has failed, if it has.
+    pub problem: Option<String>,
 }

@@ -6,26 +6,34 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::{Semaphore, oneshot};
 
-use super::database::StoreError;
 use super::location::Store;
-use super::schema;
 use super::tables::{NodeId, Tables, Write};
-use crate::limits::{MAX_STORE_REQUESTS, MAX_TRANSACTION_BYTES, STORE_TIMEOUT};
+use crate::limits::{MAX_STORE_REQUESTS, MAX_TRANSACTION_BYTES};
+use crate::store_error::StoreError;
 
+type Call = Box<dyn FnOnce(&mut dyn Tables) + Send>;
 type Verdict = oneshot::Sender<Result<(), StoreError>>;
 
 enum Job {
     /// It may wait until this time for others to share its transaction.
     Write(Write, Instant, Verdict),
-    Call(Box<dyn FnOnce(&mut Tables) + Send>),
+    Call(Call),
     /// The sender is dropped once the database is closed.
     Close(oneshot::Sender<()>),
+}
+
+/// Which of a store's connections a request takes. Each answers its own in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lane {
+    /// The one that stores rooms.
+    Rooms,
+    /// In a shared store, one that no large checkpoint holds up.
+    Leases,
 }
 
 /// An open store.
 pub(crate) struct Connection {
     rooms: mpsc::Sender<Job>,
-    /// In a shared store, leases have a connection that no large checkpoint holds up.
     leases: Option<mpsc::Sender<Job>>,
     /// Bounds the two queues.
     requests: Semaphore,
@@ -39,16 +47,9 @@ impl Connection {
         node: NodeId,
         address: &str,
     ) -> Result<Self, StoreError> {
-        let mut tables = Tables { database: store.connect(STORE_TIMEOUT)?, node };
-        schema::open(&mut *tables.database, game)?;
-        tables.forget_nodes(address)?;
-        tables.retry()?;
-        let leases = store.is_shared().then(|| {
-            let database = store.connect(store.lease)?;
-            spawn(Tables { database, node })
-        });
-        let (rooms, requests) = (spawn(tables)?, Semaphore::new(MAX_STORE_REQUESTS));
-        Ok(Self { rooms, leases: leases.transpose()?, requests })
+        let (rooms, leases) = store.open(game, node, address)?;
+        let (rooms, leases) = (spawn(rooms)?, leases.map(spawn).transpose()?);
+        Ok(Self { rooms, leases, requests: Semaphore::new(MAX_STORE_REQUESTS) })
     }
 
     pub(crate) async fn write(&self, write: Write, patience: Duration) -> Result<(), StoreError> {
@@ -57,17 +58,18 @@ impl Connection {
 
     pub(crate) async fn call<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&mut Tables) -> Result<T, StoreError> + Send + 'static,
+        call: impl FnOnce(&mut dyn Tables) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.ask(&self.rooms, |answer| job(call, answer)).await
+        self.call_on(Lane::Rooms, call).await
     }
 
-    /// As `call`, for what a lease depends on.
-    pub(crate) async fn call_promptly<T: Send + 'static>(
+    pub(crate) async fn call_on<T: Send + 'static>(
         &self,
-        call: impl FnOnce(&mut Tables) -> Result<T, StoreError> + Send + 'static,
+        lane: Lane,
+        call: impl FnOnce(&mut dyn Tables) -> Result<T, StoreError> + Send + 'static,
     ) -> Result<T, StoreError> {
-        self.ask(self.leases.as_ref().unwrap_or(&self.rooms), |answer| job(call, answer)).await
+        let queue = self.leases.as_ref().filter(|_| lane == Lane::Leases).unwrap_or(&self.rooms);
+        self.ask(queue, |answer| job(call, answer)).await
     }
 
     /// Finishes what was asked before, and closes the database.
@@ -92,16 +94,17 @@ impl Connection {
 }
 
 fn job<T: Send + 'static>(
-    call: impl FnOnce(&mut Tables) -> T + Send + 'static,
+    call: impl FnOnce(&mut dyn Tables) -> T + Send + 'static,
     answer: oneshot::Sender<T>,
 ) -> Job {
     Job::Call(Box::new(move |tables| drop(answer.send(call(tables)))))
 }
 
-fn spawn(tables: Tables) -> Result<mpsc::Sender<Job>, StoreError> {
+fn spawn(tables: Box<dyn Tables>) -> Result<mpsc::Sender<Job>, StoreError> {
     let (queue, jobs) = mpsc::channel();
     let thread = thread::Builder::new().name("sync-store".into());
-    thread.spawn(move || serve(tables, &jobs)).map_err(StoreError::database)?;
+    let spawned = thread.spawn(move || serve(tables, &jobs));
+    spawned.map_err(|error| StoreError::Database(format!("cannot start its thread: {error}")))?;
     Ok(queue)
 }
 
@@ -115,7 +118,7 @@ struct Batch {
 }
 
 impl Batch {
-    fn commit(&mut self, tables: &mut Tables) {
+    fn commit(&mut self, tables: &mut dyn Tables) {
         let Self { writes, verdicts, .. } = std::mem::take(self);
         if !writes.is_empty() {
             let outcomes = tables.write(&writes);
@@ -125,7 +128,7 @@ impl Batch {
     }
 }
 
-fn serve(mut tables: Tables, jobs: &mpsc::Receiver<Job>) {
+fn serve(mut tables: Box<dyn Tables>, jobs: &mpsc::Receiver<Job>) {
     let mut batch = Batch::default();
     let _closed = loop {
         // Even when the batch is due, what is already waiting joins it first.
@@ -138,7 +141,7 @@ fn serve(mut tables: Tables, jobs: &mpsc::Receiver<Job>) {
                 // So a large world goes alone, and takes nobody with it if it does not fit.
                 let bytes = write.bytes();
                 if batch.bytes + bytes > MAX_TRANSACTION_BYTES {
-                    batch.commit(&mut tables);
+                    batch.commit(&mut *tables);
                 }
                 batch.due = Some(batch.due.map_or(due, |earlier| earlier.min(due)));
                 batch.bytes += bytes;
@@ -147,15 +150,15 @@ fn serve(mut tables: Tables, jobs: &mpsc::Receiver<Job>) {
             }
             Ok(Job::Call(call)) => {
                 if batch.due.is_some_and(|due| due <= Instant::now()) {
-                    batch.commit(&mut tables);
+                    batch.commit(&mut *tables);
                 }
-                call(&mut tables);
+                call(&mut *tables);
             }
-            Err(RecvTimeoutError::Timeout) => batch.commit(&mut tables),
+            Err(RecvTimeoutError::Timeout) => batch.commit(&mut *tables),
             Ok(Job::Close(closed)) => break Some(closed),
             Err(RecvTimeoutError::Disconnected) => break None,
         }
     };
-    batch.commit(&mut tables);
+    batch.commit(&mut *tables);
     drop(tables);
 }

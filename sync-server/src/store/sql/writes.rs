@@ -3,21 +3,18 @@
 use bytes::Bytes;
 use sync_protocol::Name;
 
-use super::{Lease, NodeId, Tables, Write};
+use super::Sql;
 use crate::journal::Entry;
 use crate::store::database::{Row, Statement, StoreError, sql};
+use crate::store::tables::{Entries, NodeId, Tenure, Write};
 
-impl Tables {
-    /// Stores several writes in one transaction, but for those that are fenced.
-    pub(in crate::store) fn write(
-        &mut self,
-        writes: &[Write],
-    ) -> Result<Vec<Result<(), StoreError>>, StoreError> {
-        let lock = |(lease, _): &(Lease, Entry)| {
+impl Entries for Sql {
+    fn write(&mut self, writes: &[Write]) -> Result<Vec<Result<(), StoreError>>, StoreError> {
+        let lock = |(tenure, _): &(Tenure, Entry)| {
             sql!(
                 "SELECT sequence FROM sync_rooms WHERE name = $1 AND fence = $2 AND owner = $3 {lock}",
-                lease.room.as_str(),
-                lease.fence,
+                tenure.room.as_str(),
+                tenure.fence,
                 self.node.0,
             )
         };
@@ -33,8 +30,8 @@ impl Tables {
             verdicts.push(sequences.map(|sequences| {
                 // An entry comes twice when the answer to its commit was lost.
                 let entries = write.entries.iter().zip(sequences);
-                for ((lease, entry), _) in entries.filter(|((_, new), old)| new.sequence > *old) {
-                    add_entry(&mut statements, self.node, lease.room.as_str(), entry);
+                for ((tenure, entry), _) in entries.filter(|((_, new), old)| new.sequence > *old) {
+                    add_entry(&mut statements, self.node, tenure.room.as_str(), entry);
                 }
                 statements.extend(write.posts.iter().map(|(to, it)| post(to, it)));
             }));
@@ -91,16 +88,4 @@ fn add_entry(statements: &mut Vec<Statement>, node: NodeId, room: &str, entry: &
     }));
     statements
         .extend(entry.taken.iter().map(|&id| sql!("DELETE FROM sync_mail WHERE id = $1", id)));
-}
-
-impl Write {
-    /// Roughly how much it writes.
-    pub(crate) fn bytes(&self) -> usize {
-        let size = |(_, entry): &(Lease, Entry)| {
-            let world = entry.checkpoint.iter().flat_map(|checkpoint| &checkpoint.world);
-            let posts = entry.posts.iter().map(|post| &post.command);
-            world.chain(posts).chain(&entry.record).map(Bytes::len).sum::<usize>()
-        };
-        self.entries.iter().map(size).chain(self.posts.iter().map(|post| post.1.len())).sum()
-    }
 }

@@ -2,21 +2,39 @@
 
 use sync_protocol::{Name, Tick};
 
-use super::{Claim, Lease, Listed, Release, Tables, name};
+use super::{Sql, name};
 use crate::journal::Stored;
 use crate::store::database::{Row, StoreError, sql};
+use crate::store::tables::{Claim, Listed, Release, Rooms, Tenure};
 
 /// A claim tries again when another node creates or gives up the room in the same instant.
 const CLAIM_ATTEMPTS: usize = 3;
 
-impl Tables {
-    /// Takes a room unless another live node has it. `create` has the options for a missing one,
-    /// and the most rooms that the store may hold.
-    pub(crate) fn claim(
+impl Sql {
+    fn create(
         &mut self,
         room: &Name,
-        create: Option<(&str, u64)>,
-    ) -> Result<Claim, StoreError> {
+        options: &str,
+        limit: u64,
+    ) -> Result<Option<Claim>, StoreError> {
+        let rooms = self.database.query(sql!("SELECT count(*) FROM sync_rooms"))?;
+        if rooms.first().ok_or_else(StoreError::damaged)?.count(0)? >= limit {
+            return Ok(Some(Claim::Full));
+        }
+        let created = self.database.query(sql!(
+            "INSERT INTO sync_rooms VALUES ($1, $2, 1, 1, 0, 0, $3, NULL)
+             ON CONFLICT (name) DO NOTHING RETURNING fence",
+            room.as_str(),
+            self.node.0,
+            options,
+        ))?;
+        let (tenure, options) = (Tenure { room: room.clone(), fence: 1 }, options.to_owned());
+        Ok((!created.is_empty()).then_some(Claim::Granted { tenure, options, stored: None }))
+    }
+}
+
+impl Rooms for Sql {
+    fn claim(&mut self, room: &Name, create: Option<(&str, u64)>) -> Result<Claim, StoreError> {
         let (node, name) = (self.node.0, room.as_str());
         for _ in 0..CLAIM_ATTEMPTS {
             let mut found = self.database.run(&[
@@ -42,9 +60,9 @@ impl Tables {
                 ),
             ])?;
             if let Some(row) = found.pop().unwrap_or_default().first() {
-                let lease = Lease { room: room.clone(), fence: row.count(0)? };
+                let tenure = Tenure { room: room.clone(), fence: row.count(0)? };
                 let options = row.text(1).ok_or_else(StoreError::damaged)?.to_owned();
-                return Ok(Claim::Granted { lease, options, stored: self.read(room)? });
+                return Ok(Claim::Granted { tenure, options, stored: self.read(room)? });
             }
             let found = self.database.query(sql!(
                 "SELECT address, problem FROM sync_rooms LEFT JOIN sync_nodes ON id = owner
@@ -66,29 +84,7 @@ impl Tables {
         Err(StoreError::Database("other nodes keep claiming and releasing the room".to_owned()))
     }
 
-    fn create(
-        &mut self,
-        room: &Name,
-        options: &str,
-        limit: u64,
-    ) -> Result<Option<Claim>, StoreError> {
-        let rooms = self.database.query(sql!("SELECT count(*) FROM sync_rooms"))?;
-        if rooms.first().ok_or_else(StoreError::damaged)?.count(0)? >= limit {
-            return Ok(Some(Claim::Full));
-        }
-        let created = self.database.query(sql!(
-            "INSERT INTO sync_rooms VALUES ($1, $2, 1, 1, 0, 0, $3, NULL)
-             ON CONFLICT (name) DO NOTHING RETURNING fence",
-            room.as_str(),
-            self.node.0,
-            options,
-        ))?;
-        let (lease, options) = (Lease { room: room.clone(), fence: 1 }, options.to_owned());
-        Ok((!created.is_empty()).then_some(Claim::Granted { lease, options, stored: None }))
-    }
-
-    /// What is stored of a room. Only its owner is sure to see one state of it.
-    pub(crate) fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError> {
+    fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError> {
         let name = room.as_str();
         let found = self.database.run(&[
             sql!("SELECT sequence FROM sync_rooms WHERE name = $1", name),
@@ -114,13 +110,12 @@ impl Tables {
         Ok(Some(stored))
     }
 
-    /// Gives a room up, unless it has been taken over.
-    pub(crate) fn release(&mut self, lease: &Lease, release: &Release) -> Result<(), StoreError> {
+    fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError> {
         let release = sql!(
             "UPDATE sync_rooms SET owner = $4, awake = $5, problem = $6
              WHERE name = $1 AND fence = $2 AND owner = $3",
-            lease.room.as_str(),
-            lease.fence,
+            tenure.room.as_str(),
+            tenure.fence,
             self.node.0,
             release.to.map(|node| node.0),
             release.awake,
@@ -129,10 +124,7 @@ impl Tables {
         self.database.query(release).map(drop)
     }
 
-    /// Removes a room that no other live node has, and returns whether there was one.
-    ///
-    /// Its owner gives the fence, and leaves the mail, which brings a new room of that name.
-    pub(crate) fn delete(&mut self, room: &Name, fence: Option<u64>) -> Result<bool, StoreError> {
+    fn delete(&mut self, room: &Name, fence: Option<u64>) -> Result<bool, StoreError> {
         let name = room.as_str();
         let remove = concat!(
             "DELETE FROM sync_rooms WHERE name = $2 AND fence = coalesce($3, fence) AND ",
@@ -154,8 +146,7 @@ impl Tables {
         self.database.query(sql!("COMMIT")).map(|_| found)
     }
 
-    /// Gives the rooms that have failed, and the letters that were set aside, another chance.
-    pub(crate) fn retry(&mut self) -> Result<(), StoreError> {
+    fn retry(&mut self) -> Result<(), StoreError> {
         let statements = [
             sql!("UPDATE sync_rooms SET problem = NULL, awake = 1 WHERE problem IS NOT NULL"),
             sql!("UPDATE sync_mail SET unreadable = 0 WHERE unreadable = 1"),
@@ -164,8 +155,7 @@ impl Tables {
         self.database.run(&statements).map(drop)
     }
 
-    /// Every room, by name.
-    pub(crate) fn list(&mut self) -> Result<Vec<Listed>, StoreError> {
+    fn list(&mut self) -> Result<Vec<Listed>, StoreError> {
         let rows = self.database.query(sql!(
             "SELECT name, tick, address, problem FROM sync_rooms
              LEFT JOIN sync_nodes ON id = owner AND id <> $1 AND expires > {now}",

@@ -2,13 +2,13 @@
 
 use sync_protocol::Name;
 
-use super::{Letter, Tables, name};
+use super::{Sql, name};
 use crate::limits::MAX_LETTERS_AT_ONCE;
 use crate::store::database::{Row, StoreError, sql};
+use crate::store::tables::{Letter, Mail};
 
-impl Tables {
-    /// The oldest mail of a room.
-    pub(crate) fn letters(&mut self, room: &Name) -> Result<Vec<Letter>, StoreError> {
+impl Mail for Sql {
+    fn letters(&mut self, room: &Name) -> Result<Vec<Letter>, StoreError> {
         let rows = self.database.query(sql!(
             "SELECT room, id, command FROM sync_mail WHERE room = $1 AND unreadable = 0
              ORDER BY id LIMIT $2",
@@ -18,14 +18,12 @@ impl Tables {
         rows.iter().map(letter).collect()
     }
 
-    /// Keeps a letter for a build that can read it, and out of the way of those behind it.
-    pub(crate) fn set_aside(&mut self, letter: i64) -> Result<(), StoreError> {
+    fn set_aside(&mut self, letter: i64) -> Result<(), StoreError> {
         let update = sql!("UPDATE sync_mail SET unreadable = 1 WHERE id = $1", letter);
         self.database.query(update).map(drop)
     }
 
-    /// The oldest mail for this node's host, with that of the nodes that are gone.
-    pub(crate) fn host_letters(&mut self) -> Result<Vec<Letter>, StoreError> {
+    fn host_letters(&mut self) -> Result<Vec<Letter>, StoreError> {
         let adopt = concat!(
             "UPDATE sync_host_mail SET node = $1 WHERE node <> $1 AND node NOT IN ",
             live_nodes!()
@@ -42,11 +40,7 @@ impl Tables {
         found.pop().unwrap_or_default().iter().map(letter).collect()
     }
 
-    /// Removes each letter that the host has taken, and sets the others aside.
-    pub(crate) fn settle_host_letters(
-        &mut self,
-        letters: &[(i64, bool)],
-    ) -> Result<(), StoreError> {
+    fn settle_host_letters(&mut self, letters: &[(i64, bool)]) -> Result<(), StoreError> {
         let settle = |&(number, taken): &(i64, bool)| match taken {
             true => sql!("DELETE FROM sync_host_mail WHERE id = $1", number),
             false => sql!("UPDATE sync_host_mail SET unreadable = 1 WHERE id = $1", number),

@@ -1,0 +1,109 @@
+//! Leases, and what a node learns of the others.
+
+use std::time::Duration;
+
+use super::{Sql, name};
+use crate::limits::MAX_NODES;
+use crate::store::database::{Row, StoreError, sql};
+use crate::store::tables::{Handover, NodeId, Nodes, Peer, Survey, Tenure};
+
+/// True of a room that should be running, and that no other live node has claimed since the fence
+/// `$3`.
+macro_rules! unclaimed {
+    () => {
+        concat!("awake = 1 AND (fence = $3 OR ", claimable!(), ")")
+    };
+}
+
+impl Sql {
+    /// Forgets the nodes that are gone. One that had this node's address need not be waited for.
+    pub(super) fn forget_nodes(&mut self, address: &str) -> Result<(), StoreError> {
+        let forget = sql!("DELETE FROM sync_nodes WHERE expires < {now} OR address = $1", address);
+        self.database.query(forget).map(drop)
+    }
+}
+
+impl Nodes for Sql {
+    fn renew(&mut self, address: &str, lease: Duration, accepting: bool) -> Result<(), StoreError> {
+        let renew = sql!(
+            "INSERT INTO sync_nodes VALUES ($1, $2, {now} + $3, $4) ON CONFLICT (id)
+             DO UPDATE SET expires = excluded.expires, accepting = excluded.accepting",
+            self.node.0,
+            address,
+            lease.as_millis() as u64,
+            accepting,
+        );
+        self.database.query(renew).map(drop)
+    }
+
+    fn resign(&mut self) -> Result<(), StoreError> {
+        self.database.query(sql!("DELETE FROM sync_nodes WHERE id = $1", self.node.0)).map(drop)
+    }
+
+    fn survey(&mut self) -> Result<Survey, StoreError> {
+        let node = self.node.0;
+        let found = self.database.run(&[
+            sql!(
+                "SELECT id, address FROM sync_nodes
+                 WHERE id <> $1 AND accepting = 1 AND expires > {now} ORDER BY id LIMIT $2",
+                node,
+                MAX_NODES,
+            ),
+            sql!(
+                concat!(
+                    "SELECT name, fence, owner FROM sync_rooms WHERE awake = 1 AND ",
+                    claimable!()
+                ),
+                node
+            ),
+            sql!(
+                concat!(
+                    "SELECT DISTINCT room FROM sync_mail LEFT JOIN sync_rooms ON name = room
+                     WHERE unreadable = 0 AND problem IS NULL AND ",
+                    claimable!()
+                ),
+                node,
+            ),
+        ])?;
+        let [peers, awake, mail] = &found[..] else { return Err(StoreError::damaged()) };
+        let peer = |row: &Row| {
+            Some(Peer { id: NodeId(row.integer(0).ok()?), address: row.text(1)?.to_owned() })
+        };
+        let room = |row: &Row| {
+            let tenure = Tenure { room: name(row)?, fence: row.count(1).ok()? };
+            Some((tenure, row.integer(2) == Ok(node)))
+        };
+        Ok(Survey {
+            peers: peers.iter().filter_map(peer).collect(),
+            awake: awake.iter().filter_map(room).collect(),
+            mail: mail.iter().filter_map(name).collect(),
+        })
+    }
+
+    fn handovers(&mut self, rooms: &[Tenure]) -> Result<Vec<Handover>, StoreError> {
+        let waiting = concat!(
+            "SELECT CAST(CASE WHEN ",
+            claimable!(),
+            " THEN 1 ELSE 0 END AS BIGINT) FROM sync_rooms WHERE name = $2 AND ",
+            unclaimed!()
+        );
+        let ask = |it: &Tenure| sql!(waiting, self.node.0, it.room.as_str(), it.fence);
+        let found = self.database.run(&Vec::from_iter(rooms.iter().map(ask)))?;
+        let handover = |rows: &Vec<Row>| match rows.first().map(|row| row.integer(0)).transpose()? {
+            None => Ok(Handover::Taken),
+            Some(0) => Ok(Handover::Pending),
+            Some(_) => Ok(Handover::Refused),
+        };
+        found.iter().map(handover).collect()
+    }
+
+    fn recall(&mut self, tenure: &Tenure) -> Result<bool, StoreError> {
+        let recall = concat!(
+            "UPDATE sync_rooms SET owner = $1 WHERE name = $2 AND ",
+            unclaimed!(),
+            " RETURNING fence"
+        );
+        let recall = sql!(recall, self.node.0, tenure.room.as_str(), tenure.fence);
+        Ok(!self.database.query(recall)?.is_empty())
+    }
+}

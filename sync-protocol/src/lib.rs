@@ -42,33 +42,31 @@
 #![forbid(unsafe_code)]
 #![warn(missing_debug_implementations)]
 
-mod game;
-mod ids;
+// The layers, from the lowest. Each uses only those before it.
 pub mod limits;
-mod link;
-mod mode;
-mod name;
-mod offline;
-mod reason;
-mod replay;
-mod sight;
-mod token;
 
-// What `sync-server` and `sync-client` share. Their bytes are stable, and these interfaces are not.
-#[doc(hidden)]
-pub mod quic;
+mod base;
+
+mod game;
+
+// What `sync-server` and `sync-client` share. Its bytes are stable, and this interface is not.
 #[doc(hidden)]
 pub mod wire;
 
-pub use game::{Game, Payload, PlayerCommand, PlayerInput, SeatChange, Step};
-pub use ids::{PlayerId, Tick, TickRate};
-pub use link::{Conditions, LossyLink, Traffic};
-pub use mode::{InvalidMode, Mode};
-pub use name::{InvalidName, Name};
+mod offline;
+mod replay;
+
+#[cfg(not(target_family = "wasm"))]
+#[doc(hidden)]
+pub mod quic;
+
+pub use base::{
+    Cause, InvalidMode, InvalidName, InvalidToken, Mode, Name, NodeAddress, PlayerId, Reason,
+    ResumeToken, Tick, TickRate, Timeouts, WireError,
+};
+pub use game::{Game, Payload, PlayerCommand, PlayerInput, SeatChange, Sight, Step};
 pub use offline::{Offline, OfflineError};
-pub use quic::{PemError, Timeouts};
-pub use reason::{Cause, Reason};
+#[cfg(not(target_family = "wasm"))]
+pub use quic::{Conditions, LossyLink, PemError, Traffic};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};
-pub use sight::Sight;
-pub use token::{InvalidToken, ResumeToken};
-pub use wire::{Epoch, KeyframeError, WireError};
+pub use wire::{Epoch, KeyframeError};

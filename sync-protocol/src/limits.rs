@@ -70,11 +70,21 @@ pub const MAX_OUTBOX_BYTES: usize = 32 << 20;
 /// for a 16-byte number.
 pub const MAX_DECODED_BYTES: usize = 16 * MAX_COMMAND_BYTES;
 
-/// The stack that a client's input or command may take to decode, which bounds how deeply a
-/// recursive type nests: some hundreds of levels.
+/// How deeply an input, a command or an event may nest where it is written. Each struct, variant,
+/// option, tuple and collection around a value is one level.
+pub const MAX_NESTING: usize = 256;
+
+/// The stack that a client's input or command may take to decode, however deeply it nests.
 pub const MAX_UNTRUSTED_STACK_BYTES: usize = 64 << 10;
 
-/// The same for a value that the server has accepted. It is higher because another build may
+/// The stack that it may take if it keeps to [`MAX_NESTING`], so that a server without optimisation
+/// reads what an optimised client wrote.
+pub const MAX_NESTED_STACK_BYTES: usize = 384 << 10;
+
+/// The most variants and fields of a game's inputs, commands and events that a hello lists.
+pub const MAX_LAYOUT_ENTRIES: usize = 4096;
+
+/// The stack for a value that the server has accepted. It is higher because another build may
 /// need more stack for each level, and must not refuse what the server ran.
 pub const MAX_ACCEPTED_STACK_BYTES: usize = 640 << 10;
 

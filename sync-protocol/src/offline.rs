@@ -7,8 +7,9 @@ use std::mem::take;
 use bytes::Bytes;
 use snapshot_core::World;
 
+use crate::base::{Name, PlayerId, Tick, WireError};
+use crate::game::{Game, SeatChange};
 use crate::wire::{Frame, FrameCommand, FrameInput, encode_command, encode_input};
-use crate::{Game, Name, PlayerId, SeatChange, Tick, WireError};
 
 /// Runs a [`Game`] in this process alone: for single player, local multiplayer and tests.
 ///

@@ -6,8 +6,9 @@ use bytes::Bytes;
 use quinn::{ReadError, ReadExactError, RecvStream, SendStream};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc};
 
+use super::closing::reason;
+use crate::base::{Cause, Reason, WireError};
 use crate::limits::MAX_OUTBOX_BYTES;
-use crate::{Cause, Reason, WireError};
 
 /// What a queued message costs beyond its bytes, so that tiny ones are bounded too.
 const MESSAGE_OVERHEAD: usize = 128;
@@ -15,7 +16,7 @@ const MESSAGE_OVERHEAD: usize = 128;
 /// Reads one message of at most `limit` bytes. Cancelling this loses the place in the stream.
 pub async fn read_message(stream: &mut RecvStream, limit: usize) -> Result<Bytes, Reason> {
     let failed = |error| match error {
-        ReadExactError::ReadError(ReadError::ConnectionLost(error)) => super::reason(&error),
+        ReadExactError::ReadError(ReadError::ConnectionLost(error)) => reason(&error),
         _ => WireError::Truncated.into(),
     };
     let mut len = [0; 4];

@@ -9,7 +9,7 @@ use snapshot_core::Checksum;
 use twox_hash::XxHash3_64;
 
 use super::{ReplayError, ReplayHeader};
-use crate::Tick;
+use crate::base::Tick;
 use crate::wire::encode;
 
 const MAGIC: &[u8; 8] = b"\x89REPLAY\n";
@@ -42,7 +42,7 @@ impl<W: Write> ReplayWriter<W> {
         Ok(writer)
     }
 
-    /// Adds a room's encoded `Still` of the last tick written.
+    /// Adds a room's encoded snapshot of the last tick written.
     pub fn keyframe(&mut self, tick: Tick, keyframe: &[u8]) -> io::Result<()> {
         self.record(Kind::Keyframe, &tick.get().to_le_bytes(), keyframe)
     }

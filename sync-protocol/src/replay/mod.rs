@@ -9,8 +9,9 @@ use snapshot_core::Checksum;
 pub use file::ReplayWriter;
 pub use player::Replay;
 
+use crate::base::{Name, Tick, TickRate, WireError};
+use crate::game::Game;
 use crate::wire::KeyframeError;
-use crate::{Game, Name, Tick, TickRate, WireError};
 
 /// What a replay is of.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -10,9 +10,10 @@ use snapshot_core::{Checksum, World};
 
 use super::file::{Head, Kind, Records};
 use super::{ReplayError, ReplayHeader};
+use crate::base::Tick;
+use crate::game::Game;
 use crate::limits::MAX_FRAME_BYTES;
 use crate::wire::{Frame, Keyframe, decode_untrusted};
-use crate::{Game, Tick};
 
 /// A recorded room, positioned at one tick. Every step is checked against the recorded checksum.
 ///

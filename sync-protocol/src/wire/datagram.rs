@@ -3,9 +3,8 @@
 
 use bytes::Bytes;
 
-use super::WireError;
 use super::codec::{Reader, put_bytes, put_number};
-use crate::Tick;
+use crate::base::{Tick, WireError};
 use crate::limits::{MAX_DATAGRAM_BYTES, MAX_INPUT_BYTES, MAX_INPUTS_PER_DATAGRAM};
 
 const GAP: u8 = 1;

@@ -6,11 +6,11 @@
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
 
-use super::WireError;
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_accepted, encode_input, put_value};
+use crate::base::{PlayerId, Tick, WireError};
+use crate::game::{Game, PlayerCommand, PlayerInput, Request, SeatChange, Step};
 use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS};
-use crate::{Game, Name, PlayerCommand, PlayerId, PlayerInput, SeatChange, Step, Tick};
 
 const HAS_CHANGES: u8 = 1;
 const HAS_COMMANDS: u8 = 2;
@@ -46,15 +46,6 @@ pub struct FrameInput {
 pub struct FrameCommand {
     pub player: Option<PlayerId>,
     pub bytes: Bytes,
-}
-
-/// What a step asks of its server. `C` is the game's command type.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request<C> {
-    /// From [`Step::checkpoint`].
-    Checkpoint,
-    /// For this room, or else for the host.
-    Post(Option<Name>, C),
 }
 
 /// Sixteen bits of the checksum after a frame. That is cheap enough to send for every tick, and a

@@ -3,8 +3,9 @@
 use bytes::Bytes;
 use snapshot_core::{Checksum, LoadError, Loader, World};
 
+use super::Frame;
 use super::codec::Reader;
-use super::{Frame, WireError};
+use crate::base::WireError;
 use crate::limits::MAX_FRAME_BYTES;
 
 /// A decoded snapshot whose checksum has been verified.

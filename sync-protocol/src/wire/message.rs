@@ -1,14 +1,16 @@
 //! The ordered, reliable messages that follow a [`Hello`](super::Hello). Each starts with a byte
 //! for its kind, and carries bulk data outside of serde.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_untrusted, put_value};
-use super::{DeltaPart, Epoch, WireError};
+use super::{DeltaPart, Epoch, Protocol};
+use crate::base::{Mode, PlayerId, Tick, WireError};
 use crate::limits::{MAX_COMMAND_BYTES, MAX_EVENT_BYTES, MAX_FRAME_BYTES};
-use crate::{Mode, PlayerId, Tick};
 
 /// Where a client's frames start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +19,15 @@ pub enum Start {
     Resume,
     /// After a snapshot of this tick, which is on its way. Under state sync it is of a later one.
     Snapshot(Tick),
+}
+
+/// What a server and a client that both speak more than protocol 1 go by.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Terms {
+    /// The newest protocol that both speak.
+    pub protocol: Protocol,
+    /// How long the server lets the client be silent, in whole milliseconds.
+    pub silence: Duration,
 }
 
 /// The answer to an accepted hello.
@@ -43,7 +54,9 @@ pub struct Welcome {
 /// A message from a server. A refusal is not one: it is the reason for closing the connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ServerMessage {
-    /// Always the first.
+    /// Since protocol 2, the first. A server that starts with its welcome speaks protocol 1.
+    Terms(Terms),
+    /// Comes before all that concerns the room.
     Welcome(Welcome),
     /// Encoded frames for consecutive ticks from this one on: a backlog, or one that is too large
     /// for a datagram.
@@ -61,6 +74,11 @@ impl ServerMessage {
     pub fn encode(&self) -> Bytes {
         let mut out = Vec::new();
         match self {
+            Self::Terms(Terms { protocol, silence }) => {
+                out.push(5);
+                put_number(&mut out, protocol.number());
+                put_number(&mut out, silence.as_millis().try_into().unwrap_or(u64::MAX));
+            }
             Self::Welcome(welcome) => {
                 out.push(0);
                 put_value(&mut out, welcome);
@@ -119,6 +137,12 @@ impl ServerMessage {
                     events.push((tick, reader.bytes("an event", MAX_EVENT_BYTES)?));
                 }
                 Self::Events(events)
+            }
+            5 => {
+                let number = reader.number()?;
+                let protocol = Some(Protocol::at_most(number)).filter(|it| it.number() == number);
+                let protocol = protocol.ok_or(WireError::Invalid("protocol"))?;
+                Self::Terms(Terms { protocol, silence: Duration::from_millis(reader.number()?) })
             }
             _ => return Err(WireError::Invalid("kind of message")),
         };

@@ -4,25 +4,32 @@
 //! A transport carries three things: ordered reliable messages, unreliable datagrams, and
 //! snapshots. Every decoder here takes untrusted bytes.
 
+mod build;
 mod codec;
 mod datagram;
 mod frame;
 mod hello;
 mod keyframe;
+mod layout;
 mod message;
+mod outline;
+mod protocol;
 mod state;
 mod value;
 
-pub use codec::WireError;
+pub use build::Build;
 pub use datagram::{ClientDatagram, Progress, ServerDatagram, Stamp};
-pub use frame::{Check, Frame, FrameCommand, FrameInput, Request};
-pub use hello::{Attempt, Build, Epoch, Hello, PROTOCOL_VERSION, Role};
+pub use frame::{Check, Frame, FrameCommand, FrameInput};
+pub use hello::{Attempt, Epoch, Hello, PROTOCOL_VERSION, Role};
 pub use keyframe::{Keyframe, KeyframeError};
-pub use message::{ClientMessage, ServerMessage, Start, Welcome};
+pub use layout::layout;
+pub use message::{ClientMessage, ServerMessage, Start, Terms, Welcome};
+pub use protocol::Protocol;
 pub use state::{DeltaPart, StateDatagram};
 pub use value::{decode_accepted, decode_untrusted, encode_command, encode_event, encode_input};
 
-pub use crate::sight::ViewKey;
+pub use crate::base::WireError;
+pub use crate::game::{Request, ViewKey};
 
 pub(crate) use value::encode;
 

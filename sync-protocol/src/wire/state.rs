@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
+use super::Stamp;
 use super::codec::{Reader, put_number};
-use super::{Stamp, WireError};
-use crate::Tick;
+use crate::base::{Tick, WireError};
 use crate::limits::{
     MAX_DATAGRAM_BYTES, MAX_DATAGRAMS_PER_DELTA, MAX_DELTA_BYTES, MAX_FRAME_BYTES,
 };

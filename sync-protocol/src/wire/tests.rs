@@ -3,7 +3,8 @@ use serde::{Deserialize, Serialize};
 use snapshot_core::Checksum;
 
 use super::*;
-use crate::{Mode, PlayerId, SeatChange, Tick};
+use crate::base::{Mode, PlayerId, Tick};
+use crate::game::SeatChange;
 
 fn input(player: u32, bytes: &'static [u8], late: bool) -> FrameInput {
     FrameInput { player: PlayerId::new(player), bytes: Bytes::from_static(bytes), late }
@@ -154,4 +155,14 @@ fn the_fullest_state_datagram_is_at_the_limit_and_impossible_pieces_are_errors()
     ] {
         assert_eq!(StateDatagram::decode(bytes.into()), Err(WireError::Invalid(what)));
     }
+}
+
+#[test]
+fn the_bytes_of_the_terms_are_pinned_and_a_protocol_that_was_not_offered_is_an_error() {
+    let silence = std::time::Duration::from_secs(5);
+    let terms = ServerMessage::Terms(Terms { protocol: Protocol::V2, silence });
+    assert_eq!(terms.encode(), b"\x05\x02\x88\x27"[..]);
+    assert_eq!(ServerMessage::decode(terms.encode()), Ok(terms));
+    let later = ServerMessage::decode(Bytes::from_static(b"\x05\x09\0"));
+    assert_eq!(later, Err(WireError::Invalid("protocol")));
 }

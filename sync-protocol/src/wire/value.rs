@@ -9,10 +9,11 @@ use bytes::Bytes;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::WireError;
+use super::outline::Outline;
+use crate::base::WireError;
 use crate::limits::{
     MAX_ACCEPTED_STACK_BYTES, MAX_COMMAND_BYTES, MAX_DECODED_BYTES, MAX_EVENT_BYTES,
-    MAX_INPUT_BYTES, MAX_UNTRUSTED_STACK_BYTES,
+    MAX_INPUT_BYTES, MAX_NESTED_STACK_BYTES, MAX_UNTRUSTED_STACK_BYTES,
 };
 
 fn settings() -> impl Config {
@@ -30,33 +31,50 @@ pub(super) fn put_value<T: Serialize>(out: &mut Vec<u8>, value: &T) {
 }
 
 /// Encodes a game's input, which must fit in [`MAX_INPUT_BYTES`].
-pub fn encode_input<T: Serialize>(input: &T) -> Result<Bytes, WireError> {
+pub fn encode_input<T: Serialize + DeserializeOwned>(input: &T) -> Result<Bytes, WireError> {
     encode_within("an input", input, MAX_INPUT_BYTES)
 }
 
 /// Encodes a game's command, which must fit in [`MAX_COMMAND_BYTES`].
-pub fn encode_command<T: Serialize>(command: &T) -> Result<Bytes, WireError> {
+pub fn encode_command<T: Serialize + DeserializeOwned>(command: &T) -> Result<Bytes, WireError> {
     encode_within("a command", command, MAX_COMMAND_BYTES)
 }
 
 /// Encodes a game's event, which must fit in [`MAX_EVENT_BYTES`].
-pub fn encode_event<T: Serialize>(event: &T) -> Result<Bytes, WireError> {
+pub fn encode_event<T: Serialize + DeserializeOwned>(event: &T) -> Result<Bytes, WireError> {
     encode_within("an event", event, MAX_EVENT_BYTES)
 }
 
-fn encode_within<T: Serialize>(
+/// Reads the bytes back as their receiver will, so that a value that could not arrive is an error
+/// here, where the caller can still act on it.
+fn encode_within<T: Serialize + DeserializeOwned>(
     what: &'static str,
     value: &T,
     limit: usize,
 ) -> Result<Bytes, WireError> {
+    let written = outline(value)?;
     let bytes = encode(value)?;
     WireError::check_size(what, bytes.len() as u64, limit)?;
-    Ok(bytes.into())
+    let problem = match decode::<T>(&bytes, MAX_NESTED_STACK_BYTES) {
+        Ok(read) if outline(&read)?.has_variants_of(&written) => return Ok(bytes.into()),
+        Ok(_) => "it reads back as another variant, as after one with serde's `skip`".to_owned(),
+        Err(WireError::Value(_, problem)) => format!("it does not read back: {problem}"),
+        Err(error) => format!("it does not read back: {error}"),
+    };
+    Err(WireError::Value(type_name::<T>(), problem))
+}
+
+fn outline<T: Serialize>(value: &T) -> Result<Outline, WireError> {
+    Outline::of(value).map_err(|problem| WireError::Value(type_name::<T>(), problem.to_string()))
 }
 
 /// Decodes a value that nobody has vetted yet.
-pub fn decode_untrusted<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, WireError> {
-    decode(bytes, MAX_UNTRUSTED_STACK_BYTES)
+pub fn decode_untrusted<T: Serialize + DeserializeOwned>(bytes: &[u8]) -> Result<T, WireError> {
+    // The stack that a level takes differs between builds. Within `MAX_NESTING`, levels count instead.
+    decode(bytes, MAX_UNTRUSTED_STACK_BYTES).or_else(|error| {
+        let value = decode(bytes, MAX_NESTED_STACK_BYTES)?;
+        Outline::of(&value).map(|_| value).map_err(|_| error)
+    })
 }
 
 /// Decodes an input or a command that a server has accepted.
@@ -75,6 +93,9 @@ fn decode<T: DeserializeOwned>(bytes: &[u8], stack_limit: usize) -> Result<T, Wi
             _ => Err(invalid("it nests too deeply")),
         },
         Err(DecodeError::LimitExceeded) => Err(invalid("it claims an impossible length")),
+        Err(DecodeError::Serde(_)) => Err(invalid(
+            "it needs a format that describes itself, as serde's `tag`, `untagged` and `flatten` do",
+        )),
         Err(DecodeError::OtherString(text)) => Err(invalid(&text)),
         Err(error) => Err(invalid(&error.to_string())),
     }
@@ -101,4 +122,82 @@ impl Read for ShallowReader<'_> {
 fn stack_position() -> usize {
     let marker = 0_u8;
     std::ptr::from_ref(std::hint::black_box(&marker)).addr()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use serde::Deserialize;
+
+    use super::*;
+    use crate::limits::MAX_NESTING;
+
+    #[track_caller]
+    fn assert_refused<T: Serialize + DeserializeOwned>(value: &T, problem: &str) {
+        for encode in [encode_input, encode_command, encode_event] {
+            let error = encode(value).unwrap_err().to_string();
+            assert!(error.contains(type_name::<T>()) && error.contains(problem), "{error}");
+        }
+    }
+
+    #[test]
+    fn what_would_not_read_back_is_refused_with_its_type_and_the_cause() {
+        #[derive(Serialize, Deserialize)]
+        #[serde(tag = "type")]
+        enum Tagged {
+            Buy { count: u8 },
+        }
+        assert_refused(&Tagged::Buy { count: 5 }, "`tag`");
+
+        #[derive(Serialize, Deserialize)]
+        struct Sparse {
+            #[serde(skip_serializing_if = "Option::is_none")]
+            note: Option<u8>,
+        }
+        assert_refused(&Sparse { note: None }, "`note`");
+        assert!(encode_command(&Sparse { note: Some(1) }).is_ok());
+
+        #[derive(Serialize, Deserialize)]
+        struct Flat {
+            #[serde(flatten)]
+            inner: Sparse,
+        }
+        assert_refused(&Flat { inner: Sparse { note: Some(1) } }, "`flatten`");
+
+        #[derive(Serialize, Deserialize)]
+        #[allow(dead_code, reason = "the variants only take up positions")]
+        enum Shifted {
+            #[serde(skip)]
+            Local,
+            Buy,
+            Sell,
+        }
+        assert_refused(&Shifted::Buy, "another variant");
+    }
+
+    #[test]
+    fn a_map_may_read_back_in_another_order() {
+        let entry = |key: u8| (key, if key.is_multiple_of(3) { Ok(key) } else { Err(key) });
+        assert!(encode_command(&HashMap::<_, _>::from_iter((0..99).map(entry))).is_ok());
+    }
+
+    #[test]
+    fn whatever_nests_within_the_limit_is_read_by_a_server_and_nothing_deeper_is_written() {
+        #[derive(Serialize, Deserialize)]
+        enum Order {
+            Stop,
+            After(Box<Order>),
+            Later { order: Box<Order>, ticks: u64, note: String },
+        }
+        let wrappers: [fn(Box<Order>) -> Order; 2] =
+            [Order::After, |order| Order::Later { order, ticks: 1, note: String::new() }];
+        for wrap in wrappers {
+            let nested = |depth| (0..depth).fold(Order::Stop, |inner, _| wrap(Box::new(inner)));
+            assert!(
+                decode_untrusted::<Order>(&encode_command(&nested(MAX_NESTING)).unwrap()).is_ok()
+            );
+            assert_refused(&nested(300), "256 levels");
+        }
+    }
 }

@@ -5,7 +5,8 @@ use std::fmt;
 
 use snapshot_core::{Handle, Projection, World};
 
-use crate::{Game, PlayerId};
+use super::Game;
+use crate::base::PlayerId;
 
 type Test<'a, T> = Box<dyn FnMut(T) -> bool + 'a>;
 type EventTest<'a, E> = Box<dyn FnMut(&E) -> bool + 'a>;
@@ -14,6 +15,7 @@ type EventTest<'a, E> = Box<dyn FnMut(&E) -> bool + 'a>;
 ///
 /// Fields marked `#[snapshot(server_only)]` are hidden from everyone, whatever the sight.
 #[must_use]
+#[doc(alias = "interest management", alias = "area of interest", alias = "fog of war")]
 pub struct Sight<'a, G: Game> {
     objects: Option<Test<'a, Handle<dyn Any>>>,
     events: Option<EventTest<'a, G::Event>>,

@@ -12,8 +12,10 @@ use serde::{Deserialize, Serialize};
 pub enum Mode {
     /// Everyone simulates the confirmed inputs.
     #[default]
+    #[doc(alias = "rollback", alias = "deterministic")]
     Lockstep,
     /// Only the server simulates, and each client mirrors what it may see of the world.
+    #[doc(alias = "replication", alias = "authoritative", alias = "snapshot interpolation")]
     State,
 }
 

@@ -91,7 +91,7 @@ fn steers(c: char) -> bool {
 }
 
 /// `text` with such characters escaped, cut to at most `max_bytes`.
-pub(crate) fn printable(text: &str, max_bytes: usize) -> String {
+pub(super) fn printable(text: &str, max_bytes: usize) -> String {
     let mut out = String::new();
     for c in text.chars() {
         let before = out.len();

@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use crate::WireError;
+use super::error::WireError;
+use super::name::printable;
 use crate::limits::MAX_DETAIL_BYTES;
-use crate::name::printable;
 
 macro_rules! causes {
     ($($code:literal $name:ident $retry:literal $text:literal,)*) => {
@@ -67,17 +67,66 @@ causes! {
     23 JoinsClosed false "the server takes no new players",
 }
 
+/// Where a node of a server is, in the terms of its transport: `host:port` for QUIC. It is safe to
+/// print.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct NodeAddress(String);
+
+impl NodeAddress {
+    /// This address, escaped and cut to [`MAX_DETAIL_BYTES`].
+    pub fn new(address: impl fmt::Display) -> Self {
+        Self(printable(&address.to_string(), MAX_DETAIL_BYTES))
+    }
+
+    /// The address as text.
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for NodeAddress {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
 /// Why a connection ended or was refused. It is safe to print, even when a peer wrote it.
+///
+/// A transport carries it as its cause's [`code`](Cause::code) and its [`detail`](Self::detail),
+/// and the other end puts it together again with [`new`](Self::new).
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Reason {
     cause: Cause,
-    detail: String,
+    detail: Detail,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Detail {
+    Text(String),
+    Destination(NodeAddress),
 }
 
 impl Reason {
-    /// A cause and its explanation, which is escaped and cut to [`MAX_DETAIL_BYTES`].
+    /// A cause and its explanation, which is escaped and cut to [`MAX_DETAIL_BYTES`]. That of
+    /// [`Cause::Moved`] is the address of a [`redirect`](Self::redirect).
     pub fn new(cause: Cause, detail: impl fmt::Display) -> Self {
-        Self { cause, detail: printable(&detail.to_string(), MAX_DETAIL_BYTES) }
+        match printable(&detail.to_string(), MAX_DETAIL_BYTES) {
+            text if cause == Cause::Moved && !text.is_empty() => Self::redirect(NodeAddress(text)),
+            text => Self { cause, detail: Detail::Text(text) },
+        }
+    }
+
+    /// Sends a client to the node that has its room.
+    pub fn redirect(node: NodeAddress) -> Self {
+        Self { cause: Cause::Moved, detail: Detail::Destination(node) }
+    }
+
+    /// The node to go to, if this is a redirect.
+    pub fn destination(&self) -> Option<&NodeAddress> {
+        match &self.detail {
+            Detail::Text(_) => None,
+            Detail::Destination(node) => Some(node),
+        }
     }
 
     /// What happened, for a program.
@@ -87,13 +136,16 @@ impl Reason {
 
     /// The particulars, for a person. It may be empty.
     pub fn detail(&self) -> &str {
-        &self.detail
+        match &self.detail {
+            Detail::Text(text) => text,
+            Detail::Destination(node) => node.as_str(),
+        }
     }
 }
 
 impl From<Cause> for Reason {
     fn from(cause: Cause) -> Self {
-        Self { cause, detail: String::new() }
+        Self { cause, detail: Detail::Text(String::new()) }
     }
 }
 
@@ -105,7 +157,7 @@ impl From<WireError> for Reason {
 
 impl fmt::Display for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.detail.as_str() {
+        match self.detail() {
             "" => self.cause.fmt(f),
             detail => write!(f, "{}: {detail}", self.cause),
         }
@@ -113,3 +165,18 @@ impl fmt::Display for Reason {
 }
 
 impl std::error::Error for Reason {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_redirect_travels_as_code_21_and_the_bare_address() {
+        let sent = Reason::redirect(NodeAddress::new("b.example.com:4433"));
+        assert_eq!((sent.cause().code(), sent.detail()), (21, "b.example.com:4433"));
+        let received = Reason::new(Cause::from_code(21), sent.detail());
+        assert_eq!(received.destination().map(NodeAddress::as_str), Some("b.example.com:4433"));
+        assert_eq!(Reason::new(Cause::Denied, sent.detail()).destination(), None);
+        assert_eq!(Reason::new(Cause::Moved, "").destination(), None);
+    }
+}

@@ -3,7 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use ring::digest::{SHA256, digest};
 use serde::{Deserialize, Serialize};
 
 /// The secret that proves a seat is yours. Store its `Display` form to come back after a restart.
@@ -26,8 +25,9 @@ impl ResumeToken {
     ///
     /// If there is no such source, in which case TLS cannot work either.
     pub fn generate() -> Self {
-        let random = ring::rand::generate(&ring::rand::SystemRandom::new());
-        Self(random.expect("the operating system has no random source").expose())
+        let mut bytes = [0; 16];
+        getrandom::fill(&mut bytes).expect("the operating system has no random source");
+        Self(bytes)
     }
 
     /// A token with these bytes, which must be unguessable outside of tests.
@@ -37,9 +37,10 @@ impl ResumeToken {
 
     /// What a server stores and compares.
     #[doc(hidden)]
+    #[cfg(not(target_family = "wasm"))]
     pub fn digest(&self) -> [u8; 32] {
         let mut hash = [0; 32];
-        hash.copy_from_slice(digest(&SHA256, &self.0).as_ref());
+        hash.copy_from_slice(ring::digest::digest(&ring::digest::SHA256, &self.0).as_ref());
         hash
     }
 }

@@ -1,77 +1,11 @@
-//! The one trait that a game implements.
+//! What enters one step of a game, and what comes out.
 
 use std::fmt;
 
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use snapshot_core::World;
 
-use crate::wire::Request;
-use crate::{Mode, Name, PlayerId, Sight, Tick, TickRate};
-
-/// A value that can travel: an input, a command or an event. Derive `Clone` and serde's traits.
-///
-/// The encoding does not describe itself, so serde's `untagged`, `flatten` and
-/// `skip_serializing_if` do not work. Do not put zero-sized values in a sequence: nothing would
-/// bound its length.
-pub trait Payload: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
-
-impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Payload for T {}
-
-/// The rules of a game.
-///
-/// The value itself holds read-only data, such as levels and tables, and is shared by all rooms.
-/// All that changes lives in the [`World`].
-pub trait Game: Send + Sync + Sized + 'static {
-    /// Compared in the handshake and stored in replays.
-    const NAME: &'static str;
-
-    /// Likewise. Change it whenever `step` or the encoding of an input or a command changes.
-    const VERSION: &'static str;
-
-    /// How often the world steps.
-    const TICK_RATE: TickRate = TickRate::hz(60);
-
-    /// The only mode that the game may run in, whatever a server's settings say. A game with
-    /// secrets wants [`Mode::State`] here, since lockstep gives every client the whole world.
-    const MODE: Option<Mode> = None;
-
-    /// What a player holds down during one tick. One that arrives late is replaced.
-    type Input: Payload + Default;
-
-    /// What must happen exactly once and in order, such as a purchase or a line of chat.
-    type Command: Payload;
-
-    /// What `step` tells presentation, such as a sound. A predicted event is confirmed when the
-    /// true tick emits an equal one, so leave out details that a small correction would change.
-    type Event: Payload + PartialEq;
-
-    /// The world of a new room. Only the server calls this, so it need not be deterministic.
-    fn create(&self, room: &Name) -> World;
-
-    /// Advances the world by one tick. For lockstep and for replays, the result must depend on
-    /// nothing but the arguments.
-    fn step(&self, world: &mut World, step: &mut Step<Self>);
-
-    /// A hash of the read-only data that `step` reads, compared in the handshake.
-    fn data_hash(&self) -> u64 {
-        0
-    }
-
-    /// The input to assume after `last` when the true one is not known: by a client that predicts,
-    /// and by the server when an input is late. Clear one-shot buttons here.
-    fn guess_input(&self, last: &Self::Input) -> Self::Input {
-        last.clone()
-    }
-
-    /// Under state sync, what a player or a spectator (`None`) may know of `world`. The server asks
-    /// after each step that it sends or that has events, also for a player who has not joined yet.
-    /// Lockstep hides nothing, so set [`MODE`](Self::MODE).
-    #[allow(unused_variables, reason = "the names document the arguments")]
-    fn sight<'a>(&'a self, world: &'a World, player: Option<PlayerId>) -> Sight<'a, Self> {
-        Sight::everything()
-    }
-}
+use super::Game;
+use crate::base::{Name, PlayerId, Tick};
 
 /// A change in who is playing. It reaches `step` on the same tick for everyone.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -107,6 +41,15 @@ pub struct PlayerCommand<C> {
     pub player: Option<PlayerId>,
     /// What they sent.
     pub command: C,
+}
+
+/// What a step asks of its server. `C` is the game's command type.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Request<C> {
+    /// From [`Step::checkpoint`].
+    Checkpoint,
+    /// For this room, or else for the host.
+    Post(Option<Name>, C),
 }
 
 /// All that enters the world in one tick, and the events that come out.

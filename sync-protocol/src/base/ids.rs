@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::WireError;
+use super::error::WireError;
 use crate::limits::MAX_TICK_RATE;
 
 /// A moment of game time. The world at tick `n` is the result of `n` steps.

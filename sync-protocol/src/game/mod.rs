@@ -1,0 +1,80 @@
+//! The one trait that a game implements.
+
+mod sight;
+mod step;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use snapshot_core::World;
+
+pub use sight::{Sight, ViewKey};
+pub use step::{PlayerCommand, PlayerInput, Request, SeatChange, Step};
+
+use crate::base::{Mode, Name, PlayerId, TickRate};
+
+/// A value that can travel: an input, a command or an event. Derive `Clone` and serde's traits.
+///
+/// The encoding does not describe itself, so serde's `tag`, `untagged`, `flatten` and
+/// `skip_serializing_if` do not work. Whatever sends a value reads it back first, and refuses one
+/// that would not arrive, or that nests deeper than [`MAX_NESTING`](crate::limits::MAX_NESTING). Do
+/// not put zero-sized values in a sequence: nothing would bound its length.
+pub trait Payload: Clone + Serialize + DeserializeOwned + Send + Sync + 'static {}
+
+impl<T: Clone + Serialize + DeserializeOwned + Send + Sync + 'static> Payload for T {}
+
+/// The rules of a game.
+///
+/// The value itself holds read-only data, such as levels and tables, and is shared by all rooms.
+/// All that changes lives in the [`World`].
+pub trait Game: Send + Sync + Sized + 'static {
+    /// Compared in the handshake and stored in replays.
+    const NAME: &'static str;
+
+    /// Compared in the handshake and stored in replays, as the name is. Change it whenever `step` or
+    /// the encoding of an input, a command or an event changes.
+    const VERSION: &'static str;
+
+    /// How often the world steps.
+    const TICK_RATE: TickRate = TickRate::hz(60);
+
+    /// The only mode that the game may run in, whatever a server's settings say. A game with
+    /// secrets wants [`Mode::State`] here, since lockstep gives every client the whole world.
+    const MODE: Option<Mode> = None;
+
+    /// What a player holds down during one tick. One that arrives late is replaced.
+    type Input: Payload + Default;
+
+    /// What must happen exactly once and in order, such as a purchase or a line of chat.
+    type Command: Payload;
+
+    /// What `step` tells presentation, such as a sound. A predicted event is confirmed when the
+    /// true tick emits an equal one, so leave out details that a small correction would change.
+    type Event: Payload + PartialEq;
+
+    /// The world of a new room. Only the server calls this, so it need not be deterministic.
+    fn create(&self, room: &Name) -> World;
+
+    /// Advances the world by one tick. For lockstep and for replays, the result must depend on
+    /// nothing but the arguments.
+    fn step(&self, world: &mut World, step: &mut Step<Self>);
+
+    /// A hash of the read-only data that `step` reads, compared in the handshake.
+    fn data_hash(&self) -> u64 {
+        0
+    }
+
+    /// The input to assume after `last` when the true one is not known: by a client that predicts,
+    /// and by the server when an input is late. Clear one-shot buttons here.
+    fn guess_input(&self, last: &Self::Input) -> Self::Input {
+        last.clone()
+    }
+
+    /// Under state sync, what a player or a spectator (`None`) may know of `world`. The server asks
+    /// after each step that it sends or that has events, also for a player who has not joined yet.
+    /// Lockstep hides nothing, so set [`MODE`](Self::MODE).
+    #[doc(alias = "interest management", alias = "relevancy", alias = "visibility")]
+    #[allow(unused_variables, reason = "the names document the arguments")]
+    fn sight<'a>(&'a self, world: &'a World, player: Option<PlayerId>) -> Sight<'a, Self> {
+        Sight::everything()
+    }
+}

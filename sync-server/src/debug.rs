@@ -5,7 +5,7 @@ use std::fmt;
 use sync_protocol::Game;
 
 use crate::cli::Serve;
-use crate::room::{EncodedSnapshot, Gate, Origin, Room, SnapshotJob, Still};
+use crate::room::{EncodedSnapshot, Gate, Origin, Room, SnapshotJob, WorldImage};
 use crate::{
     Certificate, JoinRequest, Migrations, Reply, Server, ServerBuilder, ServerHandle, Store,
 };
@@ -37,7 +37,7 @@ show! {
     ServerBuilder<G: Game> {}
     ServerHandle<G: Game> {}
     SnapshotJob<G: Game> {}
-    Still { tick }
+    WorldImage { tick }
 }
 
 impl fmt::Debug for Store {

@@ -1,4 +1,4 @@
-//! The check that comes before any room.
+//! The handshake: checks a client's first message before any room sees it.
 
 use std::net::SocketAddr;
 
@@ -7,6 +7,7 @@ use sync_protocol::wire::{Build, Hello, Role};
 use sync_protocol::{Game, Name, Reason};
 
 /// Reads a client's first message and refuses a build that would not simulate like this one.
+#[doc(alias = "handshake")]
 pub struct Gate {
     build: Build,
 }
@@ -42,12 +43,12 @@ impl JoinRequest {
         &self.hello.name
     }
 
-    /// What it was configured to show, such as a password or a matchmaker's ticket.
+    /// The credentials in its configuration, such as a password or a matchmaker's ticket.
     pub fn credentials(&self) -> &[u8] {
         &self.hello.credentials
     }
 
-    /// Where it is for now. Clients may change address.
+    /// The address that it connected from. That may change later, so do not identify it by this.
     pub fn address(&self) -> SocketAddr {
         self.address
     }

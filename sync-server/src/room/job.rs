@@ -1,23 +1,18 @@
 //! The work that a room hands to another thread.
 
+use std::any::Any;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use sync_protocol::{Game, Tick};
 
-use super::keyframes::KeyframeJob;
-use super::views::{Prepared, ViewJob};
+type Work<G> = Box<dyn FnOnce(&G) -> EncodedSnapshot + Send + Sync>;
 
 /// The slow part of sending a snapshot.
 #[must_use = "joiners wait for its result"]
 pub struct SnapshotJob<G: Game> {
-    pub(super) game: Arc<G>,
-    pub(super) work: Work,
-}
-
-pub(super) enum Work {
-    Keyframe(KeyframeJob),
-    View(Box<ViewJob>),
+    game: Arc<G>,
+    work: Work<G>,
 }
 
 /// The result of a [`SnapshotJob`].
@@ -25,21 +20,20 @@ pub struct EncodedSnapshot {
     pub(super) tick: Tick,
     /// Nothing if the frames did not lead to the world that they led to the first time.
     pub(super) bytes: Option<Bytes>,
-    /// Under state sync, what the room needs to carry on from it.
-    pub(super) view: Option<Box<Prepared>>,
+    /// What else the job made for the mode that started it.
+    pub(super) extra: Option<Box<dyn Any + Send + Sync>>,
 }
 
 impl<G: Game> SnapshotJob<G> {
+    pub(super) fn new(
+        game: Arc<G>,
+        work: impl FnOnce(&G) -> EncodedSnapshot + Send + Sync + 'static,
+    ) -> Self {
+        Self { game, work: Box::new(work) }
+    }
+
     /// Does the work.
     pub fn run(self) -> EncodedSnapshot {
-        match self.work {
-            Work::Keyframe(job) => {
-                EncodedSnapshot { tick: job.tick(), bytes: job.run(&*self.game), view: None }
-            }
-            Work::View(job) => {
-                let (bytes, view) = job.run(&*self.game);
-                EncodedSnapshot { tick: view.id.tick, bytes: Some(bytes), view: Some(view.into()) }
-            }
-        }
+        (self.work)(&self.game)
     }
 }

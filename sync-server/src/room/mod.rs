@@ -1,30 +1,29 @@
-//! The server's logic without I/O, for another transport or a virtual clock.
+//! The authoritative server's logic without I/O, for another transport or a virtual clock.
 //!
 //! Pass each connection's first message through a [`Gate`], and the request to its [`Room`]. Time
 //! and messages go in through `handle_*`; after each, take what [`Room::poll_output`] has.
 
-mod bucket;
+// `seats` turns what clients send into frames, `simulation` runs the frames, and `replication`
+// brings the result to the clients. `machine` drives the three by the clock.
 mod clock;
-mod downlink;
-mod echo;
-mod history;
+mod connection;
 mod job;
-mod keyframes;
-mod lockstep;
 mod machine;
-mod mirror;
 mod output;
-mod peer;
+mod rate_limit;
+mod replication;
 mod seats;
-mod transfer;
-mod views;
+mod simulation;
 
 pub use bytes::Bytes;
 pub use job::{EncodedSnapshot, SnapshotJob};
-pub use keyframes::Still;
 pub use machine::{Origin, Room};
 pub use output::{ConnectionId, Output};
 pub use seats::PlayerInfo;
 pub(crate) use seats::Roster;
+pub use simulation::WorldImage;
 
 pub use crate::gate::Gate;
+
+/// Another name for [`WorldImage`].
+pub type Still = WorldImage;

@@ -13,3 +13,4 @@ mod offline;
 mod prediction;
 mod replays;
 mod states;
+mod timeouts;

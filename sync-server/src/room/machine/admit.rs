@@ -1,14 +1,15 @@
-//! Letting clients in, and getting a world to them.
+//! Letting clients in.
 
 use std::time::Instant;
 
-use sync_protocol::wire::{Hello, Role, ServerMessage, Start, Welcome};
-use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
+use sync_protocol::wire::{Hello, Role, ServerMessage, Welcome};
+use sync_protocol::{Cause, Game, PlayerId, Reason};
 
 use super::Room;
+use crate::room::connection::Connection;
 use crate::room::job::EncodedSnapshot;
 use crate::room::output::{ConnectionId, Output};
-use crate::room::peer::{Peer, Phase};
+use crate::room::replication::{Admission, Joiner};
 use crate::{JoinRequest, RoomEvent};
 
 impl<G: Game> Room<G> {
@@ -26,26 +27,15 @@ impl<G: Game> Room<G> {
 
     /// Takes the result of an [`Output::Encode`] and sends it to all who wait for it.
     pub fn handle_encoded(&mut self, now: Instant, result: EncodedSnapshot) {
-        let EncodedSnapshot { tick, ref bytes, view } = result;
-        self.report(match bytes {
+        let tick = result.tick;
+        self.report(match &result.bytes {
             Some(bytes) => RoomEvent::SnapshotEncoded { tick, bytes: bytes.len() },
             None => RoomEvent::Nondeterministic { tick },
         });
-        if let (Some(mirror), Some(view), Some(bytes)) = (&mut self.mirror, view, bytes) {
-            return mirror.deliver(now, *view, bytes, &mut self.outputs);
+        if self.closed.is_none() {
+            let (replication, mut cx) = self.replication(now);
+            replication.handle_encoded(&mut cx, result);
         }
-        self.lockstep.keyframes.finish(tick, bytes.as_ref());
-        let waiting = |peer: &Peer| matches!(peer.phase, Phase::Waiting(wanted) if wanted == tick);
-        for (&connection, peer) in self.peers.iter_mut().filter(|(_, peer)| waiting(peer)) {
-            peer.phase = match bytes {
-                Some(bytes) => {
-                    self.outputs.push_back(Output::Snapshot(connection, bytes.clone()));
-                    Phase::loading(tick, bytes.len(), now)
-                }
-                None => Phase::Waiting(self.lockstep.request_snapshot(tick)),
-            };
-        }
-        self.send_cached_snapshots(now);
     }
 
     fn find_place(&mut self, now: Instant, hello: &Hello) -> Result<Option<PlayerId>, Reason> {
@@ -54,7 +44,7 @@ impl<G: Game> Room<G> {
         }
         let (Role::Join(token) | Role::Resume(token)) = &hello.role else {
             let limit = self.config.max_spectators;
-            if self.peers.values().filter(|peer| peer.player.is_none()).count() >= limit {
+            if self.spectator_count() >= limit {
                 return Err(Reason::new(Cause::RoomFull, format!("it takes {limit} spectators")));
             }
             return Ok(None);
@@ -80,21 +70,13 @@ impl<G: Game> Room<G> {
             returning = seat.attach(to, hello.attempt);
             (commands_received, commands_run) = (seat.commands.received(), seat.commands.receipt());
         }
-        let (mode, epoch, present) = (self.config.mode_for::<G>(), self.epoch, self.tick());
+        let (mode, epoch) = (self.config.mode_for::<G>(), self.epoch);
         let have = hello.have.and_then(|(of, tick)| (of == epoch).then_some(tick));
-        let ((start, spacing), from, phase) = match (&mut self.mirror, have) {
-            (Some(mirror), _) => {
-                (mirror.admit((to, player), hello, have, present), present, Phase::Mirroring)
-            }
-            (None, Some(tick)) if self.lockstep.history.reaches(tick) => {
-                ((Start::Resume, 1), tick, Phase::simulating(tick))
-            }
-            (None, _) => {
-                let tick = self.lockstep.request_snapshot(Tick::ZERO);
-                ((Start::Snapshot(tick), 1), tick, Phase::Waiting(tick))
-            }
-        };
-        let mut peer = Peer::new(player, from, phase, now);
+        let connection = Connection::new(player, hello.protocol(), now);
+        let first_output = self.outputs.len();
+        let (replication, mut cx) = self.replication(now);
+        let Admission { start, spacing } =
+            replication.admit(&mut cx, Joiner { connection: to, player, hello, have });
         let welcome = Welcome {
             mode,
             epoch,
@@ -105,35 +87,8 @@ impl<G: Game> Room<G> {
             start,
             spacing,
         };
-        self.outputs.push_back(Output::Message(to, ServerMessage::Welcome(welcome).encode()));
-        let backlog = peer.downlink.backlog(&self.lockstep.history);
-        self.outputs.extend(backlog.into_iter().map(|message| Output::Message(to, message)));
-        self.peers.insert(to, peer);
-        self.send_cached_snapshots(now);
-    }
-
-    /// Arranges a snapshot for each desynced client whose turn it is.
-    pub(super) fn heal(&mut self, now: Instant) {
-        for peer in self.peers.values_mut() {
-            let Some((tick, exact)) = peer.take_heal(now) else { continue };
-            let lockstep = &mut self.lockstep;
-            peer.phase = if exact && lockstep.keyframes.request_exact(tick, &lockstep.history) {
-                Phase::Waiting(tick)
-            } else {
-                Phase::Waiting(lockstep.request_snapshot(tick))
-            };
-        }
-        self.send_cached_snapshots(now);
-    }
-
-    fn send_cached_snapshots(&mut self, now: Instant) {
-        for (&connection, peer) in &mut self.peers {
-            if let Phase::Waiting(tick) = peer.phase
-                && let Some(bytes) = self.lockstep.keyframes.encoded(tick)
-            {
-                self.outputs.push_back(Output::Snapshot(connection, bytes.clone()));
-                peer.phase = Phase::loading(tick, bytes.len(), now);
-            }
-        }
+        let welcome = Output::Message(to, ServerMessage::Welcome(welcome).encode());
+        self.outputs.insert(first_output, welcome);
+        self.connections.insert(to, connection);
     }
 }

@@ -35,27 +35,27 @@ impl<G: Game> Room<G> {
 
     /// How many clients only watch.
     pub fn spectator_count(&self) -> usize {
-        self.peers.values().filter(|peer| peer.player.is_none()).count()
+        self.connections.values().filter(|connection| connection.player.is_none()).count()
     }
 
     /// The checksum of the world.
     pub fn checksum(&mut self) -> Checksum {
-        self.lockstep.world.checksum()
+        self.simulation.world.checksum()
     }
 
     /// The frame that produced the world.
     pub(crate) fn frame(&self) -> &Frame {
-        &self.lockstep.frame
+        &self.simulation.frame
     }
 
     /// The frame in whose step the game panicked, if it did.
     pub(crate) fn unfinished_frame(&self) -> Option<&Frame> {
-        Some(&self.attempted).filter(|frame| frame.tick > self.tick())
+        self.simulation.unfinished_frame()
     }
 
     /// What the last step asked for.
     pub(crate) fn take_requests(&mut self) -> Vec<Request<G::Command>> {
-        std::mem::take(&mut self.lockstep.requests)
+        std::mem::take(&mut self.simulation.requests)
     }
 
     /// As [`command`](Self::command), for one that is encoded and must never be lost.
@@ -80,7 +80,7 @@ impl<G: Game> Room<G> {
     /// command until [`handle_stored`](Self::handle_stored) covers it, so that a crash loses none.
     /// Returns how many waiting commands this build cannot read.
     pub(crate) fn restore_seats(&mut self, now: Instant, roster: Roster) -> usize {
-        let (seats, unreadable) = Seats::restore::<G>(now, roster, &self.lockstep.frame);
+        let (seats, unreadable) = Seats::restore::<G>(now, roster, &self.simulation.frame);
         self.seats = seats;
         unreadable
     }

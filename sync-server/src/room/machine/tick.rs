@@ -1,4 +1,4 @@
-//! What a room does when a tick is due.
+//! What a room does when its clock calls.
 
 use std::collections::BTreeSet;
 use std::time::Instant;
@@ -10,36 +10,38 @@ use sync_protocol::{Cause, Game, Reason, Tick};
 use super::Room;
 use crate::RoomEvent;
 use crate::room::clock::Clock;
-use crate::room::downlink::fits_datagram;
 use crate::room::output::Output;
 
 impl<G: Game> Room<G> {
     /// When to call [`handle_timeout`](Self::handle_timeout), once the clock has started and until
-    /// the room has closed.
+    /// the room has closed: at the next tick, or sooner if ticks are far apart.
     pub fn poll_timeout(&self) -> Option<Instant> {
         let clock = self.clock.as_ref().filter(|_| self.closed.is_none())?;
-        Some(clock.deadline(self.tick() + 1))
+        Some(clock.next_wake(self.tick() + 1))
     }
 
-    /// Confirms the next tick if it is due. A room that is behind runs one tick for each call, so
-    /// that the driver can pass on what arrives in between.
+    /// Enforces timeouts, and confirms the next tick if it is due or else sends heartbeats. A room
+    /// that is behind runs one tick for each call, so that the driver can pass on what arrives in
+    /// between.
     pub fn handle_timeout(&mut self, now: Instant) {
         self.start_clock(now);
-        if self.poll_timeout().is_none_or(|deadline| now < deadline) {
-            return;
-        }
-        let next = self.tick() + 1;
-        if let Some(ticks) = self.clock.as_mut().and_then(|clock| clock.slip(next, now)) {
+        let (next, is_due) = (self.tick() + 1, self.poll_timeout().is_some_and(|wake| wake <= now));
+        let Some(clock) = self.clock.as_mut().filter(|_| is_due) else { return };
+        clock.note_wake(now);
+        let (slipped, deadline) = (clock.slip(next, now), clock.deadline(next));
+        if let Some(ticks) = slipped {
             self.report(RoomEvent::Overloaded { ticks });
         }
-        let deadline = self.poll_timeout().unwrap_or(now);
-        self.drop_stragglers(now);
-        self.seats.expire(now, self.config.grace);
-        match self.confirm() {
-            Ok(frame) => self.broadcast(&frame, deadline),
+        self.enforce_timeouts(now);
+        let frame = match (deadline <= now).then(|| self.confirm()).transpose() {
+            Ok(frame) => frame,
             Err(reason) => return self.close(reason),
+        };
+        let (replication, mut cx) = self.replication(now);
+        match frame {
+            Some(frame) => replication.send_tick(&mut cx, &frame, deadline),
+            None => replication.send_heartbeats(&mut cx),
         }
-        self.heal(now);
         self.close_if_abandoned(now);
     }
 
@@ -48,27 +50,12 @@ impl<G: Game> Room<G> {
         self.clock.get_or_insert_with(|| Clock::new(G::TICK_RATE, tick, now));
     }
 
-    fn drop_stragglers(&mut self, now: Instant) {
-        let tick = self.tick();
-        let stragglers: Vec<_> = (self.peers.iter_mut())
-            .filter_map(|(&connection, peer)| {
-                let mut verdict = peer.watch(now, tick, G::TICK_RATE, &self.config);
-                if let Some(mirror) = &mut self.mirror {
-                    verdict = verdict.and(mirror.watch(now, connection, tick, &self.config));
-                }
-                Some((connection, verdict.err()?))
-            })
-            .collect();
-        for (connection, reason) in stragglers {
-            self.disconnect(now, connection, reason);
-        }
-    }
-
+    /// Settles the next tick's frame, runs it, and returns its encoding.
     fn confirm(&mut self) -> Result<Bytes, Reason> {
         if self.tick() == Tick::MAX {
             return Err(Reason::new(Cause::RoomClosed, "it has reached the last tick"));
         }
-        let frame = self.seats.confirm(&*self.lockstep.game, &self.lockstep.frame);
+        let frame = self.seats.confirm(&*self.simulation.game, &self.simulation.frame);
         let tick = frame.tick;
         for change in frame.changes.iter().cloned() {
             self.report(RoomEvent::Seat { tick, change });
@@ -83,40 +70,9 @@ impl<G: Game> Room<G> {
                 self.outputs.push_back(Output::Message(connection, message.encode()));
             }
         }
-        self.attempted.clone_from(&frame);
-        let stepped = self.lockstep.advance(frame);
+        let stepped = self.simulation.advance(frame);
         let (bytes, checksum) = stepped.map_err(|error| Reason::new(Cause::RoomClosed, error))?;
         self.outputs.push_back(Output::Confirmed(tick, bytes.clone(), checksum));
         Ok(bytes)
-    }
-
-    fn broadcast(&mut self, frame: &Bytes, deadline: Instant) {
-        if let Some(mirror) = &mut self.mirror {
-            self.lockstep.history.forget_through(self.lockstep.frame.tick);
-            return mirror.broadcast(&mut self.lockstep, deadline, &mut self.outputs);
-        }
-        let large = (!fits_datagram(frame))
-            .then(|| ServerMessage::Frames(self.tick(), vec![frame.clone()]).encode());
-        let next_base = self.lockstep.next_history_base();
-        let history = &mut self.lockstep.history;
-        for (&connection, peer) in &mut self.peers {
-            let messages = match peer.downlink.needs_backlog(history, next_base) {
-                true => peer.downlink.backlog(history),
-                false => large.iter().cloned().collect(),
-            };
-            self.outputs.extend(messages.into_iter().map(|each| Output::Message(connection, each)));
-            let datagram = peer.downlink.datagram(history, deadline);
-            self.outputs.push_back(Output::Datagram(connection, datagram));
-        }
-        history.forget_through(next_base);
-    }
-
-    fn close_if_abandoned(&mut self, now: Instant) {
-        if !self.peers.is_empty() || !self.seats.is_empty() {
-            self.empty_since = None;
-        } else if now - *self.empty_since.get_or_insert(now) >= self.config.linger {
-            // Transient, so that a client who arrives just now tries again and gets a new room.
-            self.close(Reason::new(Cause::Closed, "the room was empty"));
-        }
     }
 }

@@ -9,7 +9,8 @@ use sync_protocol::{Game, Name, PlayerId, SeatChange};
 use super::{Commands, Holder, Presence, Seat, Seats};
 use crate::room::ConnectionId;
 
-/// Who has a seat at one tick, with each token's hash, and the commands that nobody would send again.
+/// Who has a seat at one tick, with each token's hash. It also holds the waiting commands of the
+/// host and of players who have left, since nobody would send those again after a crash.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Roster {
     next_player: Option<PlayerId>,
@@ -102,8 +103,8 @@ impl Seats {
         }
     }
 
-    /// The seats before a frame whose step did not finish. Its posts wait again. Its other commands
-    /// stay spent: one of them may be why it did not.
+    /// The seats before a frame whose step did not finish. Its posts are queued again. Its other
+    /// commands are dropped, since one of them may have caused the panic.
     pub(in crate::room) fn roster_before(&self, unfinished: &Frame) -> Roster {
         let mut roster = self.roster();
         roster.rewind(unfinished);

@@ -3,6 +3,7 @@
 mod admit;
 mod durable;
 mod tick;
+mod timeouts;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
@@ -12,20 +13,19 @@ use bytes::Bytes;
 use snapshot_core::World;
 use sync_protocol::limits::MAX_INPUT_LEAD;
 use sync_protocol::wire::{ClientDatagram, ClientMessage, Epoch, Frame, encode_command};
-use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
+use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 
 use super::clock::Clock;
-use super::job::{SnapshotJob, Work};
-use super::keyframes::Still;
-use super::lockstep::Lockstep;
-use super::mirror::Mirror;
+use super::connection::Connection;
 use super::output::{ConnectionId, Output};
-use super::peer::Peer;
+use super::replication::{self, Context, Replication};
 use super::seats::Seats;
+use super::simulation::{Simulation, WorldImage};
 use crate::{RoomConfig, RoomEvent};
 
 /// What a room starts from.
 #[must_use]
+#[doc(alias = "initial state")]
 pub struct Origin {
     world: World,
     epoch: Epoch,
@@ -48,18 +48,16 @@ impl Origin {
 }
 
 /// One running game. See the [module](super) for how to drive it.
+#[doc(alias = "match", alias = "authoritative", alias = "instance")]
 pub struct Room<G: Game> {
     config: RoomConfig,
     epoch: Epoch,
     /// Starts with the first call that has a time, so that copying a large world makes no tick late.
     clock: Option<Clock>,
-    lockstep: Lockstep<G>,
-    /// Under state sync, this feeds the clients, and no frame leaves the room.
-    mirror: Option<Mirror<G>>,
     seats: Seats,
-    /// The last frame that was given to `step`. If that panicked, it is after the room's tick.
-    attempted: Frame,
-    peers: BTreeMap<ConnectionId, Peer>,
+    simulation: Simulation<G>,
+    replication: Box<dyn Replication<G>>,
+    connections: BTreeMap<ConnectionId, Connection>,
     outputs: VecDeque<Output<G>>,
     empty_since: Option<Instant>,
     closed: Option<Reason>,
@@ -72,12 +70,10 @@ impl<G: Game> Room<G> {
         Self {
             epoch: origin.epoch,
             clock: None,
-            mirror: (config.mode_for::<G>() == Mode::State)
-                .then(|| Mirror::new(game.clone(), &config)),
-            lockstep: Lockstep::new(game, origin.world, origin.frame, &config),
             seats: Seats::new::<G>(origin.first_player),
-            attempted: Frame::default(),
-            peers: BTreeMap::new(),
+            replication: replication::for_mode(&config, origin.frame.tick),
+            simulation: Simulation::new(game, origin.world, origin.frame, &config),
+            connections: BTreeMap::new(),
             outputs: VecDeque::from([Output::Event(RoomEvent::Opened)]),
             empty_since: None,
             closed: None,
@@ -87,17 +83,22 @@ impl<G: Game> Room<G> {
 
     /// The last confirmed tick.
     pub fn tick(&self) -> Tick {
-        self.lockstep.frame.tick
+        self.simulation.tick()
     }
 
     /// The world at that tick.
     pub fn world(&self) -> &World {
-        &self.lockstep.world
+        &self.simulation.world
     }
 
     /// That world for another thread, at the cost of what has changed lately.
-    pub fn still(&mut self) -> Still {
-        self.lockstep.still()
+    pub fn image(&mut self) -> WorldImage {
+        self.simulation.image()
+    }
+
+    /// Another name for [`image`](Self::image).
+    pub fn still(&mut self) -> WorldImage {
+        self.image()
     }
 
     /// Why the room has stopped, if it has. It then refuses everyone, and can be dropped.
@@ -107,10 +108,7 @@ impl<G: Game> Room<G> {
 
     /// The next thing for the driver to do.
     pub fn poll_output(&mut self) -> Option<Output<G>> {
-        self.outputs.pop_front().or_else(|| {
-            let work = Work::Keyframe(self.lockstep.keyframes.take_job()?);
-            Some(Output::Encode(SnapshotJob { game: self.lockstep.game.clone(), work }))
-        })
+        self.outputs.pop_front()
     }
 
     /// Takes a datagram that arrived at `now`. A bad one closes its connection.
@@ -130,16 +128,14 @@ impl<G: Game> Room<G> {
     /// Ends a connection, or notes that it has ended. Its seat is held, unless the cause is
     /// [`Cause::Left`] or [`Cause::Kicked`].
     pub fn disconnect(&mut self, now: Instant, connection: ConnectionId, reason: Reason) {
-        let Some(Peer { player, .. }) = self.peers.remove(&connection) else { return };
+        let Some(Connection { player, .. }) = self.connections.remove(&connection) else { return };
         let may_return = !matches!(reason.cause(), Cause::Left | Cause::Kicked);
         match player.and_then(|player| self.seats.get_mut(player)) {
             Some(seat) if may_return => seat.vacate(now),
             Some(seat) => seat.leave(),
             None => {}
         }
-        if let Some(mirror) = &mut self.mirror {
-            mirror.remove(connection, may_return);
-        }
+        self.replication.remove(now, connection, may_return);
         self.outputs.push_back(Output::Close(connection, reason.clone()));
         self.report(RoomEvent::Disconnected { player, reason });
     }
@@ -162,12 +158,18 @@ impl<G: Game> Room<G> {
     /// Stops the room and tells every client why.
     pub fn close(&mut self, reason: Reason) {
         if self.closed.is_none() {
-            for connection in std::mem::take(&mut self.peers).into_keys() {
+            for connection in std::mem::take(&mut self.connections).into_keys() {
                 self.outputs.push_back(Output::Close(connection, reason.clone()));
             }
             self.closed = Some(reason.clone());
             self.report(RoomEvent::Closed { reason });
         }
+    }
+
+    /// The mode's replication, with the parts of the room that it works on.
+    fn replication(&mut self, now: Instant) -> (&mut dyn Replication<G>, Context<'_, G>) {
+        let Self { config, simulation, outputs, .. } = self;
+        (&mut *self.replication, Context { now, config, simulation, outputs })
     }
 
     fn report(&mut self, event: RoomEvent) {
@@ -181,7 +183,7 @@ impl<G: Game> Room<G> {
         bytes: Bytes,
     ) -> Result<(), Reason> {
         let tick = self.tick();
-        let Some(peer) = self.peers.get_mut(&from) else { return Ok(()) };
+        let Some(connection) = self.connections.get_mut(&from) else { return Ok(()) };
         let datagram = ClientDatagram::decode(bytes)?;
         if datagram.received > tick {
             return Err(from_the_future("an acknowledgement", datagram.received, tick));
@@ -189,11 +191,11 @@ impl<G: Game> Room<G> {
         if datagram.newest_input > tick + MAX_INPUT_LEAD {
             return Err(from_the_future("an input", datagram.newest_input, tick));
         }
-        peer.hear(now, &datagram)?;
-        if let Some(mirror) = &mut self.mirror {
-            mirror.hear(now, from, tick, &datagram);
-        }
-        match peer.player.and_then(|player| self.seats.get_mut(player)) {
+        connection.count_datagram(now, G::TICK_RATE)?;
+        let player = connection.player;
+        let (replication, mut cx) = self.replication(now);
+        replication.acknowledge(&mut cx, from, &datagram);
+        match player.and_then(|player| self.seats.get_mut(player)) {
             Some(seat) => seat.offer::<G>(datagram.newest_input, datagram.inputs),
             None if datagram.inputs.is_empty() => Ok(()),
             None => Err(Reason::new(Cause::Violation, "an input from a spectator")),
@@ -207,8 +209,7 @@ impl<G: Game> Room<G> {
         bytes: Bytes,
     ) -> Result<(), Reason> {
         let room_tick = self.tick();
-        let Some(peer) = self.peers.get_mut(&from) else { return Ok(()) };
-        let player = peer.player;
+        let Some(&Connection { player, .. }) = self.connections.get(&from) else { return Ok(()) };
         match ClientMessage::decode(bytes)? {
             ClientMessage::Command(number, command) => {
                 let seat = player.and_then(|player| self.seats.get_mut(player));
@@ -224,11 +225,8 @@ impl<G: Game> Room<G> {
                 Err(from_the_future("a desync", tick, room_tick))
             }
             ClientMessage::Desync(tick) => {
-                let is_news = match &mut self.mirror {
-                    Some(mirror) => mirror.desync(from),
-                    None => peer.desync(now, tick).map(|()| true)?,
-                };
-                if is_news {
+                let (replication, mut cx) = self.replication(now);
+                if replication.handle_desync(&mut cx, from, tick)? {
                     self.report(RoomEvent::Desync { player, tick });
                 }
                 Ok(())

@@ -11,14 +11,14 @@ use sync_protocol::{Cause, Game, Name, PlayerId, Reason, ResumeToken, SeatChange
 
 pub use roster::{PlayerInfo, Roster};
 
-use super::bucket::Bucket;
 use super::output::ConnectionId;
+use super::rate_limit::TokenBucket;
 use crate::limits::{
     COMMAND_BYTES_PER_SECOND, COMMAND_BYTES_PER_TICK, COMMAND_OVERHEAD_BYTES,
     MAX_QUEUED_COMMAND_BYTES, MAX_QUEUED_COMMANDS, MAX_REPLACED_SESSIONS,
 };
 
-/// What `step` has been told about a player.
+/// What `step` has been told about a player so far.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Presence {
     Unannounced,
@@ -30,7 +30,7 @@ enum Presence {
 enum Holder {
     Connected(ConnectionId),
     VacantSince(Instant),
-    /// The seat goes once its commands have run.
+    /// The player has left. The seat is freed once its last commands have run.
     Leaving,
 }
 
@@ -54,7 +54,7 @@ pub(super) struct Seat {
 pub(super) struct Commands {
     queue: VecDeque<Bytes>,
     bytes: usize,
-    budget: Bucket,
+    budget: TokenBucket,
     pub(super) run: u64,
     /// In a room that is stored: how many of those that have run would outlast a crash.
     pub(super) stored: Option<u64>,
@@ -62,11 +62,11 @@ pub(super) struct Commands {
 
 impl Commands {
     fn new<G: Game>() -> Self {
-        let budget = Bucket::per_second(COMMAND_BYTES_PER_SECOND, G::TICK_RATE);
+        let budget = TokenBucket::per_second(COMMAND_BYTES_PER_SECOND, G::TICK_RATE);
         Self { queue: VecDeque::new(), bytes: 0, budget, run: 0, stored: None }
     }
 
-    /// How many commands the sender may forget.
+    /// How many of its commands the sender need no longer keep for sending again.
     pub(super) fn receipt(&self) -> u64 {
         self.stored.unwrap_or(self.run)
     }
@@ -91,7 +91,7 @@ impl Commands {
 
     /// Moves commands into a frame, as far as the sender's budget and the tick's `space` allow.
     fn drain(&mut self, player: Option<PlayerId>, space: &mut u64, frame: &mut Frame) {
-        self.budget.refill();
+        self.budget.refill(1);
         let cost = |command: &Bytes| command.len() as u64 + COMMAND_OVERHEAD_BYTES;
         while let Some(bytes) =
             self.queue.pop_front_if(|command| *space > 0 && self.budget.take(cost(command)))
@@ -127,7 +127,8 @@ impl Seat {
         }
     }
 
-    /// Refuses a hello that a newer one has overtaken, and a client that missed being replaced.
+    /// Refuses a hello that arrives after a newer one of the same client, and a client that is
+    /// retrying because it never heard that another took its seat.
     pub(super) fn check(&self, attempt: Attempt) -> Result<(), Reason> {
         match self.attempt {
             Some(last) if last.session == attempt.session && last.number >= attempt.number => {
@@ -163,7 +164,7 @@ impl Seat {
         self.inputs.clear();
     }
 
-    /// Keeps the inputs that are news. They are for consecutive ticks back from `newest`.
+    /// Keeps the inputs that it has not seen before. They are for consecutive ticks back from `newest`.
     pub(super) fn offer<G: Game>(
         &mut self,
         newest: Tick,
@@ -207,7 +208,7 @@ impl Seat {
             self.presence = Presence::Dropped;
             frame.changes.push(SeatChange::Dropped(player));
         }
-        // A client sends input only once it has caught up, so its first one is the cue.
+        // A client sends input only once it has caught up, so its first one starts its play.
         let input = self.take_input(frame.tick);
         if input.is_some() {
             frame.changes.extend(match std::mem::replace(&mut self.presence, Presence::Playing) {
@@ -231,7 +232,8 @@ pub(super) struct Seats {
     /// Nothing once every number has been used.
     next_player: Option<PlayerId>,
     pub(super) host: Commands,
-    /// The host's commands before this one include posts, which must outlast a panic.
+    /// The number after that of the last post among the host's commands. If `step` panics, those
+    /// before it run again, since a post must never be lost.
     posts_until: u64,
     /// Whether senders hear that a command has run only once that is stored.
     is_stored: bool,
@@ -261,7 +263,7 @@ impl Seats {
         self.seats.get_mut(&player)
     }
 
-    /// The seat that a token opens. Only hashes are compared, so timing tells nothing.
+    /// The seat that a token opens. Only hashes are compared, so timing cannot reveal a token.
     pub(super) fn find(&self, token: &ResumeToken) -> Option<(PlayerId, &Seat)> {
         let digest = token.digest();
         let opens = |seat: &Seat| seat.token_digest == digest && seat.holder != Holder::Leaving;

@@ -10,9 +10,8 @@ use snapshot_core::{Checksum, DeltaCodec, Projection, World};
 use sync_protocol::wire::{Frame, Keyframe, ViewKey};
 use sync_protocol::{Game, PlayerId, Sight, Tick};
 
-use super::keyframes::Still;
-use super::lockstep::Lockstep;
 use crate::limits::{MAX_KEPT_STATE_BYTES, MAX_QUICK_COPY_BYTES, MAX_SPARE_STATES};
+use crate::room::simulation::{Simulation, WorldImage};
 
 /// One view at one tick.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,7 +41,7 @@ enum Source {
     /// A copy of the state.
     State(Box<World>),
     /// The room's world, for a view that nobody has yet.
-    World(Still, Option<PlayerId>),
+    World(WorldImage, Option<PlayerId>),
 }
 
 /// What a [`ViewJob`] leaves for the room.
@@ -58,8 +57,8 @@ impl ViewJob {
         let Self { id, source, spare: (count, bytes) } = self;
         let (mut state, projection) = match source {
             Source::State(state) => (*state, None),
-            Source::World(still, player) => {
-                let (world, mut projection) = (still.world(), Projection::new());
+            Source::World(image, player) => {
+                let (world, mut projection) = (image.world(), Projection::new());
                 (
                     game.sight(world, player).project(world, &mut projection).clone(),
                     Some(projection),
@@ -81,7 +80,7 @@ impl ViewJob {
 pub(super) struct Views {
     views: BTreeMap<ViewKey, View>,
     states: BTreeMap<StateId, World>,
-    /// The deltas of this tick, by base and result.
+    /// The deltas of this tick, by baseline and result.
     deltas: BTreeMap<[StateId; 2], Bytes>,
     codec: DeltaCodec,
 }
@@ -113,11 +112,11 @@ impl Views {
         &mut self,
         id: StateId,
         player: Option<PlayerId>,
-        room: &mut Lockstep<G>,
+        room: &mut Simulation<G>,
     ) -> ViewJob {
         let bytes = MAX_KEPT_STATE_BYTES.saturating_sub(self.state_bytes() + self.spare_bytes());
         if !self.views.contains_key(&id.view) {
-            let source = Source::World(room.still(), player);
+            let source = Source::World(room.image(), player);
             return ViewJob { id, source, spare: (MAX_SPARE_STATES, bytes) };
         }
         self.capture(id, &mut room.game.sight(&room.world, player), &room.world);

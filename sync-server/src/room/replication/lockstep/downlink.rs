@@ -1,7 +1,7 @@
-//! Which frames go to one client, and by which road.
+//! Which frames go to one client, and whether in datagrams or as messages.
 //!
 //! Repeating every unacknowledged frame in every datagram costs a round trip's worth of frames per
-//! tick, nearly all wasted. So a frame rides in a few datagrams, which covers ordinary loss without
+//! tick, nearly all wasted. So a frame is carried by a few datagrams, which covers ordinary loss without
 //! delay, and is repeated again for as long as the client reports that it is missing.
 
 use std::time::Instant;
@@ -11,8 +11,8 @@ use sync_protocol::Tick;
 use sync_protocol::limits::MAX_FRAME_BYTES;
 use sync_protocol::wire::{ClientDatagram, ServerDatagram, ServerMessage};
 
-use super::echo::Echo;
 use super::history::History;
+use crate::room::replication::echo::Echo;
 
 /// How many datagrams carry each frame. At 5% loss, one frame in 8,000 needs more.
 const COPIES: usize = 3;
@@ -79,8 +79,9 @@ impl Downlink {
         messages
     }
 
-    /// The datagram for the newest tick, which was due at `deadline`.
-    pub(super) fn datagram(&self, history: &History, deadline: Instant) -> Bytes {
+    /// The datagram for the newest tick, which was due at `deadline`. A heartbeat has no deadline,
+    /// since a client must not set its clock by a tick that is long past.
+    pub(super) fn datagram(&self, history: &History, deadline: Option<Instant>) -> Bytes {
         let (mut frames, mut bytes) = (Vec::new(), 0);
         for frame in history.after(self.settled).rev().map(carried) {
             bytes += frame.len() + LENGTH_BYTES;
@@ -90,7 +91,7 @@ impl Downlink {
             }
             frames.push(frame);
         }
-        let echo = self.echo.at(deadline);
+        let echo = deadline.and_then(|deadline| self.echo.at(deadline));
         ServerDatagram { tick: history.newest(), echo, frames }.encode()
     }
 }

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use sync_protocol::wire::Stamp;
 
-/// The client's clock, and ours when we read it.
+/// The last timestamp that the client sent, and when it arrived by the server's clock.
 #[derive(Default)]
 pub(super) struct Echo(Option<(Stamp, Instant)>);
 

@@ -2,13 +2,13 @@
 
 use sync_protocol::TickRate;
 
-pub(super) struct Bucket {
+pub(super) struct TokenBucket {
     level: u64,
     burst: u64,
     per_tick: u64,
 }
 
-impl Bucket {
+impl TokenBucket {
     pub(super) fn per_tick(per_tick: u64, burst: u64) -> Self {
         Self { level: burst, burst, per_tick }
     }
@@ -18,8 +18,8 @@ impl Bucket {
         Self::per_tick(per_second / u64::from(rate.get()), per_second)
     }
 
-    pub(super) fn refill(&mut self) {
-        self.level = self.burst.min(self.level + self.per_tick);
+    pub(super) fn refill(&mut self, ticks: u64) {
+        self.level = self.burst.min(self.level.saturating_add(self.per_tick.saturating_mul(ticks)));
     }
 
     pub(super) fn take(&mut self, cost: u64) -> bool {

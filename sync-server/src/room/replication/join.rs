@@ -1,0 +1,89 @@
+//! A client's way from having no world to following the room. A desync starts it again.
+
+use std::time::Instant;
+
+use sync_protocol::wire::Progress;
+use sync_protocol::{Cause, Reason};
+
+use crate::RoomConfig;
+
+/// A mode names a snapshot with an `S`, and keeps an `F` for each client that follows the room.
+pub(super) enum Stage<S, F> {
+    /// It needs a snapshot, and none has been chosen yet.
+    NeedsSnapshot,
+    /// It waits for this snapshot to be encoded.
+    Encoding(S),
+    /// This snapshot is on its way, or being loaded.
+    Loading(S, Transfer),
+    Following(F),
+}
+
+impl<S: Copy + PartialEq, F> Stage<S, F> {
+    /// The snapshot that it waits for, or loads.
+    pub(super) fn snapshot(&self) -> Option<S> {
+        match *self {
+            Self::Encoding(snapshot) | Self::Loading(snapshot, _) => Some(snapshot),
+            Self::NeedsSnapshot | Self::Following(_) => None,
+        }
+    }
+
+    pub(super) fn following(&self) -> Option<&F> {
+        if let Self::Following(following) = self { Some(following) } else { None }
+    }
+
+    pub(super) fn following_mut(&mut self) -> Option<&mut F> {
+        if let Self::Following(following) = self { Some(following) } else { None }
+    }
+
+    pub(super) fn awaits(&self, snapshot: S) -> bool {
+        matches!(*self, Self::Encoding(awaited) if awaited == snapshot)
+    }
+
+    pub(super) fn start_loading(&mut self, snapshot: S, bytes: usize, now: Instant) {
+        let transfer = Transfer { total: bytes as u64, received: 0, started: now, moved: now };
+        *self = Self::Loading(snapshot, transfer);
+    }
+
+    /// Notes how much of its snapshot the client says it has.
+    pub(super) fn note_transfer(&mut self, now: Instant, progress: Progress) {
+        if let (Self::Loading(_, transfer), Progress::Loading(received)) = (self, progress)
+            && received > transfer.received
+        {
+            (transfer.received, transfer.moved) = (received, now);
+        }
+    }
+
+    /// Fails for a client that is silent, or whose snapshot has stalled.
+    pub(super) fn check_timeouts(
+        &self,
+        now: Instant,
+        is_silent: bool,
+        config: &RoomConfig,
+    ) -> Result<(), Reason> {
+        match self {
+            Self::Loading(_, transfer) if is_silent || transfer.has_stalled(now, config) => {
+                let detail = format!("{} of {} bytes arrived", transfer.received, transfer.total);
+                Err(Reason::new(Cause::SnapshotStalled, detail))
+            }
+            _ if is_silent => Err(Cause::TimedOut.into()),
+            _ => Ok(()),
+        }
+    }
+}
+
+/// The progress of a snapshot that is on its way to a client.
+pub(super) struct Transfer {
+    total: u64,
+    received: u64,
+    started: Instant,
+    /// When `received` last grew.
+    moved: Instant,
+}
+
+impl Transfer {
+    fn has_stalled(&self, now: Instant, config: &RoomConfig) -> bool {
+        let ago = |then: Instant| now.saturating_duration_since(then);
+        self.received < self.total && ago(self.moved) > config.stall_timeout
+            || ago(self.started) > config.snapshot_timeout
+    }
+}

@@ -1,7 +1,7 @@
 //! Tells from two schemas alone what a migration could fail on.
 
 use super::plan::Action;
-use super::planner::{Fate, Overrides, Planner};
+use super::planner::{Overrides, Planner, PoolPlan};
 use crate::format::{Mismatch, Save};
 use crate::packed::Packed;
 use crate::schema::{Shape, Target};
@@ -39,9 +39,9 @@ impl Planner<'_> {
             }
             for pool in next {
                 match self.pools[pool].clone() {
-                    (old, Fate::Becomes(new)) => _ = self.plan(old, new, true),
-                    (_, Fate::Unknown(why)) => found.push(why),
-                    (_, Fate::Dropped) => {}
+                    (old, PoolPlan::Becomes(new)) => _ = self.plan(old, new, true),
+                    (_, PoolPlan::Unknown(why)) => found.push(why),
+                    (_, PoolPlan::Dropped) => {}
                 }
             }
         }

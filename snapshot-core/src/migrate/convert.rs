@@ -1,14 +1,14 @@
 //! Follows a plan through the values of a save.
 
+use std::error::Error;
 use std::fmt;
 use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::hooks::{HookError, Rule, index};
+use super::budget::Budget;
 use super::plan::{Action, FieldStep, Fill, Step, StepId};
 use super::planner::Planner;
-use super::run::Budget;
 use crate::format::{LoadError, Mismatch};
 use crate::inspect::{Source, Value, ValueView};
 use crate::limits::MAX_HOOK_DEPTH;
@@ -18,6 +18,18 @@ use crate::schema::{
     write_count,
 };
 use crate::store::{BLOCK_SLOT_WIDTH, Heap, element_cost};
+
+/// Why a hook gave up. Any error converts to it with `?`, and so does a string.
+pub type HookError = Box<dyn Error + Send + Sync>;
+
+pub(super) type Pack<'h> =
+    dyn Fn(Value<'_>, &mut Converter<'_>, &mut [u8]) -> Result<(), HookError> + 'h;
+
+/// A hook's function, which packs its result.
+pub(super) struct Rule<'h> {
+    pub(super) place: String,
+    pub(super) pack: Box<Pack<'h>>,
+}
 
 /// Converts old values for a migration hook.
 pub struct Converter<'a> {
@@ -39,7 +51,7 @@ pub struct Converter<'a> {
     /// The rules that are running, innermost last. What they convert is copied, so that they can
     /// keep it twice, change it or leave it.
     hooks: Vec<usize>,
-    /// Kept for its capacity.
+    /// Scratch space, kept so that it is allocated once.
     spare: Vec<u8>,
 }
 
@@ -54,6 +66,11 @@ type Outcome = Result<(), Box<LoadError>>;
 
 fn fail(why: &Mismatch) -> Outcome {
     Err(Box::new(LoadError::Migration(vec![why.clone()])))
+}
+
+#[track_caller]
+pub(super) fn index<T: Snapshot>() -> TypeIndex {
+    registry().kind_of::<T>().index
 }
 
 pub(super) fn kind(ty: TypeIndex) -> Result<&'static Kind, LoadError> {
@@ -233,7 +250,7 @@ impl<'a> Converter<'a> {
         result.map_err(|error| Box::new(hook_failed(&rule.place, error)))
     }
 
-    /// Sees to the block whose packed ID is in `link`, and points `link` at where it will be.
+    /// Queues the block whose packed ID is in `link` for conversion, and writes its new ID there.
     #[inline]
     fn link(&mut self, link: &mut [u8], element: StepId, has_keys: bool) -> Outcome {
         let &Step { old, new, .. } = &**self.planner.step(element);

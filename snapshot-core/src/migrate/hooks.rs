@@ -1,26 +1,15 @@
 //! How a game takes part in a migration.
 
-use std::error::Error;
 use std::fmt;
 
-use super::Converter;
+use super::convert::{Converter, HookError, Pack, Rule, index};
 use super::planner::Overrides;
 use crate::format::{Mismatch, Save, SaveInfo};
 use crate::inspect::Value;
 use crate::schema::{Snapshot, TypeIndex, registry};
 use crate::world::World;
 
-/// Why a hook gave up. Any error converts to it with `?`, and so does a string.
-pub type HookError = Box<dyn Error + Send + Sync>;
-
-type Pack<'h> = dyn Fn(Value<'_>, &mut Converter<'_>, &mut [u8]) -> Result<(), HookError> + 'h;
 type After<'h> = dyn FnOnce(&Save, &mut World) -> Result<(), HookError> + 'h;
-
-/// A hook's function, which packs its result.
-pub(super) struct Rule<'h> {
-    pub(super) place: String,
-    pub(super) pack: Box<Pack<'h>>,
-}
 
 /// What a hook given to [`Loader::migrate`](crate::Loader::migrate) says about one save.
 ///
@@ -130,11 +119,6 @@ impl<'h> Migration<'h> {
         self.rules.push(Rule { place, pack });
         self.rules.len() - 1
     }
-}
-
-#[track_caller]
-pub(super) fn index<T: Snapshot>() -> TypeIndex {
-    registry().kind_of::<T>().index
 }
 
 impl fmt::Debug for Migration<'_> {

@@ -3,6 +3,7 @@
 //! `names` and `plan` work out from two schemas how each old type becomes a new one. `convert`
 //! follows that plan through the values, and `hooks` is how a game takes part.
 
+mod budget;
 mod compat;
 mod convert;
 mod hooks;
@@ -11,7 +12,8 @@ mod plan;
 mod planner;
 mod run;
 
-pub use convert::Converter;
-pub use hooks::{HookError, Migration};
+pub(crate) use budget::Budget;
+pub use convert::{Converter, HookError};
+pub use hooks::Migration;
 pub use plan::Migrated;
-pub(crate) use run::{Budget, attach, migrate};
+pub(crate) use run::{attach, migrate};

@@ -22,7 +22,7 @@ pub(super) struct Overrides {
 
 /// What becomes of the objects of one old type.
 #[derive(Clone)]
-pub(super) enum Fate {
+pub(super) enum PoolPlan {
     Becomes(TypeIndex),
     Dropped,
     Unknown(Mismatch),
@@ -36,8 +36,8 @@ pub(super) struct Planner<'a> {
     pub(super) old: &'a Schema,
     pub(super) new: &'a Schema,
     overrides: &'a Overrides,
-    /// For each old pool, its type and its fate.
-    pub(super) pools: Vec<(TypeIndex, Fate)>,
+    /// For each old pool, its type and its plan.
+    pub(super) pools: Vec<(TypeIndex, PoolPlan)>,
     /// `None` while a step is being worked out.
     steps: Vec<Option<Rc<Step>>>,
     known: HashMap<(TypeIndex, TypeIndex, Site, bool), StepId>,
@@ -50,10 +50,10 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub(super) fn new(directory: &'a Directory, new: &'a Schema, overrides: &'a Overrides) -> Self {
         let (old, successors): (&Schema, _) = (&directory.schema, Successors::new(new));
-        let fate = |name: &String| match (overrides.objects.get(name), successors.find(name)) {
-            (Some(None), _) => Fate::Dropped,
-            (Some(&Some(ty)), _) | (None, Some(ty)) => Fate::Becomes(ty),
-            (None, None) => Fate::Unknown(Mismatch::new(
+        let plan = |name: &String| match (overrides.objects.get(name), successors.find(name)) {
+            (Some(None), _) => PoolPlan::Dropped,
+            (Some(&Some(ty)), _) | (None, Some(ty)) => PoolPlan::Becomes(ty),
+            (None, None) => PoolPlan::Unknown(Mismatch::new(
                 name,
                 format!(
                     "no type has this name now; if it was renamed add `#[snapshot(alias = \"{name}\")]`, \
@@ -61,7 +61,7 @@ impl<'a> Planner<'a> {
                 ),
             )),
         };
-        let pools = directory.pools.iter().map(|&(ty, _)| (ty, fate(&old[ty].name))).collect();
+        let pools = directory.pools.iter().map(|&(ty, _)| (ty, plan(&old[ty].name))).collect();
         let (steps, known, waiting) = Default::default();
         Self { old, new, overrides, pools, steps, known, waiting, parts: 0 }
     }
@@ -104,7 +104,8 @@ impl<'a> Planner<'a> {
         })
     }
 
-    /// The step for a value that lies inside another. Types do not contain themselves, so this ends.
+    /// The step for a value that lies inside another. Types do not contain themselves, so this
+    /// ends.
     fn inline(&mut self, old: TypeIndex, new: TypeIndex, site: &Site, with_rule: bool) -> StepId {
         let id = self.number(old, new, site, with_rule);
         if self.steps[id].is_none() {
@@ -261,8 +262,8 @@ impl<'a> Planner<'a> {
     /// The old types of object that a pointer found and would now miss.
     fn loses(&mut self, was: &Target, now: &Target, site: &str) -> Vec<(TypeIndex, Mismatch)> {
         self.parts += self.pools.len() / 64;
-        let lost = self.pools.iter().filter_map(|(old, fate)| match *fate {
-            Fate::Becomes(new) if self.old[*old].is(was) && !self.new[new].is(now) => {
+        let lost = self.pools.iter().filter_map(|(old, plan)| match *plan {
+            PoolPlan::Becomes(new) if self.old[*old].is(was) && !self.new[new].is(now) => {
                 let (name, target) = (&self.new[new].name, &now.0);
                 let fix = match target.strip_prefix("dyn ") {
                     Some(interface) => format!("add `#[snapshot(implements({interface}))]` to it"),

@@ -1,40 +1,16 @@
 //! Migrates a whole save, object by object.
 
-use super::Migration;
+use super::budget::Budget;
 use super::convert::{Converter, hook_failed, kind};
+use super::hooks::Migration;
 use super::plan::{Migrated, StepId};
-use super::planner::{Fate, Planner};
+use super::planner::{Planner, PoolPlan};
 use crate::format::{LoadError, Mismatch, Save};
 use crate::limits::MAX_SIZE_LIMIT;
 use crate::packed::{Packed, Part, object_memory};
 use crate::schema::{Kind, registry};
 use crate::store::{Objects, object_cost};
 use crate::world::World;
-
-/// The limits of a load, and how much of them is used.
-#[derive(Clone, Copy)]
-pub(crate) struct Budget {
-    size: (u64, u64),
-    memory: (u64, u64),
-}
-
-impl Budget {
-    pub(crate) fn new(limit: u64, memory_limit: u64) -> Self {
-        Self { size: (0, limit), memory: (0, memory_limit) }
-    }
-
-    /// Takes note of packed bytes and memory that are about to be allocated.
-    #[inline]
-    pub(crate) fn charge(&mut self, size: u64, memory: u64) -> Result<(), LoadError> {
-        self.size.0 = self.size.0.saturating_add(size);
-        self.memory.0 = self.memory.0.saturating_add(memory);
-        match (self.size, self.memory) {
-            ((size, limit), _) if size > limit => Err(LoadError::TooLarge { size, limit }),
-            (_, (size, limit)) if size > limit => Err(LoadError::TooMuchMemory { size, limit }),
-            _ => Ok(()),
-        }
-    }
-}
 
 /// The converted objects of one old pool, in the order in which they were reached.
 #[derive(Default)]
@@ -135,9 +111,9 @@ impl<'a> Run<'a> {
         let (step, kind) = match (pool.plan, &converter.planner.pools[object.table].1) {
             _ if self.places[object.id.slot as usize].is_some() => return Ok(()),
             (Some(plan), _) => plan,
-            (None, Fate::Dropped) => return Ok(()),
-            (None, Fate::Unknown(why)) => return Err(LoadError::Migration(vec![why.clone()])),
-            (None, &Fate::Becomes(new)) => {
+            (None, PoolPlan::Dropped) => return Ok(()),
+            (None, PoolPlan::Unknown(why)) => return Err(LoadError::Migration(vec![why.clone()])),
+            (None, &PoolPlan::Becomes(new)) => {
                 *pool.plan.insert((converter.planner.plan(object.ty, new, true), kind(new)?))
             }
         };

@@ -162,8 +162,8 @@ impl Blocks {
 
     /// Fills reserved slots, each given with its length, from their packed values side by side.
     ///
-    /// Unpacking all of them at once and then spacing them out spares a call and a mispredicted
-    /// loop for each.
+    /// Unpacking all of them at once and then moving each to its range saves a call and a
+    /// mispredicted loop for each.
     pub(crate) fn fill_many(
         &mut self,
         kind: &'static Kind,

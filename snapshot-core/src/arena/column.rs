@@ -13,7 +13,7 @@ pub(crate) struct Column {
     region: Region,
     len: usize,
     kind: &'static Kind,
-    /// That of `kind`, one load nearer.
+    /// A copy of the `TypeId` in `kind`, which saves lookups a load from memory.
     rust_type: TypeId,
 }
 

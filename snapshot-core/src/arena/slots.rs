@@ -245,7 +245,7 @@ impl<X: Copy + Default> Slots<X> {
     }
 
     /// Sets the number of slots and some of their records, unless that would lose a live slot.
-    /// New slots are retired until they are set. The caller answers for the free list.
+    /// New slots are retired until they are set. The caller keeps the free list valid.
     #[must_use]
     pub(crate) fn rewrite(
         &mut self,

@@ -343,7 +343,8 @@ impl Stamps {
         runs.finish();
         self.whole = source.whole;
         delay.rest().for_each(|due| restamp(&mut self.chunks, due));
-        // Pages that were cut off must not vouch for bytes that later copies leave behind.
+        // Pages that were cut off lose their stamps, or a later copy would take their stale bytes
+        // for current ones.
         for index in len.div_ceil(PAGE)..old_len.div_ceil(PAGE) {
             (self.latest[index], self.pages[index]) = (0, Page::default());
         }

@@ -9,7 +9,8 @@ use crate::store::{Handle, Heap};
 /// A key of a [`Map`](crate::Map) or a [`Set`](crate::Set), compared by content. Derive it.
 ///
 /// Integers, `bool`, `char`, handles and texts are keys, and so are options, tuples, arrays and
-/// inline lists of keys. Only the derive implements it: the hidden items are not a stable interface.
+/// inline lists of keys. Only the derive implements it: the hidden items are not a stable
+/// interface.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a key",
     note = "derive `Key` on your own types",
@@ -152,7 +153,7 @@ impl Lookup<Text> for str {
 
     #[inline]
     fn finds(&self, key: &Text, heap: &Heap) -> bool {
-        // A key whose block was changed behind it must be missed with and without an index alike.
+        // If a key's block was changed, a lookup must miss it with an index and without one.
         key.as_bytes(heap) == self.as_bytes()
             && match key.form() {
                 TextForm::Short(_) => true,

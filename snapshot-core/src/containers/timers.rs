@@ -93,7 +93,7 @@ impl<T: Snapshot> Timers<T> {
         let (_, event) = self.pending.remove(&timer, heap)?;
         if self.queue.len(heap) > 2 * self.pending.len(heap) {
             self.queue.retain(heap, |(_, timer), heap| self.pending.contains_key(timer, heap));
-            // A sorted list is a heap.
+            // A sorted list is already a valid binary heap.
             self.queue.as_mut_slice(heap).sort_unstable();
         }
         self.drop_cancelled(heap);

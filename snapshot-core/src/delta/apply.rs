@@ -112,10 +112,11 @@ impl Patch {
             .for_each(|it| heap.unfill(it));
         assert!(heap.blocks.rewrite_slots(slots.count(), &slots.records), "they were unfilled");
 
-        let mut shelves: Vec<Cursor<'_>> = self.shelves.iter().map(Cursor::new).collect();
+        let mut element_pools: Vec<Cursor<'_>> =
+            self.element_pools.iter().map(Cursor::new).collect();
         let (mut positions, mut scratch) = (&self.elements[..], Vec::new());
         for block in &self.blocks {
-            let (values, slot) = (&mut shelves[block.shelf], block.slot as usize);
+            let (values, slot) = (&mut element_pools[block.element_pool], block.slot as usize);
             let appended = values.take(false, block.len.saturating_sub(block.old_len));
             let table = heap.blocks.slots();
             let edited = match (block.old_len, table.reservation(slot), table.id_at(slot)) {
@@ -166,8 +167,8 @@ fn check_block(
 }
 
 impl SlotChanges {
-    /// The new list is whole if, after its last changed slot, it goes on as a part of the base's
-    /// list that nothing touched, and it is as long as there are free slots.
+    /// Checks the free list without walking all of it. It is valid if, after its last changed slot,
+    /// it joins an unchanged tail of the base's list, and its length is the number of free slots.
     fn check_free_list<X: Copy + Default>(
         &self,
         base: &Slots<X>,

@@ -19,7 +19,7 @@ impl Patch {
             pools: Vec::new(),
             blocks: Vec::new(),
             elements: Vec::new(),
-            shelves: Vec::new(),
+            element_pools: Vec::new(),
         };
         let pools = base.objects.pools.iter().chain(&world.objects.pools);
         let mut kinds: Vec<&'static Kind> = pools.map(|pool| pool.kind()).collect();
@@ -42,9 +42,9 @@ impl Patch {
                 old.kind() == new.kind() && at(base) == at(world)
             };
             let old = base.at(slot).filter(is_same);
-            let (shelves, first) = (self.shelves.len(), self.elements.len());
-            let shelf = Values::shelf(&mut self.shelves, new.kind());
-            let (values, mut next) = (&mut self.shelves[shelf], 0);
+            let (element_pools, first) = (self.element_pools.len(), self.elements.len());
+            let element_pool = Values::element_pool(&mut self.element_pools, new.kind());
+            let (values, mut next) = (&mut self.element_pools[element_pool], 0);
             if let Some(old) = old {
                 differing(slot, &mut |range| {
                     let range = std::mem::replace(&mut next, range.end).max(range.start)..range.end;
@@ -58,14 +58,14 @@ impl Patch {
             let (old_len, len) = (old.map_or(0, AnySlice::len) as u32, new.len() as u32);
             new.range(old_len.min(len) as usize..new.len()).pack_onto(&mut values.fresh);
             match (self.elements.len() - first) as u32 {
-                0 if len == old_len => self.shelves.truncate(shelves),
+                0 if len == old_len => self.element_pools.truncate(element_pools),
                 changed => {
                     self.blocks.push(BlockChanges {
                         slot: slot as u32,
                         len,
                         old_len,
                         changed,
-                        shelf,
+                        element_pool,
                     });
                 }
             }
@@ -101,7 +101,7 @@ fn pool(
     let [old_len, len] = [old, new].map(|pool| pool.map_or(0, |pool| pool.ids.len()));
     let (mut changed, mut placed, mut values) = (Vec::new(), Vec::new(), Values::new(kind));
     if let Some((old, new)) = old.zip(new) {
-        // On another timeline an object can have the same ID, and be owned there but not here.
+        // After a rollback an object can have the same ID in both worlds, and be owned in only one.
         let is_other = |&position: &usize| {
             old.ids[position] != new.ids[position] || !slots.keeps(new.ids[position].slot)
         };

@@ -13,7 +13,8 @@ const BATCH: usize = 2048;
 /// The finest and the coarsest grid, as powers of two. Products with them are exact in an `f64`.
 const MAX_GRID: i64 = 200;
 
-/// One number in a packed value. Any division into lanes would be exact; this one is short.
+/// One number in a packed value. Any division into lanes is lossless; dividing by field
+/// gives the smallest deltas.
 #[derive(Clone, Copy)]
 struct Lane {
     start: usize,

@@ -16,7 +16,7 @@ pub(super) struct Patch {
     /// The positions of the changed elements, block after block.
     pub(super) elements: Vec<u32>,
     /// The elements of `blocks`, by type, in order of first use.
-    pub(super) shelves: Vec<Values>,
+    pub(super) element_pools: Vec<Values>,
 }
 
 pub(super) struct SlotChanges {
@@ -43,7 +43,7 @@ pub(super) struct BlockChanges {
     pub(super) old_len: u32,
     /// How many of `Patch::elements` are its own.
     pub(super) changed: u32,
-    pub(super) shelf: usize,
+    pub(super) element_pool: usize,
 }
 
 /// Packed values of one type.
@@ -60,12 +60,14 @@ impl Values {
         Self { kind, old: Vec::new(), updated: Vec::new(), fresh: Vec::new() }
     }
 
-    /// The place among `shelves` for elements of `kind`.
-    pub(super) fn shelf(shelves: &mut Vec<Self>, kind: &'static Kind) -> usize {
-        shelves.iter().position(|shelf| shelf.kind == kind).unwrap_or_else(|| {
-            shelves.push(Self::new(kind));
-            shelves.len() - 1
-        })
+    /// The place among `element_pools` for elements of `kind`.
+    pub(super) fn element_pool(element_pools: &mut Vec<Self>, kind: &'static Kind) -> usize {
+        element_pools.iter().position(|element_pool| element_pool.kind == kind).unwrap_or_else(
+            || {
+                element_pools.push(Self::new(kind));
+                element_pools.len() - 1
+            },
+        )
     }
 }
 

@@ -39,12 +39,12 @@ impl Patch {
             pools: Vec::new(),
             blocks: Vec::new(),
             elements: Vec::new(),
-            shelves: Vec::new(),
+            element_pools: Vec::new(),
         };
         parser.pools(&mut patch)?;
         parser.blocks(&mut patch)?;
         for Values { kind, old, updated, fresh } in
-            patch.pools.iter_mut().map(|pool| &mut pool.values).chain(&mut patch.shelves)
+            patch.pools.iter_mut().map(|pool| &mut pool.values).chain(&mut patch.element_pools)
         {
             updated.clone_from(old);
             fields.read(kind, true, updated, bits)?;
@@ -166,10 +166,10 @@ impl Parser<'_, '_> {
             let appended = len.saturating_sub(old_len);
             self.charge(len, [element_cost(kind.width), 0])?;
             self.charge(appended, [0, element_memory(kind)])?;
-            let shelf = Values::shelf(&mut patch.shelves, kind);
-            let fresh = &mut patch.shelves[shelf].fresh;
+            let element_pool = Values::element_pool(&mut patch.element_pools, kind);
+            let fresh = &mut patch.element_pools[element_pool].fresh;
             fresh.resize(fresh.len() + appended as usize * kind.width, 0);
-            patch.blocks.push(BlockChanges { slot, len, old_len, changed, shelf });
+            patch.blocks.push(BlockChanges { slot, len, old_len, changed, element_pool });
         }
         let gaps = self.bits.column(patch.blocks.iter().map(|it| it.changed as usize).sum())?;
         let mut gaps = gaps.into_iter();
@@ -177,7 +177,8 @@ impl Parser<'_, '_> {
             let own = gaps.by_ref().take(block.changed as usize);
             let old = base.at(block.slot as usize).expect("only a block that stays has changes");
             for position in from_gaps(own, block.len.min(block.old_len))? {
-                old.at(position as usize).pack_onto(&mut patch.shelves[block.shelf].old);
+                old.at(position as usize)
+                    .pack_onto(&mut patch.element_pools[block.element_pool].old);
                 patch.elements.push(position);
             }
         }

@@ -16,7 +16,7 @@ impl Patch {
         self.write_pools(base, out);
         self.write_blocks(out);
         for Values { kind, old, updated, fresh } in
-            self.pools.iter().map(|pool| &pool.values).chain(&self.shelves)
+            self.pools.iter().map(|pool| &pool.values).chain(&self.element_pools)
         {
             fields.write(kind, Some(old), updated, out);
             fields.write(kind, None, fresh, out);
@@ -48,9 +48,9 @@ impl Patch {
         // A block that stays has its type in the base. New ones name theirs, each type once.
         let mut named = Vec::new();
         let mut source = |block: &BlockChanges| {
-            let number = named.iter().position(|&shelf| shelf == block.shelf);
+            let number = named.iter().position(|&element_pool| element_pool == block.element_pool);
             number.unwrap_or_else(|| {
-                named.push(block.shelf);
+                named.push(block.element_pool);
                 named.len() - 1
             })
         };
@@ -59,7 +59,9 @@ impl Patch {
         if !self.blocks.is_empty() {
             out.number(named.len() as u64);
         }
-        named.into_iter().for_each(|shelf| write_kind(self.shelves[shelf].kind, out));
+        named
+            .into_iter()
+            .for_each(|element_pool| write_kind(self.element_pools[element_pool].kind, out));
         out.column(self.blocks.iter().map(|it| difference(it.old_len.into(), it.len.into())));
         out.column(self.blocks.iter().map(|block| block.changed.into()));
         let mut rest = &self.elements[..];

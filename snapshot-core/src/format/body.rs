@@ -26,7 +26,7 @@ pub(super) fn write(
         let first_free = first_free.map_or(0, |slot| slot + 1);
         bytes.extend([len, first_free].map(u32::to_le_bytes).as_flattened());
     }
-    for list in [&directory.pools, &directory.shelves] {
+    for list in [&directory.pools, &directory.element_pools] {
         encode::count(list.len(), &mut bytes);
         for (ty, len) in list {
             encode::count(types.partition_point(|other| other < ty), &mut bytes);
@@ -76,7 +76,7 @@ fn read_directory(bytes: &[u8]) -> Result<Directory, Damage> {
         return Damage::of(format!("its size limit of {limit} bytes is above {MAX_SIZE_LIMIT}"));
     }
     let (object_slots, block_slots) = (slot_count(&mut reader)?, slot_count(&mut reader)?);
-    let (pools, shelves) = (counts(&mut reader, &schema)?, counts(&mut reader, &schema)?);
+    let (pools, element_pools) = (counts(&mut reader, &schema)?, counts(&mut reader, &schema)?);
     if pools.iter().any(|&(ty, _)| schema[ty].shape == Shape::Utf8) {
         return Damage::of("it has a byte of text as an object");
     }
@@ -90,7 +90,7 @@ fn read_directory(bytes: &[u8]) -> Result<Directory, Damage> {
         object_slots,
         block_slots,
         pools,
-        shelves,
+        element_pools,
         attachments,
     })
 }

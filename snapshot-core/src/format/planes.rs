@@ -65,7 +65,7 @@ pub(crate) fn join(planes: &[u8], width: usize, rows: &mut [u8]) {
         let last = to.len().checked_sub(COLUMNS).expect("the strip lies within the rows");
         // A narrow row spills into the next ones, which are written after it.
         for line in lines(strip) {
-            // This one check stands for the slice's two.
+            // One bounds check here replaces the two that slicing would make.
             assert!(start <= last);
             to[start..start + COLUMNS].copy_from_slice(line);
             start += width;

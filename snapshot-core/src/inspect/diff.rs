@@ -149,14 +149,17 @@ fn same_types(a: &Packed, b: &Packed) -> bool {
 /// What differs between two worlds whose objects look the same.
 fn unseen(a: &Packed, b: &Packed) -> Option<&'static str> {
     let (x, y) = (&a.directory, &b.directory);
-    let shelves = |world: &Packed| -> Vec<String> {
-        world.directory.shelves.iter().map(|it| world.schema()[it.0].name.clone()).collect()
+    let element_pools = |world: &Packed| -> Vec<String> {
+        world.directory.element_pools.iter().map(|it| world.schema()[it.0].name.clone()).collect()
     };
     if !same_types(a, b) {
         Some("types")
     } else if x.object_slots != y.object_slots || a.tables[0] != b.tables[0] {
         Some("object slots")
-    } else if x.block_slots != y.block_slots || a.tables != b.tables || shelves(a) != shelves(b) {
+    } else if x.block_slots != y.block_slots
+        || a.tables != b.tables
+        || element_pools(a) != element_pools(b)
+    {
         Some("container blocks")
     } else {
         (x.trace_at != y.trace_at).then_some("time of the next collection")

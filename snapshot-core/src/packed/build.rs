@@ -7,10 +7,10 @@ use crate::schema::{Id, Kind, TypeIndex, first, registry};
 use crate::store::{Heap, MAX_UNINDEXED, Objects};
 use crate::world::World;
 
-/// This program's type for each pool and each shelf.
+/// This program's type for each pool and each element pool.
 pub(crate) struct Matched {
     pools: Vec<&'static Kind>,
-    shelves: Vec<&'static Kind>,
+    element_pools: Vec<&'static Kind>,
 }
 
 /// The memory that an object takes in its pool.
@@ -42,7 +42,7 @@ impl Packed {
         };
         Some(Matched {
             pools: kinds(&self.directory.pools)?,
-            shelves: kinds(&self.directory.shelves)?,
+            element_pools: kinds(&self.directory.element_pools)?,
         })
     }
 
@@ -56,7 +56,7 @@ impl Packed {
     pub(crate) fn memory(&self, matched: &Matched) -> u64 {
         self.slot_memory()
             + total(&self.directory.pools, &matched.pools, object_memory)
-            + total(&self.directory.shelves, &matched.shelves, element_memory)
+            + total(&self.directory.element_pools, &matched.element_pools, element_memory)
     }
 
     /// A world with these slots, in which the live ones are reserved until they are filled.
@@ -73,7 +73,8 @@ impl Packed {
 
     /// Builds each value through its type, which checks it.
     pub(crate) fn build(&self, matched: &Matched) -> Result<World, Damage> {
-        let elements = total(&self.directory.shelves, &matched.shelves, |kind| kind.size() as u64);
+        let elements =
+            total(&self.directory.element_pools, &matched.element_pools, |kind| kind.size() as u64);
         // Blocks are rounded up to their size class.
         let room = elements + elements / 4 + 8 * self.blocks.len() as u64;
         let mut world = self.reserved_world(usize::try_from(room).unwrap_or(0));
@@ -84,30 +85,33 @@ impl Packed {
             let filled = world.objects.fill(kind, slots, self.pool_values(pool));
             filled.map_err(|cause| self.invalid(self.directory.pools[pool].0, cause))?;
         }
-        self.fill_blocks(&matched.shelves, &mut world.heap)?;
+        self.fill_blocks(&matched.element_pools, &mut world.heap)?;
         Ok(world)
     }
 
     fn fill_blocks(&self, kinds: &[&'static Kind], heap: &mut Heap) -> Result<(), Damage> {
         let share = self.blocks.len() / kinds.len().max(1);
-        let mut shelves = Vec::from_iter(kinds.iter().map(|_| Vec::with_capacity(share * 3 / 2)));
+        let mut element_pools =
+            Vec::from_iter(kinds.iter().map(|_| Vec::with_capacity(share * 3 / 2)));
         for (slot, row) in (0..).zip(self.block_rows()) {
-            if let (len @ 1.., shelf) = block_place(row) {
-                shelves[shelf].push((slot, len));
+            if let (len @ 1.., element_pool) = block_place(row) {
+                element_pools[element_pool].push((slot, len));
             }
         }
-        for (shelf, (kind, blocks)) in kinds.iter().zip(&shelves).enumerate() {
-            let filled = heap.fill_many(kind, blocks, self.shelf(shelf));
-            filled.map_err(|cause| self.invalid(self.directory.shelves[shelf].0, cause))?;
+        for (element_pool, (kind, blocks)) in kinds.iter().zip(&element_pools).enumerate() {
+            let filled = heap.fill_many(kind, blocks, self.element_pool(element_pool));
+            filled.map_err(|cause| {
+                self.invalid(self.directory.element_pools[element_pool].0, cause)
+            })?;
             if kind.description.key_hash.is_some() {
-                index_maps(kind, blocks, self.shelf(shelf), heap)?;
+                index_maps(kind, blocks, self.element_pool(element_pool), heap)?;
             }
         }
         Ok(())
     }
 }
 
-/// Checks the keys of the maps on one shelf, and indexes the large ones.
+/// Checks the keys of the maps in one element pool, and indexes the large ones.
 fn index_maps(
     entry: &Kind,
     blocks: &[(u32, u32)],

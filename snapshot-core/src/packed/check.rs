@@ -1,4 +1,4 @@
-//! Checks that the slots, pools and shelves of untrusted tables agree.
+//! Checks that the slots, pools and element pools of untrusted tables agree.
 
 use super::{Directory, Packed, SlotCount, block_place, live};
 use crate::arena::SlotRecord;
@@ -51,26 +51,29 @@ impl Packed {
     }
 
     fn place_blocks(&self) -> Result<Vec<u32>, Damage> {
-        let shelves = &self.directory.shelves;
-        let mut ends = vec![0_u32; shelves.len()];
+        let element_pools = &self.directory.element_pools;
+        let mut ends = vec![0_u32; element_pools.len()];
         let mut starts = vec![0; self.block_rows().len()];
         for ((slot, row), start) in (0..).zip(self.block_rows()).zip(&mut starts) {
             match (live(slot, first(row)), block_place(row)) {
                 (None, (0, 0)) => {}
-                (Some((_, false)), (len @ 1.., shelf)) if shelf < shelves.len() => {
-                    *start = ends[shelf];
-                    let end = start.checked_add(len).filter(|&end| end <= shelves[shelf].1);
+                (Some((_, false)), (len @ 1.., element_pool))
+                    if element_pool < element_pools.len() =>
+                {
+                    *start = ends[element_pool];
+                    let end =
+                        start.checked_add(len).filter(|&end| end <= element_pools[element_pool].1);
                     let Some(end) = end else {
                         return Damage::of(format!(
                             "block {slot} has more elements than are stored"
                         ));
                     };
-                    ends[shelf] = end;
+                    ends[element_pool] = end;
                 }
                 _ => return Damage::of(format!("block {slot} has an impossible length or type")),
             }
         }
-        match ends.iter().eq(shelves.iter().map(|(_, len)| len)) {
+        match ends.iter().eq(element_pools.iter().map(|(_, len)| len)) {
             true => Ok(starts),
             false => Damage::of("it has elements that belong to no block"),
         }
@@ -78,9 +81,11 @@ impl Packed {
 
     fn check_texts(&self) -> Result<(), Damage> {
         let is_text = |ty| matches!(self.schema()[ty].shape, Shape::Utf8);
-        let mut shelves = self.directory.shelves.iter().enumerate();
+        let mut element_pools = self.directory.element_pools.iter().enumerate();
         // ASCII is UTF-8 wherever it is cut.
-        if shelves.any(|(shelf, &(ty, _))| is_text(ty) && !self.shelf(shelf).is_ascii()) {
+        if element_pools.any(|(element_pool, &(ty, _))| {
+            is_text(ty) && !self.element_pool(element_pool).is_ascii()
+        }) {
             let mut texts = self.blocks().filter(|block| is_text(block.ty));
             if let Some(text) = texts.find(|text| str::from_utf8(text.bytes).is_err()) {
                 return Damage::of(format!("the text in block {:?} is not UTF-8", text.id));

@@ -16,7 +16,7 @@ impl Packed {
                 is_entry[entry.get()] |= sequence.has_keys();
             }
         }
-        if !self.directory.shelves.iter().any(|(ty, _)| is_entry[ty.get()]) {
+        if !self.directory.element_pools.iter().any(|(ty, _)| is_entry[ty.get()]) {
             return Ok(());
         }
         let mut maps = self.blocks().filter(|block| is_entry[block.ty.get()]);

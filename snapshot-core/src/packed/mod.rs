@@ -16,10 +16,11 @@ use crate::schema::{Id, Schema, TypeIndex, first, registry};
 use crate::store::{BLOCK_SLOT_WIDTH, element_cost, object_cost};
 use crate::world::World;
 
-/// A row of the block table: the slot's record, the block's length, and the number of its shelf.
+/// A row of the block table: the slot's record, the block's length, and the number of its element
+/// pool.
 pub(crate) const BLOCK_ROW: usize = BLOCK_SLOT_WIDTH + 2;
 
-/// The type and the number of the values in a pool or on a shelf.
+/// The type and the number of the values in a pool or in an element pool.
 pub(crate) type Extent = (TypeIndex, u32);
 
 /// What is known of a packed world before its tables are read.
@@ -32,8 +33,9 @@ pub(crate) struct Directory {
     pub(crate) block_slots: SlotCount,
     /// The types of object and how many there are of each, in order of name.
     pub(crate) pools: Vec<Extent>,
-    /// The same for the elements of blocks. A shelf holds all blocks of a type, in order of slot.
-    pub(crate) shelves: Vec<Extent>,
+    /// The same for the elements of blocks. An element pool holds all blocks of a type, in order of
+    /// slot.
+    pub(crate) element_pools: Vec<Extent>,
     /// The name and the length of each, in order of name.
     pub(crate) attachments: Vec<(String, u32)>,
 }
@@ -51,7 +53,8 @@ impl Directory {
             let each = tables.iter().map(|&(ty, len)| cost(self.schema[ty].width) * u64::from(len));
             each.fold(0, u64::saturating_add)
         };
-        let values = sum(&self.pools, object_cost).saturating_add(sum(&self.shelves, element_cost));
+        let values =
+            sum(&self.pools, object_cost).saturating_add(sum(&self.element_pools, element_cost));
         self.slot_size().saturating_add(values).saturating_add(self.attachment_size())
     }
 
@@ -67,7 +70,7 @@ impl Directory {
 
     /// The types that the world needs described, in order.
     pub(crate) fn used_types(&self) -> Vec<TypeIndex> {
-        self.schema.closure(self.pools.iter().chain(&self.shelves).map(|&(ty, _)| ty))
+        self.schema.closure(self.pools.iter().chain(&self.element_pools).map(|&(ty, _)| ty))
     }
 
     /// The rows and the width of each table, in the order of [`Packed::tables`].
@@ -78,23 +81,23 @@ impl Directory {
             (self.block_slots.len as usize, BLOCK_ROW),
         ];
         shapes.extend(self.pools.iter().flat_map(|pool| [(pool.1 as usize, 4), values(pool)]));
-        shapes.extend(self.shelves.iter().map(values));
+        shapes.extend(self.element_pools.iter().map(values));
         shapes.extend(self.attachments.iter().map(|&(_, len)| (len as usize, 1)));
         shapes
     }
 }
 
-/// Tables whose slots, pools and shelves agree with each other. The values in them are valid if
-/// they came from a world or passed `validate`.
+/// Tables whose slots, pools and element pools agree with each other. The values in them are valid
+/// if they came from a world or passed `validate`.
 #[derive(Clone)]
 pub(crate) struct Packed {
     pub(crate) directory: Directory,
-    /// The object slots, the block slots, the members and the values of each pool, each shelf, and
-    /// each attachment.
+    /// The object slots, the block slots, the members and the values of each pool, each element
+    /// pool, and each attachment.
     pub(crate) tables: Vec<Vec<u8>>,
     /// For each live object slot, its pool and its place there.
     objects: Vec<(u32, u32)>,
-    /// For each live block slot, the place of its first element on its shelf.
+    /// For each live block slot, the place of its first element in its element pool.
     blocks: Vec<u32>,
 }
 
@@ -103,7 +106,7 @@ pub(crate) struct Packed {
 pub(crate) struct Part<'a> {
     pub(crate) id: Id,
     pub(crate) ty: TypeIndex,
-    /// The number of its pool or shelf.
+    /// The number of its pool or element pool.
     pub(crate) table: usize,
     pub(crate) len: usize,
     pub(crate) bytes: &'a [u8],
@@ -137,8 +140,8 @@ impl Packed {
         &self.tables[3 + 2 * pool]
     }
 
-    fn shelf(&self, shelf: usize) -> &[u8] {
-        &self.tables[2 + 2 * self.directory.pools.len() + shelf]
+    fn element_pool(&self, element_pool: usize) -> &[u8] {
+        &self.tables[2 + 2 * self.directory.pools.len() + element_pool]
     }
 
     /// The name and the bytes of each attachment.
@@ -162,10 +165,10 @@ impl Packed {
     pub(crate) fn block_at(&self, slot: u32) -> Option<Part<'_>> {
         let row = self.block_rows().get(slot as usize)?;
         let ((id, _), (len, table)) = (live(slot, first(row))?, block_place(row));
-        let ty = self.directory.shelves[table].0;
+        let ty = self.directory.element_pools[table].0;
         let (width, len) = (self.schema()[ty].width, len as usize);
         let bytes =
-            &self.shelf(table)[self.blocks[slot as usize] as usize * width..][..len * width];
+            &self.element_pool(table)[self.blocks[slot as usize] as usize * width..][..len * width];
         Some(Part { id, ty, table, len, bytes, owned: true })
     }
 
@@ -191,7 +194,7 @@ fn live(slot: u32, record: [u8; SlotRecord::WIDTH]) -> Option<(Id, bool)> {
     }
 }
 
-/// A block's length and shelf.
+/// A block's length and element pool.
 #[inline]
 fn block_place(row: &[u8; BLOCK_ROW]) -> (u32, usize) {
     (u32::from_le_bytes(first(&row[8..])), u16::from_le_bytes(first(&row[12..])).into())
@@ -201,7 +204,7 @@ fn block_place(row: &[u8; BLOCK_ROW]) -> (u32, usize) {
 pub(crate) fn tables_of(world: &World) -> (Directory, Vec<Vec<u8>>) {
     let (objects, blocks) = (&world.objects.slots, &world.heap.blocks);
     let records = objects.table.iter().map(|(slot, ())| slot.record().pack());
-    let (shelves, block_rows, elements) = pack_blocks(world);
+    let (element_pools, block_rows, elements) = pack_blocks(world);
     let mut tables = vec![records.collect::<Vec<_>>().into_flattened(), block_rows];
     let mut pools = Vec::new();
     for pool in world.objects.pools_by_name() {
@@ -222,17 +225,17 @@ pub(crate) fn tables_of(world: &World) -> (Directory, Vec<Vec<u8>>) {
         object_slots: count(objects.table.len(), objects.first_free()),
         block_slots: count(blocks.slots().table.len(), blocks.slots().first_free()),
         pools,
-        shelves,
+        element_pools,
         attachments: attachments.collect(),
     };
     (directory, tables)
 }
 
-/// The shelves, the block table, and the elements on each shelf.
+/// The element pools, the block table, and the elements in each element pool.
 fn pack_blocks(world: &World) -> (Vec<Extent>, Vec<u8>, Vec<Vec<u8>>) {
     let blocks = &world.heap.blocks;
     let table = &blocks.slots().table;
-    // Slots know a type by a number that depends on history. Shelves are in order of name.
+    // Slots know a type by a number that depends on history. Element pools are in order of name.
     let mut found = Vec::new();
     for (slot, (word, _)) in table.iter().enumerate() {
         if let Some(values) = blocks.at(slot) {
@@ -240,25 +243,27 @@ fn pack_blocks(world: &World) -> (Vec<Extent>, Vec<u8>, Vec<Vec<u8>>) {
             found[word.kind()].get_or_insert((values.kind().index, 0)).1 += values.len() as u32;
         }
     }
-    let mut shelves: Vec<Extent> = found.iter().flatten().copied().collect();
-    shelves.sort_unstable();
-    let shelf_of = |it: &Option<_>| it.map_or(0, |it| shelves.partition_point(|shelf| *shelf < it));
-    let numbers: Vec<usize> = found.iter().map(shelf_of).collect();
+    let mut element_pools: Vec<Extent> = found.iter().flatten().copied().collect();
+    element_pools.sort_unstable();
+    let element_pool_of = |it: &Option<_>| {
+        it.map_or(0, |it| element_pools.partition_point(|element_pool| *element_pool < it))
+    };
+    let numbers: Vec<usize> = found.iter().map(element_pool_of).collect();
 
     let schema = &registry().schema;
     let zeroed = |&(ty, len): &Extent| vec![0; len as usize * schema[ty].width];
-    let mut elements: Vec<Vec<u8>> = shelves.iter().map(zeroed).collect();
-    let mut ends = vec![0; shelves.len()];
+    let mut elements: Vec<Vec<u8>> = element_pools.iter().map(zeroed).collect();
+    let mut ends = vec![0; element_pools.len()];
     let mut rows = vec![[0; BLOCK_ROW]; table.len()];
     for (slot, ((word, _), row)) in table.iter().zip(&mut rows).enumerate() {
         row[..8].copy_from_slice(&word.record().pack());
         if let Some(values) = blocks.at(slot) {
-            let shelf = numbers[word.kind()];
+            let element_pool = numbers[word.kind()];
             row[8..12].copy_from_slice(&(values.len() as u32).to_le_bytes());
-            row[12..].copy_from_slice(&(shelf as u16).to_le_bytes());
-            values.pack(&mut elements[shelf][ends[shelf]..]);
-            ends[shelf] += values.len() * values.kind().width;
+            row[12..].copy_from_slice(&(element_pool as u16).to_le_bytes());
+            values.pack(&mut elements[element_pool][ends[element_pool]..]);
+            ends[element_pool] += values.len() * values.kind().width;
         }
     }
-    (shelves, rows.into_flattened(), elements)
+    (element_pools, rows.into_flattened(), elements)
 }

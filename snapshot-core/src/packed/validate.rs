@@ -11,8 +11,10 @@ impl Packed {
     pub(crate) fn validate(&self) -> Result<(), Damage> {
         let directory = &self.directory;
         let pools = (0..).zip(&directory.pools).map(|(pool, it)| (it.0, self.pool_values(pool)));
-        let shelves = (0..).zip(&directory.shelves).map(|(shelf, it)| (it.0, self.shelf(shelf)));
-        for (ty, bytes) in pools.chain(shelves) {
+        let element_pools = (0..)
+            .zip(&directory.element_pools)
+            .map(|(element_pool, it)| (it.0, self.element_pool(element_pool)));
+        for (ty, bytes) in pools.chain(element_pools) {
             all(self.schema(), ty, bytes).map_err(|cause| self.invalid(ty, cause))?;
         }
         self.check_keys()

@@ -1,6 +1,6 @@
 //! Finds the values in which two worlds differ, and writes packed values into chosen places.
 //!
-//! Deltas and projections are built on this. They answer for slots agreeing with what is in them.
+//! Deltas and projections are built on this. They must keep each slot consistent with its contents.
 
 use std::ops::Range;
 
@@ -11,7 +11,7 @@ use crate::schema::{AnySlice, Id, Invalid, Kind, Shape, registry};
 /// Values are compared this many packed bytes at a time, so that they stay in the cache.
 const BATCH_BYTES: usize = 8 << 10;
 
-/// Compares values by their packed form. It is kept for its capacity.
+/// Compares values by their packed form. Keep one, so that its buffers are reused.
 #[derive(Default)]
 pub(crate) struct Differences([Vec<u8>; 2]);
 

@@ -1,8 +1,8 @@
 //! From an ID to its object.
 //!
 //! A lookup mostly waits for memory, and a processor overlaps as many lookups as fit in its window
-//! of instructions. So their speed follows their length. The paths for a wrong guess are inline
-//! too: a call in a loop would keep the compiler from moving the guess out of it.
+//! of instructions, so fewer instructions make lookups faster. The fallback for a wrong guess of
+//! the pool is inline too: a call in a loop would keep the compiler from hoisting the guess.
 
 use std::any::TypeId;
 use std::hash::BuildHasher;

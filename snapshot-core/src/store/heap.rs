@@ -30,13 +30,14 @@ pub struct Heap {
     pub(crate) blocks: Blocks,
     pub(crate) indexes: Indexes,
     pub(super) element_bytes: u64,
-    /// The packed size of the objects. Whoever changes them, or lends the heap, brings it up to date.
+    /// The packed size of the objects. Whoever changes them, or lends the heap, brings it up to
+    /// date.
     pub(crate) objects_size: u64,
     pub(crate) limit: u64,
     /// The packed size at which `collect` next traces.
     pub(crate) trace_at: u64,
     pub(super) sums: HeapSums,
-    /// Kept for its capacity.
+    /// Scratch space, kept so that it is allocated once.
     pub(super) pending: Vec<Link>,
 }
 

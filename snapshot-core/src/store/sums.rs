@@ -191,7 +191,8 @@ pub(super) struct HeapSums {
 /// The runs of large blocks, by slot.
 #[derive(Default)]
 struct LargeSums {
-    /// With the offset and the type that they were hashed at: marks say nothing across a move.
+    /// With the offset and the type that they were hashed at: a block that has moved is hashed
+    /// again in full.
     blocks: HashMap<usize, ((u32, TypeIndex), RunSums)>,
     /// From blocks that are gone. A rollback brings them back, and must not allocate.
     spare: Vec<RunSums>,

@@ -44,13 +44,21 @@ use crate::serde_bytes;
 /// - Its `Deserialize`, and the code that uses the result, are fit for the files that you load. The
 ///   engine bounds the bytes, but cannot check what they mean or how deeply they nest.
 ///
-/// An attachment is not migrated. When its encoding changes, give it a new name, and convert the old
-/// one in a hook with [`Migration::drop_attachment`](crate::Migration::drop_attachment).
+/// An attachment is not migrated. When its encoding changes, give it a new name, and convert the
+/// old one in a hook with [`Migration::drop_attachment`](crate::Migration::drop_attachment).
+///
+/// # What it refuses
+///
+/// A save or a delta first reads the attachment back, once after each write. bincode cannot read a
+/// field that `skip_serializing_if` left out, nor `tag`, `untagged` or `flatten`. Such a value, one
+/// deeper than [`MAX_SERDE_DEPTH`](crate::limits::MAX_SERDE_DEPTH) and one larger than
+/// [`MAX_ATTACHMENT_BYTES`] are a [`SaveError::Attachment`](crate::SaveError::Attachment).
 ///
 /// # Panics
 ///
-/// A checksum, a save or a delta panics if an attachment's `Serialize` fails, or writes more than
-/// [`MAX_ATTACHMENT_BYTES`]. [`World::attach`](crate::World::attach) panics past [`MAX_ATTACHMENTS`].
+/// `to_bytes` and a delta's `encode` panic where their `try_` forms return that error. A checksum
+/// panics only if the attachment cannot be encoded. [`World::attach`](crate::World::attach) panics
+/// past [`MAX_ATTACHMENTS`].
 #[macro_export]
 macro_rules! attachment {
     ($ty:ty, $name:literal) => {
@@ -70,6 +78,8 @@ type Erased = Box<dyn Any + Send + Sync>;
 pub struct AttachmentKind {
     name: &'static str,
     rust_type: TypeId,
+    rust_name: fn() -> &'static str,
+    lint: fn(&dyn Any) -> Result<(), String>,
     clone: fn(&dyn Any) -> Erased,
     encode: fn(&dyn Any) -> Result<Vec<u8>, String>,
     decode: fn(&[u8]) -> Result<Erased, String>,
@@ -89,6 +99,8 @@ impl AttachmentKind {
         Self {
             name,
             rust_type: TypeId::of::<T>(),
+            rust_name: std::any::type_name::<T>,
+            lint: |value| serde_bytes::lint(value.downcast_ref::<T>().expect(OWN_TYPE)),
             clone: |value| Box::new(value.downcast_ref::<T>().expect(OWN_TYPE).clone()),
             encode: |value| serde_bytes::encode(value.downcast_ref::<T>().expect(OWN_TYPE)),
             decode: |bytes| Ok(Box::new(decode::<T>(bytes)?)),
@@ -122,27 +134,61 @@ pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, String> {
     serde_bytes::decode::<T, { 2 * MAX_ATTACHMENT_BYTES }>(bytes)
 }
 
+/// An attachment that cannot be stored or sent.
+#[derive(Debug, thiserror::Error)]
+#[error("the attachment {name:?}, of type `{type_name}`, could not be loaded again: {problem}")]
+pub(crate) struct Unreadable {
+    pub(crate) name: &'static str,
+    pub(crate) type_name: &'static str,
+    pub(crate) problem: String,
+}
+
 struct Attached {
     kind: &'static AttachmentKind,
     value: Erased,
     /// The bytes and their hash, from the first time that they were needed since the last write.
-    encoded: OnceLock<(Vec<u8>, u64)>,
+    encoded: OnceLock<Result<(Vec<u8>, u64), String>>,
+    /// Whether those bytes can be read back, from the first time that they were stored or sent.
+    readable: OnceLock<Result<(), String>>,
 }
 
 impl Clone for Attached {
     fn clone(&self) -> Self {
-        Self { kind: self.kind, value: (self.kind.clone)(&*self.value), encoded: OnceLock::new() }
+        Self::new(self.kind, (self.kind.clone)(&*self.value))
     }
 }
 
 impl Attached {
+    fn new(kind: &'static AttachmentKind, value: Erased) -> Self {
+        Self { kind, value, encoded: OnceLock::new(), readable: OnceLock::new() }
+    }
+
+    fn try_encoded(&self) -> Result<&(Vec<u8>, u64), &String> {
+        let encode = || match (self.kind.encode)(&*self.value) {
+            Ok(bytes) if bytes.len() <= MAX_ATTACHMENT_BYTES => Ok(hashed(self.kind.name, bytes)),
+            Ok(_) => Err(format!("it takes more than {MAX_ATTACHMENT_BYTES} bytes")),
+            // The lint's messages name the remedy.
+            Err(error) => (self.kind.lint)(&*self.value).and(Err(error)),
+        };
+        self.encoded.get_or_init(encode).as_ref()
+    }
+
     fn encoded(&self) -> &(Vec<u8>, u64) {
-        let name = self.kind.name;
-        self.encoded.get_or_init(|| match (self.kind.encode)(&*self.value) {
-            Ok(bytes) if bytes.len() <= MAX_ATTACHMENT_BYTES => hashed(name, bytes),
-            Ok(_) => panic!("the attachment {name:?} takes more than {MAX_ATTACHMENT_BYTES} bytes"),
-            Err(error) => panic!("cannot encode the attachment {name:?}: {error}"),
-        })
+        self.try_encoded().unwrap_or_else(|why| panic!("{}", self.unreadable(why)))
+    }
+
+    fn read_back(&self) -> Result<(), &String> {
+        let read_back = || {
+            // The lint comes first, since it stops at a depth that the stack can take.
+            (self.kind.lint)(&*self.value)?;
+            (self.kind.decode)(&self.try_encoded()?.0).map(drop)
+        };
+        self.readable.get_or_init(read_back).as_ref().copied()
+    }
+
+    fn unreadable(&self, problem: &str) -> Unreadable {
+        let (name, type_name) = (self.kind.name, (self.kind.rust_name)());
+        Unreadable { name, type_name, problem: problem.to_owned() }
     }
 }
 
@@ -168,6 +214,7 @@ impl Attachments {
         let position = self.position::<T>()?;
         let attached = Arc::make_mut(&mut self.0[position]);
         attached.encoded.take();
+        attached.readable.take();
         attached.value.downcast_mut()
     }
 
@@ -180,7 +227,7 @@ impl Attachments {
     #[track_caller]
     pub(crate) fn insert<T: Any + Send + Sync>(&mut self, value: T) {
         let kind = AttachmentKind::of_type::<T>();
-        self.put(Attached { kind, value: Box::new(value), encoded: OnceLock::new() });
+        self.put(Attached::new(kind, Box::new(value)));
     }
 
     #[track_caller]
@@ -200,12 +247,29 @@ impl Attachments {
         let kind = kind.ok_or("no attachment has this name now")?;
         let value =
             (kind.decode)(&bytes).map_err(|error| format!("it does not decode ({error})"))?;
-        self.put(Attached { kind, value, encoded: hashed(name, bytes).into() });
+        self.put(Attached {
+            kind,
+            value,
+            encoded: Ok(hashed(name, bytes)).into(),
+            readable: Ok(()).into(),
+        });
         Ok(())
     }
 
     pub(crate) fn retain(&mut self, keep: impl Fn(&str) -> bool) {
         self.0.retain(|it| keep(it.kind.name));
+    }
+
+    /// Checks that each can be encoded, which is all that a checksum needs.
+    pub(crate) fn check_encodable(&self) -> Result<(), Unreadable> {
+        self.0
+            .iter()
+            .try_for_each(|it| it.try_encoded().map(drop).map_err(|why| it.unreadable(why)))
+    }
+
+    /// Checks that each can be read back from its bytes.
+    pub(crate) fn check_readable(&self) -> Result<(), Unreadable> {
+        self.0.iter().try_for_each(|it| it.read_back().map_err(|why| it.unreadable(why)))
     }
 
     /// The name and the bytes of each.

@@ -55,6 +55,8 @@ mod packed;
 
 mod inspect;
 
+mod file;
+
 mod format;
 
 mod migrate;
@@ -91,13 +93,14 @@ pub use tools::{
 };
 pub use world::{Changes, Checksum, Image, Watcher, World};
 
-/// What the macros expand to. It is not a stable interface.
+/// What the macros expand to, and what the sync crates build on. It is not a stable interface.
 #[doc(hidden)]
 pub mod __private {
     pub use inventory;
 
     pub use crate::__interface_object as interface_object;
     pub use crate::attachment::AttachmentKind;
+    pub use crate::file::{Access, replace_file};
     pub use crate::schema::{
         AnySlice, AnySliceMut, Description, Field, Id, ImplementedBy, Invalid, Kind, Link, Packer,
         Registration, Shape, TypeRef, Unpacker, Variant, Vtable, enum_width, generic_name,

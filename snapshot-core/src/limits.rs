@@ -10,7 +10,7 @@ pub const MAX_SIZE_LIMIT: u64 = u32::MAX as u64;
 /// memory than packed: padding, tables and map indexes rarely triple it.
 pub const MEMORY_PER_PACKED_BYTE: u64 = 4;
 
-/// The largest value, in memory or packed. Values pass over the stack; larger data goes in a `List`.
+/// The largest value, in memory or packed. Larger data goes in a `List`.
 pub const MAX_VALUE_SIZE: usize = 1 << 20;
 
 /// The largest alignment of a value: two cache lines, more than any SIMD type asks for.
@@ -51,6 +51,11 @@ pub const MAX_ATTACHMENTS: usize = 64;
 
 /// The largest encoded attachment. Rapier takes about a kilobyte for a body with its contacts.
 pub const MAX_ATTACHMENT_BYTES: usize = 256 << 20;
+
+/// How deeply an attachment or a header nests when it is saved. Each struct, variant, collection
+/// and `Some` is a level. Reading is recursive, and this many levels fit an ordinary thread's
+/// stack.
+pub const MAX_SERDE_DEPTH: usize = 1024;
 
 /// How deeply a value is followed when it is printed. Saving, loading and diffs have no such limit.
 pub const MAX_PRINT_DEPTH: usize = 120;

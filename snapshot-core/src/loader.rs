@@ -7,7 +7,8 @@ use std::sync::Arc;
 use crate::format::{self, LoadError, Save, SaveInfo};
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SIZE_LIMIT, MEMORY_PER_PACKED_BYTE};
 use crate::migrate::{Budget, Migrated, Migration, attach, migrate};
-use crate::world::World;
+use crate::schema::with_stack_for_any_value;
+use crate::world::{Playthrough, World};
 
 type Hook = dyn Fn(&mut Migration<'_>) + Send + Sync;
 
@@ -92,7 +93,7 @@ impl Loader {
         let mut budget = Budget::new(self.limit, memory_limit);
         let mut migration = Migration::new(&info);
         self.hooks.iter().for_each(|hook| hook(&mut migration));
-        let (world, migrations) = match packed.matched().filter(|_| migration.is_empty()) {
+        let (mut world, migrations) = match packed.matched().filter(|_| migration.is_empty()) {
             Some(matched) => {
                 drop(migration);
                 budget.charge(0, packed.memory(&matched))?;
@@ -100,8 +101,12 @@ impl Loader {
                 let migrations = attach(&packed, &[], &mut world)?;
                 (world, migrations)
             }
-            None => migrate(&Save::checked(info.clone(), packed)?, migration, budget)?,
+            None => {
+                let save = Save::checked(info.clone(), packed)?;
+                with_stack_for_any_value(|| migrate(&save, migration, budget))?
+            }
         };
+        world.playthrough = Playthrough::numbered(Playthrough::FIRST);
         Ok(Loaded { world, info, migrations })
     }
 

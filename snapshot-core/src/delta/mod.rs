@@ -17,6 +17,7 @@ use std::fmt;
 use self::bits::{BitReader, BitWriter};
 use self::fields::FieldCoder;
 use self::patch::Patch;
+use crate::format::SaveError;
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SIZE_LIMIT};
 use crate::packed::Damage;
 use crate::schema::first;
@@ -95,14 +96,29 @@ impl DeltaCodec {
     }
 
     /// The delta that turns `base` into `world`. Any two worlds will do.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_encode`](Self::try_encode) fails.
     pub fn encode(&mut self, base: &mut World, world: &mut World) -> Vec<u8> {
+        self.try_encode(base, world).unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// The delta, unless the receiver could not read an [attachment](crate::attachment) of `world`.
+    pub fn try_encode(
+        &mut self,
+        base: &mut World,
+        world: &mut World,
+    ) -> Result<Vec<u8>, SaveError> {
+        base.attachments.check_encodable()?;
+        world.attachments.check_readable()?;
         let mut head = vec![FORMAT];
         head.extend(short_name(base));
         head.extend(world.checksum().to_bits().to_le_bytes());
         let mut out = BitWriter::after(head);
         Patch::between(base, world, &mut self.differences).write(base, &mut self.fields, &mut out);
         attachments::write(&base.attachments, &world.attachments, &mut out);
-        out.finish()
+        Ok(out.finish())
     }
 
     /// Turns a delta's base into its result, and checks that against the encoder's checksum.
@@ -146,7 +162,8 @@ impl DeltaCodec {
     }
 }
 
-/// Enough to tell a wrong base from damage. The result's checksum catches what this lets through.
+/// Half of the base's checksum, which is enough to tell a wrong base from damage.
+/// The result's checksum catches what this lets through.
 fn short_name(base: &mut World) -> [u8; 4] {
     first(&base.checksum().to_bits().to_le_bytes())
 }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::{fmt, io};
 
 use super::head::FORMAT;
+use crate::attachment::Unreadable;
 use crate::limits::MAX_HEADER_BYTES;
 use crate::packed::Damage;
 
@@ -26,6 +27,23 @@ pub enum SaveError {
     /// The game's header takes this many bytes, which is too many.
     #[error("the header takes {0} bytes, but the limit is {MAX_HEADER_BYTES}")]
     HeaderTooLarge(usize),
+    /// An [attachment](crate::attachment) could not be read back from the bytes that serde makes.
+    #[error("the attachment {name:?}, of type `{type_name}`, could not be loaded again: {problem}")]
+    #[non_exhaustive]
+    Attachment {
+        /// Its name in saves.
+        name: &'static str,
+        /// Its Rust type.
+        type_name: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+}
+
+impl From<Unreadable> for SaveError {
+    fn from(Unreadable { name, type_name, problem }: Unreadable) -> Self {
+        Self::Attachment { name, type_name, problem }
+    }
 }
 
 /// Why a save was not read.

@@ -98,8 +98,20 @@ impl SaveInfo {
     }
 }
 
-pub(super) fn encode_header(header: &impl Serialize) -> Result<Vec<u8>, SaveError> {
-    match serde_bytes::encode(header).map_err(SaveError::Header)? {
+fn unreadable<H>(problem: String) -> SaveError {
+    SaveError::Header(format!(
+        "`{}` could not be read again: {problem}",
+        std::any::type_name::<H>()
+    ))
+}
+
+pub(super) fn read_header_back<H: DeserializeOwned>(bytes: &[u8]) -> Result<(), SaveError> {
+    serde_bytes::decode::<H, { 2 * MAX_HEADER_BYTES }>(bytes).map(drop).map_err(unreadable::<H>)
+}
+
+pub(super) fn encode_header<H: Serialize>(header: &H) -> Result<Vec<u8>, SaveError> {
+    serde_bytes::lint(header).map_err(unreadable::<H>)?;
+    match serde_bytes::encode(header).map_err(unreadable::<H>)? {
         bytes if bytes.len() <= MAX_HEADER_BYTES => Ok(bytes),
         bytes => Err(SaveError::HeaderTooLarge(bytes.len())),
     }

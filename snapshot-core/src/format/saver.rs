@@ -1,11 +1,12 @@
 //! Writes saves.
 
-use std::io;
 use std::path::Path;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use super::{SaveError, body, head};
+use crate::file::{Access, replace_file};
 use crate::packed::tables_of;
 use crate::schema::registry;
 use crate::world::World;
@@ -41,8 +42,21 @@ impl Saver {
     }
 
     /// What a load menu shows. [`SaveInfo::header`](crate::SaveInfo::header) reads it back.
+    ///
+    /// It refuses skipped fields, `flatten` and deep nesting. Whether a type with `tag` or
+    /// `untagged` can be read shows only by reading it, which
+    /// [`checked_header`](Self::checked_header) does.
     pub fn header(self, header: &impl Serialize) -> Result<Self, SaveError> {
         Ok(Self { header: head::encode_header(header)?, ..self })
+    }
+
+    /// As [`header`](Self::header), and checks that it can be read back as an `H`.
+    pub fn checked_header<H: Serialize + DeserializeOwned>(
+        self,
+        header: &H,
+    ) -> Result<Self, SaveError> {
+        let saver = self.header(header)?;
+        head::read_header_back::<H>(&saver.header).map(|()| saver)
     }
 
     /// Describes every type of this program, and not only those in the world. Such a save, even of
@@ -52,43 +66,52 @@ impl Saver {
     }
 
     /// The save as bytes.
+    ///
+    /// # Panics
+    ///
+    /// Where [`try_to_bytes`](Self::try_to_bytes) fails.
+    #[track_caller]
     pub fn to_bytes(&self, world: &World) -> Vec<u8> {
+        match self.try_to_bytes(world) {
+            Ok(bytes) => bytes,
+            Err(error) => panic!("{error}"),
+        }
+    }
+
+    /// The save as bytes, unless an [attachment](crate::attachment) could not be loaded from them.
+    pub fn try_to_bytes(&self, world: &World) -> Result<Vec<u8>, SaveError> {
+        world.attachments.check_readable()?;
         let (directory, tables) = tables_of(world);
         let types = match self.all_types {
             true => registry().usable().map(|kind| kind.index).collect(),
             false => directory.used_types(),
         };
-        head::wrap(self.game_version, &self.header, directory.packed_size(), |out| {
+        Ok(head::wrap(self.game_version, &self.header, directory.packed_size(), |out| {
             body::write(&directory, &tables, &types, out);
-        })
+        }))
     }
 
     /// Writes the save to a file, and returns once it is on the disk. Until then the previous file
-    /// at `path` stays whole, whether the write fails or the process dies.
+    /// at `path` stays whole, whether the write fails or the process dies. If `path` is a symbolic
+    /// link, the file that it points to is replaced.
     pub fn save(&self, world: &World, path: impl AsRef<Path>) -> Result<(), SaveError> {
-        let (path, bytes) = (path.as_ref(), self.to_bytes(world));
-        replace_file(path, &bytes).map_err(|error| SaveError::Io { path: path.into(), error })
+        let (path, bytes) = (path.as_ref(), self.try_to_bytes(world)?);
+        replace_file(path, &bytes, Access::AsBefore)
+            .map_err(|error| SaveError::Io { path: path.into(), error })
     }
 }
 
-#[cfg(any(unix, windows))]
-fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
-    io::Write::write_all(&mut file, bytes)?;
-    // `commit` syncs too, but if that fails on a full disk it leaves its temporary file.
-    file.sync_all()?;
-    file.commit()
-}
-
-#[cfg(not(any(unix, windows)))]
-fn replace_file(_: &Path, _: &[u8]) -> io::Result<()> {
-    Err(io::Error::new(io::ErrorKind::Unsupported, "on this platform, save with `to_bytes`"))
-}
-
 impl World {
-    /// The world as a compressed, self-describing save.
+    /// The world as a compressed, self-describing save. It panics where
+    /// [`try_to_bytes`](Self::try_to_bytes) fails.
+    #[track_caller]
     pub fn to_bytes(&self) -> Vec<u8> {
         Saver::new().to_bytes(self)
+    }
+
+    /// The world as a save, unless an [attachment](crate::attachment) could not be loaded from it.
+    pub fn try_to_bytes(&self) -> Result<Vec<u8>, SaveError> {
+        Saver::new().try_to_bytes(self)
     }
 
     /// Writes a save to a file, atomically and durably. A [`Saver`] adds a version and a header.

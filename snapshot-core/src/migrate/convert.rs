@@ -15,7 +15,7 @@ use crate::limits::MAX_HOOK_DEPTH;
 use crate::packed::{Packed, Part, element_memory, index_block, repeats_a_key};
 use crate::schema::{
     Id, Kind, Number, Shape, Snapshot, TextForm, TypeIndex, first, read_count, registry, tag_width,
-    write_count,
+    with_stack_for_any_value, write_count,
 };
 use crate::store::{BLOCK_SLOT_WIDTH, Heap, element_cost};
 
@@ -245,7 +245,8 @@ impl<'a> Converter<'a> {
             ));
         }
         self.hooks.push(number);
-        let result = (rule.pack)(Value::new(self.saved, ty, old), self, out);
+        let result =
+            with_stack_for_any_value(|| (rule.pack)(Value::new(self.saved, ty, old), self, out));
         self.hooks.pop();
         result.map_err(|error| Box::new(hook_failed(&rule.place, error)))
     }

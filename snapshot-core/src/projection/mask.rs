@@ -4,6 +4,7 @@ use foldhash::HashMap;
 
 use crate::schema::{
     Field, Kind, Number, Schema, Shape, Shown, TypeIndex, first, read_count, registry, tag_width,
+    with_stack_for_any_value,
 };
 
 /// One thing to do to the bytes from some offset on.
@@ -131,7 +132,7 @@ fn record(
             Shown::Rounded(step) => plan(schema, ty, Some(step)),
             Shown::Hidden(pack) => {
                 let mut default = vec![0; schema[ty].width];
-                pack(&mut default);
+                with_stack_for_any_value(|| pack(&mut default));
                 vec![(0, Action::Replace(default))]
             }
         };

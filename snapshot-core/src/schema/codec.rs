@@ -1,6 +1,6 @@
 //! Writing and reading the packed form of one value, field by field.
 
-use super::Snapshot;
+use super::{Snapshot, stack};
 
 /// Why some bytes are not the packed form of a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -101,7 +101,12 @@ impl<'a> Packer<'a> {
 
     #[inline(always)]
     pub fn put_adapted<T: Copy + Send + Sync + 'static, A: Adapter<T>>(&mut self, value: &T) {
-        self.put(&A::store(value));
+        let mut put = || self.put(&A::store(value));
+        if const { stack::is_small(size_of::<(T, A::Stored)>()) } {
+            put();
+        } else {
+            stack::with_stack(stack::needed(size_of::<(T, A::Stored)>(), 0, 0), put);
+        }
     }
 
     /// Writes a number below `count`.

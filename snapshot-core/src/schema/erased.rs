@@ -6,6 +6,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 use std::slice;
 
+use super::registry::with_stack_for;
 use super::{Id, Invalid, Kind, Link, Snapshot};
 
 /// A second value with the same bits. A container in it shares its block with the original.
@@ -46,7 +47,10 @@ impl Functions {
                 values.iter_mut().for_each(|value| value.relink(visit));
             },
             as_any: |value| value.cast::<T>(),
-            unpack: unpack::<T>,
+            unpack: |bytes, out, len| {
+                // SAFETY: the caller keeps the promises that `unpack` asks for.
+                with_stack_for::<T, _>(|| unsafe { unpack::<T>(bytes, out, len) })
+            },
         }
     }
 }

@@ -14,6 +14,7 @@ mod object;
 mod registry;
 mod shape;
 mod snapshot;
+mod stack;
 mod table;
 mod text;
 
@@ -25,8 +26,8 @@ pub use id::{Id, Link};
 pub use kind::{Description, Kind, TypeRef};
 pub(crate) use object::Find;
 pub use object::{ImplementedBy, Implements, Interface, Object, Vtable};
-pub(crate) use registry::registry;
 pub use registry::{RegisteredType, Registration, registered_types};
+pub(crate) use registry::{registry, with_stack_for_any_value};
 pub use shape::{Field, Shape, Variant, generic_name};
 pub(crate) use shape::{Number, Sequence, Shown, Target};
 pub use snapshot::Snapshot;

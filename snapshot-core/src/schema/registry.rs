@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef};
+use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef, stack};
 
 /// Makes generic types known to the program: `register!(Wrapper<u8>, Map<u32, Text>);`.
 ///
@@ -35,6 +35,9 @@ pub(crate) struct Registry {
     kinds: Vec<Kind>,
     indexes: HashMap<TypeId, TypeIndex>,
     pub(crate) schema: Schema,
+    /// By type, the stack that unpacking a value takes at most.
+    stacks: Vec<usize>,
+    largest_stack: usize,
 }
 
 pub(crate) fn registry() -> &'static Registry {
@@ -70,7 +73,11 @@ impl Registry {
         for (kind, ty) in kinds.iter_mut().zip(schema.indexes()) {
             (kind.index, kind.has_links) = (ty, schema[ty].has_links);
         }
-        let mut registry = Self { kinds, indexes, schema };
+        let mut stacks = vec![None; kinds.len()];
+        let stacks: Vec<usize> =
+            schema.indexes().map(|ty| measure_stack(&kinds, &schema, ty, &mut stacks)).collect();
+        let largest_stack = stacks.iter().copied().max().unwrap_or(0);
+        let mut registry = Self { kinds, indexes, schema, stacks, largest_stack };
         registry.find_shared_names();
         registry.spread_faults();
         registry
@@ -136,6 +143,37 @@ impl Registry {
             Err(fault) => panic!("{fault}"),
         }
     }
+}
+
+fn measure_stack(
+    kinds: &[Kind],
+    schema: &Schema,
+    ty: TypeIndex,
+    known: &mut [Option<usize>],
+) -> usize {
+    if let Some(bytes) = known[ty.get()] {
+        return bytes;
+    }
+    let (kind, shape) = (&kinds[ty.get()], &schema[ty].shape);
+    let parts = shape.parts().into_iter().map(|part| measure_stack(kinds, schema, *part, known));
+    let variants = if let Shape::Enum(variants) = shape { variants.len() } else { 0 };
+    let bytes = stack::needed(kind.size().max(kind.width), variants, parts.max().unwrap_or(0));
+    *known[ty.get()].insert(bytes)
+}
+
+/// Runs `work` with the stack that it takes to unpack a `T`, which is registered.
+#[inline(always)]
+pub(super) fn with_stack_for<T: Snapshot, R>(work: impl FnOnce() -> R) -> R {
+    if const { stack::is_small(size_of::<T>()) && stack::is_small(T::WIDTH) } {
+        return work();
+    }
+    let registry = registry();
+    stack::with_stack(registry.stacks[registry.indexes[&TypeId::of::<T>()].get()], work)
+}
+
+/// Runs code of the game's that may build a value of any of its types: a default, or a hook.
+pub(crate) fn with_stack_for_any_value<R>(work: impl FnOnce() -> R) -> R {
+    stack::with_stack(2 * registry().largest_stack.min(usize::MAX / 8), work)
 }
 
 /// Every type that this program can keep in a world, in order of name.

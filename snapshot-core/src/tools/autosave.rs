@@ -3,14 +3,17 @@
 use std::num::NonZeroUsize;
 use std::thread::{self, JoinHandle};
 
+use super::slot_names::{autosave_name, autosave_number};
 use super::{SaveFolder, SlotError};
-use crate::format::Saver;
+use crate::format::{SaveError, Saver};
 use crate::world::{Checksum, Image, World};
-
-const PREFIX: &str = "autosave-";
 
 /// Writes the slots `autosave-1`, `autosave-2` and so on from another thread, and deletes all but
 /// the last few. The game's thread pays for one incremental checksum and one image.
+///
+/// It deletes only autosaves of the same playthrough. A world from [`SaveFolder::load`] continues
+/// the playthrough of its slot. A new world with a new autosaver starts another, so make one for
+/// each new game. A new world with a used autosaver, such as the next level, continues as before.
 ///
 /// An old autosave is deleted only once its successor is on the disk. Dropping the autosaver waits
 /// for the write in progress; [`finish`](Self::finish) also tells how that went.
@@ -22,6 +25,8 @@ pub struct Autosaver {
     image: Option<Image>,
     writer: Option<JoinHandle<(Image, Result<(), SlotError>)>>,
     saved: Option<Checksum>,
+    /// That of the last autosave.
+    playthrough: Option<u64>,
 }
 
 /// What [`Autosaver::save`] did.
@@ -40,19 +45,22 @@ impl Autosaver {
     /// Keeps the last `keep` autosaves in `folder`, and at least one.
     pub fn new(folder: SaveFolder, keep: usize) -> Self {
         let keep = NonZeroUsize::new(keep).unwrap_or(NonZeroUsize::MIN);
-        Self { folder, keep, image: None, writer: None, saved: None }
+        Self { folder, keep, image: None, writer: None, saved: None, playthrough: None }
     }
 
     /// Starts an autosave, unless there is no need. It never waits for the disk.
     ///
-    /// An error is that of the previous autosave, and the next call tries again.
+    /// An error is that of the previous autosave, or of an attachment that cannot be encoded. The
+    /// next call tries again.
     pub fn save(&mut self, world: &mut World, saver: &Saver) -> Result<Autosave, SlotError> {
         if self.writer.as_ref().is_some_and(|writer| !writer.is_finished()) {
             return Ok(Autosave::Busy);
         }
         self.finish()?;
+        world.attachments.check_encodable().map_err(SaveError::from)?;
         let checksum = world.checksum();
-        if self.saved == Some(checksum) {
+        let playthrough = self.playthrough.map(|last| world.playthrough.number_or(last));
+        if self.saved == Some(checksum) && playthrough == self.playthrough {
             return Ok(Autosave::Unchanged);
         }
         let mut image = self.image.take().unwrap_or_default();
@@ -62,7 +70,7 @@ impl Autosaver {
             let result = rotate(&folder, keep, &image, &saver);
             (image, result)
         });
-        let path = self.folder.path(PREFIX)?;
+        let path = self.folder.path("autosave")?;
         self.writer = Some(writer.map_err(|error| SlotError::Io { path, error })?);
         self.saved = Some(checksum);
         Ok(Autosave::Started)
@@ -74,6 +82,7 @@ impl Autosaver {
         let saved = self.saved.take();
         let (image, result) =
             writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+        self.playthrough = image.playthrough.number();
         (self.image, self.saved) = (Some(image), saved.filter(|_| result.is_ok()));
         result
     }
@@ -93,14 +102,18 @@ fn rotate(
     world: &World,
     saver: &Saver,
 ) -> Result<(), SlotError> {
-    let name = |number: u64| format!("{PREFIX}{number}");
-    let number = |slot: &str| {
-        let number: u64 = slot.strip_prefix(PREFIX)?.parse().ok()?;
-        (number < u64::MAX && name(number) == slot).then_some(number)
-    };
     let mut numbers: Vec<u64> =
-        folder.files()?.iter().filter_map(|(slot, _)| number(slot)).collect();
+        folder.files()?.iter().filter_map(|(slot, _)| autosave_number(slot)).collect();
     numbers.sort_unstable();
-    folder.save(&name(numbers.last().map_or(1, |last| last + 1)), world, saver)?;
-    numbers.into_iter().rev().skip(keep.get() - 1).try_for_each(|old| folder.delete(&name(old)))
+    folder.save(&autosave_name(numbers.last().map_or(1, |last| last + 1)), world, saver)?;
+    let (playthrough, mut kept) = (folder.playthrough(world)?, 1);
+    for name in numbers.into_iter().rev().map(autosave_name) {
+        if folder.playthrough_of(&name)? == playthrough {
+            kept += 1;
+            if kept > keep.get() {
+                folder.delete(&name)?;
+            }
+        }
+    }
+    Ok(())
 }

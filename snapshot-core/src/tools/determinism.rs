@@ -91,7 +91,8 @@ impl DeterminismCheck {
                 // An earlier tick may still replay differently, and that comes first.
                 break;
             }
-            let save = (kept < MAX_CHECK_HISTORY_BYTES).then(|| world.to_bytes());
+            let save =
+                (kept < MAX_CHECK_HISTORY_BYTES).then(|| to_bytes(&world, tick)).transpose()?;
             kept += save.as_ref().map_or(0, Vec::len);
             records.push(Record { checksum: world.checksum(), save });
         }
@@ -107,7 +108,7 @@ impl DeterminismCheck {
             world.restore(&image);
             step(&mut world, tick);
             record.compare(&mut world, tick, "it came out differently after a rollback")?;
-            let mut reloaded = load(&image.to_bytes(), tick - 1)?;
+            let mut reloaded = load(&to_bytes(&image, tick - 1)?, tick - 1)?;
             step(&mut reloaded, tick);
             record.compare(
                 &mut reloaded,
@@ -128,6 +129,10 @@ impl Record {
         let differences = first.map(|first| diff(&first, world)).unwrap_or_default();
         Err(DeterminismError { differences, ..DeterminismError::new(tick, cause) })
     }
+}
+
+fn to_bytes(world: &World, tick: u64) -> Result<Vec<u8>, DeterminismError> {
+    world.try_to_bytes().map_err(|error| DeterminismError::new(tick, &error.to_string()))
 }
 
 fn load(save: &[u8], tick: u64) -> Result<World, DeterminismError> {

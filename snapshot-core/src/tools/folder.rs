@@ -1,17 +1,24 @@
 //! Named saves in a folder.
 
+use std::cmp::Reverse;
+use std::hash::{BuildHasher, RandomState};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use std::{fs, io};
 
-use percent_encoding::{percent_decode_str, percent_encode_byte};
+use percent_encoding::percent_decode_str;
 
+use super::slot_names::{autosave_number, file_stem, natural_order};
+use crate::file::{Access, replace_file};
 use crate::format::{LoadError, SaveError, SaveInfo, Saver};
 use crate::limits::MAX_SLOT_NAME_BYTES;
 use crate::loader::{Loaded, Loader};
-use crate::world::World;
+use crate::world::{Playthrough, World};
 
 const EXTENSION: &str = ".snap";
+/// A hidden folder with a file for each slot that is not of the first playthrough, which holds the
+/// playthrough's number. The saves themselves have no place for it.
+const PLAYTHROUGHS: &str = ".playthroughs";
 
 /// A player's saves: one file for each named slot.
 ///
@@ -47,6 +54,8 @@ pub struct Slot {
     pub name: String,
     /// When it was written, if the file system says.
     pub modified: Option<SystemTime>,
+    /// The same for all slots that go back to one new world, so that a menu can group them.
+    pub playthrough: u64,
     /// Its versions and header, or what is wrong with the file.
     pub info: Result<SaveInfo, LoadError>,
 }
@@ -91,7 +100,7 @@ impl SaveFolder {
 
     /// The file of a slot.
     pub fn path(&self, name: &str) -> Result<PathBuf, SlotError> {
-        let stem = encode(name);
+        let stem = file_stem(name);
         match (1..=MAX_SLOT_NAME_BYTES).contains(&stem.len()) && !name.contains(char::is_control) {
             true => Ok(self.path.join(stem + EXTENSION)),
             false => Err(SlotError::Name(name.to_owned())),
@@ -101,31 +110,92 @@ impl SaveFolder {
     /// Writes a slot, atomically and durably.
     pub fn save(&self, name: &str, world: &World, saver: &Saver) -> Result<(), SlotError> {
         let path = self.path(name)?;
+        world.attachments.check_readable().map_err(SaveError::from)?;
         fs::create_dir_all(&self.path).map_err(refused(&self.path))?;
-        Ok(saver.save(world, path)?)
+        let (old, new) = (self.playthrough_of(name)?, self.playthrough(world)?);
+        // The record comes first: an autosave without one would count as the first playthrough's.
+        self.record_playthrough(name, old, new)?;
+        saver.save(world, path).map_err(|error| {
+            let _ = self.record_playthrough(name, new, old);
+            error.into()
+        })
     }
 
     /// Loads a slot.
     pub fn load(&self, name: &str) -> Result<Loaded, SlotError> {
-        Ok(self.loader.load(self.path(name)?)?)
+        let mut loaded = self.loader.load(self.path(name)?)?;
+        loaded.world.playthrough = Playthrough::numbered(self.playthrough_of(name)?);
+        Ok(loaded)
     }
 
     /// Deletes a slot.
     pub fn delete(&self, name: &str) -> Result<(), SlotError> {
         let path = self.path(name)?;
-        fs::remove_file(&path).map_err(refused(&path))
+        fs::remove_file(&path).map_err(refused(&path))?;
+        self.record_playthrough(name, self.playthrough_of(name)?, Playthrough::FIRST)
     }
 
     /// Every slot, newest first. Each file's hash is checked, but no world is built. A damaged slot
     /// is listed with its error.
+    ///
+    /// Copying and cloud services change file times. So autosaves are always in order of number,
+    /// and slots with equal times are in order of name, with higher numbers first.
     pub fn list(&self) -> Result<Vec<Slot>, SlotError> {
         let slot = |(name, path): (String, PathBuf)| {
             let modified = fs::metadata(&path).and_then(|file| file.modified()).ok();
-            Slot { name, modified, info: self.loader.check(&path) }
+            let playthrough = self.playthrough_of(&name).unwrap_or(Playthrough::FIRST);
+            Slot { name, modified, playthrough, info: self.loader.check(&path) }
         };
         let mut slots: Vec<Slot> = self.files()?.into_iter().map(slot).collect();
-        slots.sort_unstable_by(|a, b| (b.modified, &b.name).cmp(&(a.modified, &a.name)));
+        slots.sort_by_cached_key(|it| {
+            Reverse((it.modified, natural_order(&it.name), it.name.clone()))
+        });
+        let is_autosave = |slot: &Slot| autosave_number(&slot.name).is_some();
+        let places: Vec<usize> = (0..slots.len()).filter(|&at| is_autosave(&slots[at])).collect();
+        let mut autosaves: Vec<Slot> = slots.extract_if(.., |slot| is_autosave(slot)).collect();
+        autosaves.sort_unstable_by_key(|slot| Reverse(autosave_number(&slot.name)));
+        places.into_iter().zip(autosaves).for_each(|(at, slot)| slots.insert(at, slot));
         Ok(slots)
+    }
+
+    /// The number of the world's playthrough. A new world starts one, if the folder has autosaves.
+    pub(super) fn playthrough(&self, world: &World) -> Result<u64, SlotError> {
+        if let Some(number) = world.playthrough.number() {
+            return Ok(number);
+        }
+        let is_first = self.files()?.iter().all(|(name, _)| autosave_number(name).is_none());
+        // A random number stays distinct when the folders of two machines are merged.
+        let random = || RandomState::new().hash_one(()).max(1);
+        Ok(world.playthrough.number_or(if is_first { Playthrough::FIRST } else { random() }))
+    }
+
+    /// The playthrough of a slot. One whose record is damaged is a playthrough of its own.
+    pub(super) fn playthrough_of(&self, name: &str) -> Result<u64, SlotError> {
+        let path = self.record_path(name);
+        match fs::read(&path) {
+            Ok(bytes) => {
+                let number = str::from_utf8(&bytes).ok().and_then(|text| text.trim().parse().ok());
+                Ok(number.unwrap_or_else(|| twox_hash::XxHash3_64::oneshot(name.as_bytes())))
+            }
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Playthrough::FIRST),
+            Err(error) => Err(refused(&path)(error)),
+        }
+    }
+
+    fn record_playthrough(&self, name: &str, old: u64, new: u64) -> Result<(), SlotError> {
+        let path = self.record_path(name);
+        let recorded = match new {
+            _ if new == old => Ok(()),
+            Playthrough::FIRST => fs::remove_file(&path),
+            _ => fs::create_dir_all(self.path.join(PLAYTHROUGHS)).and_then(|()| {
+                replace_file(&path, format!("{new}\n").as_bytes(), Access::AsBefore)
+            }),
+        };
+        recorded.map_err(refused(&path))
+    }
+
+    fn record_path(&self, name: &str) -> PathBuf {
+        self.path.join(PLAYTHROUGHS).join(file_stem(name) + ".txt")
     }
 
     /// The name and the path of each slot.
@@ -150,33 +220,4 @@ impl SaveFolder {
 
 fn refused(path: &Path) -> impl FnOnce(io::Error) -> SlotError {
     move |error| SlotError::Io { path: path.into(), error }
-}
-
-/// Escapes only what some system forbids in a file name, so that players recognise their files.
-fn encode(name: &str) -> String {
-    let first_word = name.split('.').next().unwrap_or_default().trim_end().to_ascii_uppercase();
-    let is_port = |port| {
-        first_word
-            .strip_prefix(port)
-            .is_some_and(|it| it.chars().count() == 1 && it.starts_with(char::is_numeric))
-    };
-    let is_device = ["CON", "PRN", "AUX", "NUL", "CONIN$", "CONOUT$"]
-        .contains(&first_word.as_str())
-        || ["COM", "LPT"].into_iter().any(is_port);
-    let mut stem = String::new();
-    for (at, character) in name.char_indices() {
-        let is_escape = || {
-            name.as_bytes()
-                .get(at + 1..at + 3)
-                .is_some_and(|it| it.iter().all(u8::is_ascii_hexdigit))
-        };
-        let is_forbidden = r#"/\:*?"<>|"#.contains(character)
-            || character == '%' && is_escape()
-            || at == 0 && (character == '.' || is_device);
-        match is_forbidden {
-            true => stem.push_str(percent_encode_byte(character as u8)),
-            false => stem.push(character),
-        }
-    }
-    stem
 }

@@ -3,6 +3,7 @@
 mod autosave;
 mod determinism;
 mod folder;
+mod slot_names;
 
 pub use autosave::{Autosave, Autosaver};
 pub use determinism::{DeterminismCheck, DeterminismError, check_determinism};

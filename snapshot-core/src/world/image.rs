@@ -45,6 +45,7 @@ impl Clone for World {
     fn clone_from(&mut self, source: &Self) {
         self.copy_arena_from(source);
         self.attachments.copy_from(&source.attachments);
+        self.playthrough.copy_from(&source.playthrough);
     }
 }
 

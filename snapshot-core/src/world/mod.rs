@@ -4,6 +4,7 @@ mod attachments;
 mod checksum;
 mod deep_clone;
 mod image;
+mod playthrough;
 mod watcher;
 
 use std::fmt;
@@ -11,6 +12,7 @@ use std::ops::{Deref, DerefMut};
 
 pub use checksum::Checksum;
 pub use image::Image;
+pub(crate) use playthrough::Playthrough;
 pub use watcher::{Changes, Watcher};
 
 use crate::arena::{Blocks, Slots};
@@ -28,6 +30,7 @@ pub struct World {
     pub(crate) objects: Objects,
     pub(crate) heap: Heap,
     pub(crate) attachments: Attachments,
+    pub(crate) playthrough: Playthrough,
 }
 
 impl World {
@@ -37,7 +40,12 @@ impl World {
     }
 
     pub(crate) fn of(objects: Objects, heap: Heap) -> Self {
-        Self { objects, heap, attachments: Attachments::default() }
+        Self {
+            objects,
+            heap,
+            attachments: Attachments::default(),
+            playthrough: Playthrough::default(),
+        }
     }
 
     /// Lends the objects and the heap at once, to change a container that is in an object.
@@ -100,7 +108,8 @@ impl World {
     }
 
     /// Sets the size limit, which is saved with the world. A world that is already larger keeps
-    /// what it has. To load one above the default, also raise [`Loader::size_limit`](crate::Loader::size_limit).
+    /// what it has. To load one above the default, also raise
+    /// [`Loader::size_limit`](crate::Loader::size_limit).
     ///
     /// # Panics
     ///

@@ -50,6 +50,8 @@ fn a_killed_save_leaves_the_old_one_or_the_new_one() {
         let grains = world.as_slice::<Grain>();
         assert!(grains.len() == GRAINS && grains.iter().all(|it| it.round == grains[0].round));
     }
+    World::new().save(&path).unwrap();
+    assert_eq!(std::fs::read_dir(folder.path()).unwrap().count(), 1, "a temporary file is left");
 }
 
 #[test]

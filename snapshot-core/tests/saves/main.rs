@@ -3,11 +3,14 @@
 mod attachments;
 mod bad_files;
 mod determinism;
+mod files;
 mod hooks;
 mod inspect;
 mod killed;
+mod large_values;
 mod later_build;
 mod migration;
 mod mismatches;
 mod slots;
+mod unreadable;
 mod unsealed;

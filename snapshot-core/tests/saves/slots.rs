@@ -95,3 +95,68 @@ fn a_failed_autosave_is_reported_and_tried_again() {
     drop(autosaver);
     assert_eq!(names(&SaveFolder::new(path)), ["autosave-1"]);
 }
+
+#[test]
+fn the_list_is_in_order_whatever_has_happened_to_file_times() {
+    let root = tempfile::tempdir().unwrap();
+    let (saves, world) = (SaveFolder::new(root.path()), day(0));
+    let expected = ["day 10", "day 9", "autosave-11", "autosave-10", "autosave-9"];
+    for seconds in [[5; 5], [9, 8, 1, 3, 2]] {
+        for (name, seconds) in expected.into_iter().zip(seconds) {
+            saves.save(name, &world, &Saver::new()).unwrap();
+            let file = fs::File::options().write(true).open(saves.path(name).unwrap()).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds))
+                .unwrap();
+        }
+        assert_eq!(Vec::from_iter(saves.list().unwrap().into_iter().map(|it| it.name)), expected);
+    }
+}
+
+#[test]
+fn each_playthrough_replaces_only_its_own_autosaves() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path());
+    let play = |world: &mut World| {
+        let mut autosaver = Autosaver::new(saves.clone(), 2);
+        for _ in 0..3 {
+            world.single_mut::<Day>().unwrap().0 += 1;
+            autosaver.save(world, &Saver::new()).and_then(|_| autosaver.finish()).unwrap();
+        }
+    };
+    let days = || {
+        let day = |name: &String| saves.load(name).unwrap().world.single::<Day>().unwrap().0;
+        let mut days: Vec<u32> = names(&saves).iter().filter(|it| *it != "camp").map(day).collect();
+        days.sort_unstable();
+        days
+    };
+    // The first is a folder as the first release left it: saves, and nothing else.
+    for number in [1, 2] {
+        day(100 + number).save(root.path().join(format!("autosave-{number}.snap"))).unwrap();
+    }
+    let mut second = day(200);
+    saves.save("camp", &second, &Saver::new()).unwrap();
+    play(&mut second);
+    play(&mut day(300));
+    assert_eq!(days(), [101, 102, 202, 203, 302, 303]);
+    play(&mut saves.load("autosave-2").unwrap().world);
+    play(&mut saves.load("autosave-5").unwrap().world);
+    assert_eq!(days(), [104, 105, 205, 206, 302, 303]);
+    play(&mut saves.load("camp").unwrap().world);
+    assert_eq!(days(), [104, 105, 202, 203, 302, 303]);
+    let groups = std::collections::BTreeSet::from_iter(
+        saves.list().unwrap().iter().map(|it| it.playthrough),
+    );
+    assert_eq!(groups.len(), 3);
+    assert_eq!(fs::read_dir(root.path().join(".playthroughs")).unwrap().count(), 5);
+}
+
+#[test]
+fn a_new_level_under_one_autosaver_is_the_same_playthrough() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path());
+    let mut autosaver = Autosaver::new(saves.clone(), 1);
+    for level in 1..=3 {
+        autosaver.save(&mut day(level), &Saver::new()).and_then(|_| autosaver.finish()).unwrap();
+    }
+    assert_eq!(names(&saves), ["autosave-3"]);
+}

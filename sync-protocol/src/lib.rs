@@ -53,6 +53,8 @@ mod game;
 #[doc(hidden)]
 pub mod wire;
 
+mod saved;
+
 mod offline;
 mod replay;
 
@@ -61,12 +63,13 @@ mod replay;
 pub mod quic;
 
 pub use base::{
-    Cause, InvalidMode, InvalidName, InvalidToken, Mode, Name, NodeAddress, PlayerId, Reason,
-    ResumeToken, Tick, TickRate, Timeouts, WireError,
+    Account, Cause, InvalidMode, InvalidName, InvalidToken, Mode, Name, NodeAddress, PlayerId,
+    Reason, ResumeToken, Speed, Tick, TickRate, Timeouts, WireError,
 };
-pub use game::{Game, Payload, PlayerCommand, PlayerInput, SeatChange, Sight, Step};
+pub use game::{Game, Payload, PlayerCommand, PlayerInput, Post, SeatChange, Sight, Step};
 pub use offline::{Offline, OfflineError};
 #[cfg(not(target_family = "wasm"))]
 pub use quic::{Conditions, LossyLink, PemError, Traffic};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};
-pub use wire::{Epoch, KeyframeError};
+pub use saved::{SavedMatch, SavedMatchError};
+pub use wire::{Epoch, KeyframeError, SavedSeat};

@@ -17,6 +17,19 @@ pub const MAX_TICK_RATE: u16 = 240;
 /// The most seats in a room.
 pub const MAX_PLAYERS: usize = 256;
 
+/// The most accounts that are banned from one room. Each write of the room stores them all.
+pub const MAX_BANS: usize = 4096;
+
+/// The lowest speed of a room, as a percentage of real time. For less, pause it.
+pub const MIN_SPEED_PERCENT: u16 = 10;
+
+/// The highest speed of a room. Every lockstep client must simulate that much faster.
+pub const MAX_SPEED_PERCENT: u16 = 400;
+
+/// The most posts that wait to be taken from an [`Offline`](crate::Offline) game. Older ones are
+/// dropped, so that a program which takes none does not grow.
+pub const MAX_UNTAKEN_POSTS: usize = 4096;
+
 /// The largest encoded input. Several must fit in one datagram; larger data is a command.
 pub const MAX_INPUT_BYTES: usize = 256;
 

@@ -10,6 +10,7 @@ use sync_protocol::{Game, Name, PlayerId, SeatChange, Sight, Step};
 
 use crate::motes::{self, Mote};
 use crate::random::{Random, mix};
+use crate::referee;
 
 #[derive(Snapshot, Default)]
 pub struct Totals {
@@ -60,11 +61,17 @@ pub struct Ledger {
     pub idle: bool,
     /// A team's motes, and a player's jumps, are hidden from the others.
     pub fog: bool,
+    /// Orders can carry a [`Ruling`](crate::referee::Ruling), and the world depends on accounts and lag.
+    pub refereed: bool,
 }
 
 impl Ledger {
     pub fn with_motes(motes: usize, script: fn(&mut World, u64)) -> Self {
         Self { motes, script: Some(script), ..Self::default() }
+    }
+
+    pub fn refereed() -> Self {
+        Self { refereed: true, ..Self::default() }
     }
 
     pub fn is_audible(&self, sound: Sound, listener: Option<PlayerId>) -> bool {
@@ -93,6 +100,9 @@ impl Game for Ledger {
         step.changes().iter().for_each(|change| seat(world, change));
         if let Some(script) = self.script {
             script(world, tick);
+        }
+        if self.refereed {
+            referee::rule(world, step);
         }
         if self.idle {
             return;

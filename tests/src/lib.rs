@@ -7,6 +7,7 @@ pub mod game;
 pub mod live;
 pub mod motes;
 pub mod random;
+pub mod referee;
 pub mod sim;
 
 #[cfg(doctest)]

@@ -65,6 +65,9 @@ causes! {
     21 Moved true "the room is on another node",
     22 Unavailable true "the room is not available just now",
     23 JoinsClosed false "the server takes no new players",
+    24 Finished false "the match is over",
+    25 Banned false "banned from the room",
+    26 Locked false "the room takes no new players",
 }
 
 /// Where a node of a server is, in the terms of its transport: `host:port` for QUIC. It is safe to

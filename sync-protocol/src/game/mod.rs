@@ -1,14 +1,18 @@
 //! The one trait that a game implements.
 
+mod control;
 mod sight;
 mod step;
+mod step_match;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use snapshot_core::World;
 
+pub(crate) use control::TrackedContext;
+pub use control::{Control, StepContext};
 pub use sight::{Sight, ViewKey};
-pub use step::{PlayerCommand, PlayerInput, Request, SeatChange, Step};
+pub use step::{PlayerCommand, PlayerInput, Post, Request, SeatChange, Step};
 
 use crate::base::{Mode, Name, PlayerId, TickRate};
 

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::Game;
+use super::control::{Control, TrackedContext};
 use crate::base::{Name, PlayerId, Tick};
 
 /// A change in who is playing. It reaches `step` on the same tick for everyone.
@@ -43,13 +44,32 @@ pub struct PlayerCommand<C> {
     pub command: C,
 }
 
-/// What a step asks of its server. `C` is the game's command type.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Request<C> {
+/// A command that a step sends out of its room.
+#[non_exhaustive]
+pub struct Post<G: Game> {
+    /// The room that it is for, or `None` for the host.
+    pub to: Option<Name>,
+    /// What it carries.
+    pub command: G::Command,
+}
+
+impl<G: Game> fmt::Debug for Post<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Post").field("to", &self.to).finish_non_exhaustive()
+    }
+}
+
+/// What a step asks of whoever runs its room.
+#[allow(missing_debug_implementations, reason = "a game's types need not have it")]
+pub enum Request<G: Game> {
     /// From [`Step::checkpoint`].
     Checkpoint,
-    /// For this room, or else for the host.
-    Post(Option<Name>, C),
+    /// From [`Step::post`] and [`Step::post_to_host`].
+    Post(Post<G>),
+    /// A change to the room.
+    Control(Control),
+    /// From [`Step::finish`].
+    Finish(G::Event),
 }
 
 /// All that enters the world in one tick, and the events that come out.
@@ -61,7 +81,8 @@ pub struct Step<G: Game> {
     pub(crate) inputs: Vec<PlayerInput<G::Input>>,
     pub(crate) commands: Vec<PlayerCommand<G::Command>>,
     pub(crate) events: Vec<G::Event>,
-    pub(crate) requests: Vec<Request<G::Command>>,
+    pub(crate) requests: Vec<Request<G>>,
+    pub(crate) context: TrackedContext,
 }
 
 impl<G: Game> Step<G> {
@@ -99,7 +120,7 @@ impl<G: Game> Step<G> {
 
     /// Asks the server for a checkpoint now, as after something that must not be lost.
     ///
-    /// Only a server acts on this and on posts, and only once, however often the tick runs.
+    /// This and posts count only in a confirmed tick, and only once, however often the tick runs.
     pub fn checkpoint(&mut self) {
         self.requests.push(Request::Checkpoint);
     }
@@ -108,12 +129,12 @@ impl<G: Game> Step<G> {
     /// exactly once, with no player, after this room's earlier posts. It is stored in one
     /// transaction with a checkpoint of each room, so no crash loses or doubles what it carries.
     pub fn post(&mut self, room: Name, command: G::Command) {
-        self.requests.push(Request::Post(Some(room), command));
+        self.requests.push(Request::Post(Post { to: Some(room), command }));
     }
 
     /// Sends a message to the program that hosts the room, once this tick is in a checkpoint.
     pub fn post_to_host(&mut self, message: G::Command) {
-        self.requests.push(Request::Post(None, message));
+        self.requests.push(Request::Post(Post { to: None, command: message }));
     }
 }
 

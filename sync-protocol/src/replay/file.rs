@@ -13,7 +13,8 @@ use crate::base::Tick;
 use crate::wire::encode;
 
 const MAGIC: &[u8; 8] = b"\x89REPLAY\n";
-pub(super) const FORMAT: u16 = 1;
+/// Format 2 only adds kinds of content to frames, so one reader serves both.
+pub(super) const FORMAT: u16 = 2;
 
 /// The kind, the payload's length, the payload's hash, and the hash of those.
 const HEAD_BYTES: usize = 1 + 4 + 4 + 2;
@@ -104,7 +105,7 @@ impl Records {
         source.by_ref().take(MAGIC.len() as u64 + 2).read_to_end(&mut start)?;
         match start.strip_prefix(MAGIC) {
             Some(&[low, high]) => match u16::from_le_bytes([low, high]) {
-                FORMAT => {
+                1..=FORMAT => {
                     Ok(Self { source: BufReader::new(source), offset: start.len() as u64, len })
                 }
                 other => Err(ReplayError::Format(other)),

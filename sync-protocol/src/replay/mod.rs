@@ -52,7 +52,7 @@ pub enum ReplayError {
     #[error("this is not a replay")]
     NotAReplay,
     /// It has this format version, which this build does not know.
-    #[error("the replay has format {0}, and this build reads format {known}", known = file::FORMAT)]
+    #[error("the replay has format {0}, and this build reads up to format {known}", known = file::FORMAT)]
     Format(u16),
     /// It was recorded by another game, version or data.
     #[error("the replay is of {recorded}, and this is {running}")]

@@ -9,7 +9,9 @@ use snapshot_core::{Checksum, World};
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_accepted, encode_input, put_value};
 use crate::base::{PlayerId, Tick, WireError};
-use crate::game::{Game, PlayerCommand, PlayerInput, Request, SeatChange, Step};
+use crate::game::{
+    Game, PlayerCommand, PlayerInput, Request, SeatChange, Step, StepContext, TrackedContext,
+};
 use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS};
 
 const HAS_CHANGES: u8 = 1;
@@ -17,6 +19,7 @@ const HAS_COMMANDS: u8 = 2;
 const HAS_INPUTS: u8 = 4;
 const HAS_LENGTHS: u8 = 8;
 const HAS_LATE: u8 = 16;
+const HAS_CONTEXT: u8 = 32;
 
 /// The arguments of one step, still encoded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,6 +32,8 @@ pub struct Frame {
     pub inputs: Vec<FrameInput>,
     /// The commands that run.
     pub commands: Vec<FrameCommand>,
+    /// What else the step is told. Unlike the inputs, it does not carry over to the next frame.
+    pub context: StepContext,
 }
 
 /// An encoded [`PlayerInput`].
@@ -62,16 +67,23 @@ impl From<Checksum> for Check {
 impl Frame {
     /// Steps `world` and returns the events. On an error the world is untouched.
     pub fn run<G: Game>(&self, game: &G, world: &mut World) -> Result<Vec<G::Event>, WireError> {
-        self.run_on_server(game, world, &mut Vec::new())
+        Ok(self.step(game, world)?.events)
     }
 
-    /// As [`run`](Self::run), and replaces `requests` with what the step asked of its server.
+    /// As [`run`](Self::run), and replaces `requests` with what the step asked of its server. Of
+    /// its context, the frame keeps only what the step has read.
     pub fn run_on_server<G: Game>(
-        &self,
+        &mut self,
         game: &G,
         world: &mut World,
-        requests: &mut Vec<Request<G::Command>>,
+        requests: &mut Vec<Request<G>>,
     ) -> Result<Vec<G::Event>, WireError> {
+        let step = self.step(game, world)?;
+        (*requests, self.context) = (step.requests, step.context.into_read());
+        Ok(step.events)
+    }
+
+    fn step<G: Game>(&self, game: &G, world: &mut World) -> Result<Step<G>, WireError> {
         let input = |&FrameInput { player, ref bytes, late }| {
             Ok(PlayerInput { player, input: decode_accepted(bytes)?, late })
         };
@@ -85,11 +97,11 @@ impl Frame {
             commands: self.commands.iter().map(command).collect::<Result<_, WireError>>()?,
             events: Vec::new(),
             requests: Vec::new(),
+            context: TrackedContext::new(self.context.clone()),
         };
         game.step(world, &mut step);
         world.collect();
-        *requests = step.requests;
-        Ok(step.events)
+        Ok(step)
     }
 
     /// The input of one player, if they are playing.
@@ -138,6 +150,12 @@ impl Frame {
                 put_bytes(&mut out, &command.bytes);
             }
         }
+        if self.context != StepContext::default() {
+            out[0] |= HAS_CONTEXT;
+            let mut context = Vec::new();
+            put_value(&mut context, &self.context);
+            put_bytes(&mut out, &context);
+        }
         out.into()
     }
 
@@ -147,8 +165,9 @@ impl Frame {
             return Err(WireError::Invalid("tick"));
         }
         let mut reader = Reader(bytes);
-        let flags =
-            reader.flags(HAS_CHANGES | HAS_COMMANDS | HAS_INPUTS | HAS_LENGTHS | HAS_LATE)?;
+        let flags = reader.flags(
+            HAS_CHANGES | HAS_COMMANDS | HAS_INPUTS | HAS_LENGTHS | HAS_LATE | HAS_CONTEXT,
+        )?;
         let check = Check(reader.u16()?);
         let mut next = Self { tick: self.tick + 1, inputs: self.inputs.clone(), ..Self::default() };
         if flags & HAS_CHANGES != 0 {
@@ -172,6 +191,9 @@ impl Frame {
                 let bytes = reader.bytes("a command", MAX_COMMAND_BYTES)?;
                 next.commands.push(FrameCommand { player, bytes });
             }
+        }
+        if flags & HAS_CONTEXT != 0 {
+            next.context = decode_accepted(&reader.bytes("a step's context", MAX_FRAME_BYTES)?)?;
         }
         reader.finish()?;
         Ok((next, check))

@@ -1,5 +1,7 @@
 //! A client's first message.
 
+use std::fmt;
+
 use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 
@@ -39,7 +41,7 @@ pub struct Attempt {
 }
 
 /// A client's first message.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Hello {
     /// What the client was built from.
     pub build: Build,
@@ -87,6 +89,15 @@ impl Hello {
     }
 }
 
+/// Keeps the credentials out of logs.
+impl fmt::Debug for Hello {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { room, name, role, .. } = self;
+        let mut hello = f.debug_struct("Hello");
+        hello.field("room", room).field("name", name).field("role", role).finish_non_exhaustive()
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -112,6 +123,7 @@ mod tests {
         let bytes =
             b"\x01\0\x04game\x011\x3c\0\x01\0\x01r\x01n\x02\x05\x06\x01\x07\x01\x02\xfb\x2c\x01\0";
         assert_eq!(hello.encode(), bytes[..]);
+        assert!(!format!("{hello:?}").contains('7'), "the credentials are shown");
         assert_eq!(Hello::decode(hello.encode()), Ok(hello.clone()));
 
         let offer = Hello { build: hello.build.clone().speaking(Protocol::V2), ..hello };

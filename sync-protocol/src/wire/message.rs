@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_untrusted, put_value};
-use super::{DeltaPart, Epoch, Protocol};
-use crate::base::{Mode, PlayerId, Tick, WireError};
+use super::{DeltaPart, Epoch, Goodbye, Protocol};
+use crate::base::{Mode, PlayerId, Speed, Tick, WireError};
 use crate::limits::{MAX_COMMAND_BYTES, MAX_EVENT_BYTES, MAX_FRAME_BYTES};
 
 /// Where a client's frames start.
@@ -67,6 +67,12 @@ pub enum ServerMessage {
     Delta(Tick, DeltaPart),
     /// Under state sync, encoded events in the order of their ticks.
     Events(Vec<(Tick, Bytes)>),
+    /// Since protocol 2, the last, if the server ends the connection on purpose. In place of a
+    /// welcome, it tells the result of a match that is over.
+    Goodbye(Goodbye),
+    /// Since protocol 2: ticks now follow at this speed, or the room is paused. Each connection
+    /// starts at the normal speed.
+    Pace(Option<Speed>),
 }
 
 impl ServerMessage {
@@ -96,6 +102,14 @@ impl ServerMessage {
                 out.push(3);
                 put_number(&mut out, tick.get());
                 part.put(*tick, &mut out);
+            }
+            Self::Goodbye(goodbye) => {
+                out.push(8);
+                goodbye.put(&mut out);
+            }
+            Self::Pace(speed) => {
+                out.push(9);
+                out.extend(speed.map_or(0, Speed::get).to_le_bytes());
             }
             Self::Events(events) => {
                 out.push(4);
@@ -144,6 +158,11 @@ impl ServerMessage {
                 let protocol = protocol.ok_or(WireError::Invalid("protocol"))?;
                 Self::Terms(Terms { protocol, silence: Duration::from_millis(reader.number()?) })
             }
+            8 => Self::Goodbye(Goodbye::read(&mut reader)?),
+            9 => match reader.u16()? {
+                0 => Self::Pace(None),
+                percent => Self::Pace(Some(percent.try_into()?)),
+            },
             _ => return Err(WireError::Invalid("kind of message")),
         };
         reader.finish().map(|()| message)

@@ -8,9 +8,12 @@ mod build;
 mod codec;
 mod datagram;
 mod frame;
+mod goodbye;
 mod hello;
 mod keyframe;
 mod layout;
+mod match_record;
+mod match_state;
 mod message;
 mod outline;
 mod protocol;
@@ -20,16 +23,19 @@ mod value;
 pub use build::Build;
 pub use datagram::{ClientDatagram, Progress, ServerDatagram, Stamp};
 pub use frame::{Check, Frame, FrameCommand, FrameInput};
+pub use goodbye::Goodbye;
 pub use hello::{Attempt, Epoch, Hello, PROTOCOL_VERSION, Role};
 pub use keyframe::{Keyframe, KeyframeError};
 pub use layout::layout;
+pub use match_record::{MatchRecord, SavedSeat, Writer};
+pub use match_state::MatchState;
 pub use message::{ClientMessage, ServerMessage, Start, Terms, Welcome};
 pub use protocol::Protocol;
 pub use state::{DeltaPart, StateDatagram};
 pub use value::{decode_accepted, decode_untrusted, encode_command, encode_event, encode_input};
 
 pub use crate::base::WireError;
-pub use crate::game::{Request, ViewKey};
+pub use crate::game::{Control, Request, StepContext, ViewKey};
 
 pub(crate) use value::encode;
 

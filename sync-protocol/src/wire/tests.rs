@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use snapshot_core::Checksum;
 
 use super::*;
-use crate::base::{Mode, PlayerId, Tick};
+use crate::base::{Cause, Mode, PlayerId, Reason, Speed, Tick};
 use crate::game::SeatChange;
 
 fn input(player: u32, bytes: &'static [u8], late: bool) -> FrameInput {
@@ -21,6 +21,7 @@ fn frames() -> (Frame, Frame, Check) {
         ],
         inputs: vec![input(0, b"aa", true), input(2, b"cd", false), input(3, b"e", false)],
         commands: vec![FrameCommand { player: None, bytes: Bytes::from_static(b"go") }],
+        ..Frame::default()
     };
     (previous, next, Checksum::from_bits(0xAAAA_1234).into())
 }
@@ -77,6 +78,32 @@ fn the_bytes_of_datagrams_and_messages_are_pinned() {
     let command = ClientMessage::Command(u64::MAX, Bytes::from_static(b"hi"));
     assert_eq!(command.encode(), b"\0\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01\x02hi"[..]);
     assert_eq!(ClientMessage::decode(command.encode()), Ok(command));
+}
+
+#[test]
+fn the_bytes_of_a_context_a_goodbye_and_a_pace_are_pinned() {
+    let (previous, _, check) = frames();
+    let (accounts, lagging) =
+        (vec![(PlayerId::new(1), "id".parse().unwrap())], vec![PlayerId::new(2)]);
+    let context = StepContext { paused: true, accounts, lagging };
+    let next = Frame { tick: Tick::new(10), context, ..previous.clone() };
+    assert_eq!(next.encode(&previous, check), b"\x20\x34\x12\x08\x01\x01\x01\x02id\x01\x02"[..]);
+    assert_eq!(previous.decode_next(next.encode(&previous, check)), Ok((next, check)));
+
+    let goodbye = |cause, detail, result| {
+        let reason = Reason::new(cause, detail);
+        ServerMessage::Goodbye(Goodbye { tick: Tick::new(5), reason, result })
+    };
+    for (message, bytes) in [
+        (goodbye(Cause::Kicked, "no", None), &b"\x08\x05\x13\x02no"[..]),
+        (goodbye(Cause::Finished, "", Some(Bytes::new())), b"\x08\x05\x18\0\0"),
+        (ServerMessage::Pace(None), b"\x09\0\0"),
+        (ServerMessage::Pace(Some(Speed::percent(300))), b"\x09\x2c\x01"),
+    ] {
+        assert_eq!(message.encode(), bytes);
+        assert_eq!(ServerMessage::decode(message.encode()), Ok(message));
+    }
+    assert!(ServerMessage::decode(Bytes::from_static(b"\x09\x01\0")).is_err());
 }
 
 #[test]

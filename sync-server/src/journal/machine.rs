@@ -290,7 +290,7 @@ impl<G: Game> Journal<G> {
         let failed = |why: String| Reason::new(Cause::RoomClosed, why);
         for request in room.take_requests() {
             self.unstored.needs_checkpoint = true;
-            let Request::Post(to, command) = request else { continue };
+            let Request::Post(sync_protocol::Post { to, command, .. }) = request else { continue };
             let command = encode_command(&command);
             let command = command.map_err(|error| failed(format!("it cannot post: {error}")))?;
             self.unstored.post_bytes += command.len() + OVERHEAD_BYTES;

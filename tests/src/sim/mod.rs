@@ -135,7 +135,11 @@ impl Sim {
     /// A player at 60 frames a second who changes input every few ticks.
     pub fn player(&mut self, path: Path) -> Setup {
         Setup {
-            game: Ledger { script: self.game.script, ..Ledger::default() },
+            game: Ledger {
+                script: self.game.script,
+                refereed: self.game.refereed,
+                ..Ledger::default()
+            },
             config: ClientConfig::player(name("room"), name("bot")).token(self.token()),
             path,
             frame_time: seconds(1.0 / 60.0),

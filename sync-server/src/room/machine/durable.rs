@@ -54,7 +54,7 @@ impl<G: Game> Room<G> {
     }
 
     /// What the last step asked for.
-    pub(crate) fn take_requests(&mut self) -> Vec<Request<G::Command>> {
+    pub(crate) fn take_requests(&mut self) -> Vec<Request<G>> {
         std::mem::take(&mut self.simulation.requests)
     }
 

@@ -19,7 +19,7 @@ pub(super) struct Simulation<G: Game> {
     /// The frame that produced the world.
     pub(super) frame: Frame,
     /// What that frame's step asked of the server.
-    pub(super) requests: Vec<Request<G::Command>>,
+    pub(super) requests: Vec<Request<G>>,
     /// What that step told presentation.
     pub(super) events: Vec<G::Event>,
     /// The last frame that was given to `step`. If that panicked, it is after `frame`.
@@ -47,7 +47,7 @@ impl<G: Game> Simulation<G> {
     }
 
     /// Runs a frame and returns its encoding and the checksum after it.
-    pub(super) fn advance(&mut self, frame: Frame) -> Result<(Bytes, Checksum), WireError> {
+    pub(super) fn advance(&mut self, mut frame: Frame) -> Result<(Bytes, Checksum), WireError> {
         self.attempted.clone_from(&frame);
         self.events = frame.run_on_server(&*self.game, &mut self.world, &mut self.requests)?;
         let checksum = self.world.checksum();

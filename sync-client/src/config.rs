@@ -1,13 +1,14 @@
 //! Whom a client plays as, and how.
 
 use std::fmt;
-use std::path::Path;
 use std::time::Duration;
 
 use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
 use sync_protocol::wire::Role;
 use sync_protocol::{Name, ResumeToken, TickRate, Timeouts};
 
+use crate::limits::MAX_SERVER_SILENCE;
+#[cfg(not(target_family = "wasm"))]
 use crate::token_file::{self, TokenFileError};
 
 /// The settings of a client. Those of one client have no effect on any other.
@@ -64,7 +65,8 @@ impl ClientConfig {
 
     /// As [`token`](Self::token), with the token in a file. A file that is missing or empty gets a
     /// new one. Whoever reads it can take the seat, so on Unix only its owner may.
-    pub fn token_file(self, path: impl AsRef<Path>) -> Result<Self, TokenFileError> {
+    #[cfg(not(target_family = "wasm"))]
+    pub fn token_file(self, path: impl AsRef<std::path::Path>) -> Result<Self, TokenFileError> {
         Ok(self.token(token_file::load_or_create(path.as_ref())?))
     }
 
@@ -87,18 +89,21 @@ impl ClientConfig {
 
     /// How many ticks the world may run ahead of the confirmed ones: 12 unless set, and 0 for pure
     /// lockstep. What this leaves of the round trip becomes input delay.
+    #[doc(alias = "rollback", alias = "reconciliation")]
     pub fn max_prediction(self, ticks: u8) -> Self {
         Self { max_prediction: ticks, ..self }
     }
 
     /// How many datagrams in a row may be lost without a late input or a stall: 1 unless set. Each
     /// one adds a tick in each direction. Jitter is measured and needs no margin.
+    #[doc(alias = "jitter buffer", alias = "interpolation delay")]
     pub fn loss_margin(self, datagrams: u8) -> Self {
         Self { margin: datagrams, ..self }
     }
 
     /// Under state sync, the most states that the server sends each second, to save bandwidth: as
     /// many as the room has unless set.
+    #[doc(alias = "replication rate", alias = "snapshot rate")]
     pub fn send_rate(self, most: TickRate) -> Self {
         Self { send_rate: Some(most), ..self }
     }
@@ -109,7 +114,8 @@ impl ClientConfig {
         Self { catch_up_budget, ..self }
     }
 
-    /// When a silent server counts as gone.
+    /// When a silent server counts as gone. With the default silence, a client waits as long as
+    /// the server says that it waits, up to [`MAX_SERVER_SILENCE`].
     pub fn timeouts(self, timeouts: Timeouts) -> Self {
         Self { timeouts, ..self }
     }
@@ -122,6 +128,15 @@ impl ClientConfig {
     /// The largest world to accept, in packed bytes: [`DEFAULT_SIZE_LIMIT`] unless set.
     pub fn size_limit(self, size_limit: u64) -> Self {
         Self { size_limit, ..self }
+    }
+
+    /// The timeouts on a server that lets its clients be silent for this long.
+    pub(crate) fn timeouts_with(&self, server_silence: Duration) -> Timeouts {
+        let default = Timeouts::default().longest_silence();
+        match self.timeouts.longest_silence() == default {
+            true => self.timeouts.silence(server_silence.clamp(default, MAX_SERVER_SILENCE)),
+            false => self.timeouts,
+        }
     }
 }
 

@@ -24,21 +24,33 @@
 //! }
 //! ```
 //!
-//! For another transport or a virtual clock, drive the state machine in [`session`] directly.
+//! It speaks QUIC unless given a [`transport`] of your own, which on wasm32 it needs. For a virtual
+//! clock, drive the state machine in [`session`] directly.
 #![forbid(unsafe_code)]
 #![warn(missing_debug_implementations)]
 
-mod config;
+// The layers, from the lowest. Each uses only those before it.
 pub mod limits;
-mod net;
-mod notice;
-pub mod session;
-mod status;
+
+#[cfg(not(target_family = "wasm"))]
 mod token_file;
 
+mod config;
+mod notice;
+mod status;
+
+pub mod session;
+
+pub mod transport;
+
+mod client;
+
+pub use client::{Client, ConnectError};
 pub use config::ClientConfig;
-pub use net::{Client, ConnectError, Trust, TrustError};
 pub use notice::{Desync, EventId, Fate, GameEvent, Notice};
 pub use session::commands::SendError;
 pub use status::{Stats, Status, View};
+#[cfg(not(target_family = "wasm"))]
 pub use token_file::TokenFileError;
+#[cfg(not(target_family = "wasm"))]
+pub use transport::quic::{Trust, TrustError};

@@ -32,7 +32,10 @@ pub(crate) const MAX_REDIRECT_DELAY: Duration = Duration::from_millis(200);
 /// How long a server that can be reached may take to answer a join. It may be creating a world.
 pub const WELCOME_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// The most states that are kept, to be shown or as bases: [`MAX_HOLD`] at the highest rate.
+/// The longest silence that a client puts up with because its server does.
+pub const MAX_SERVER_SILENCE: Duration = Duration::from_secs(60 * 60);
+
+/// The most states in the jitter buffer, to be shown or as baselines: [`MAX_HOLD`] at the highest rate.
 pub const MAX_BUFFERED_STATES: usize = 256;
 
 /// The most packed bytes in those states, beyond the four that a client cannot do without.
@@ -41,10 +44,11 @@ pub const MAX_BUFFERED_STATE_BYTES: u64 = 1 << 30;
 /// The most old states whose memory is kept for new ones.
 pub(crate) const MAX_SPARE_STATES: usize = 16;
 
-/// How many of those are made with a snapshot, off the game's thread, for an ordinary buffer.
-pub(crate) const FIRST_SPARE_STATES: u64 = 8;
+/// How many spare states are made with a snapshot, off the game's thread, beyond the two that are
+/// shown. That fills an ordinary jitter buffer.
+pub(crate) const FIRST_SPARE_STATES: u64 = 6;
 
-/// The most deltas that wait for a piece or for their base. The oldest make way.
+/// The most deltas that wait for a piece or for their baseline. The oldest make way.
 pub const MAX_WAITING_DELTAS: usize = 256;
 
 /// The most bytes in those deltas.
@@ -56,13 +60,19 @@ pub const MAX_WAITING_EVENT_BYTES: usize = 32 << 20;
 /// The most differences in one [`Desync`](crate::Desync).
 pub const MAX_DIFFERENCES: usize = 100;
 
-/// The most messages that wait for a poll. The server's stream then waits too.
-pub(crate) const MAX_WAITING_MESSAGES: usize = 64;
+/// The most bytes of messages that wait for a poll. The server's stream then waits too.
+#[cfg(not(target_family = "wasm"))]
+pub(crate) const MAX_WAITING_MESSAGE_BYTES: usize = 16 << 20;
 
-/// The most datagrams that wait for a poll. More are dropped, and their frames asked for again.
+/// The most that one poll takes from its transport, so that it ends however fast more arrives.
+pub(crate) const MAX_ARRIVALS_PER_POLL: usize = 1 << 17;
+
+/// The most datagrams that wait for a poll. The oldest make way, and their frames are asked for
+/// again.
 pub const MAX_WAITING_DATAGRAMS: usize = 2048;
 
 /// What a server may have in flight on one stream: 80 MB/s of snapshot at a round trip of 100 ms.
+#[cfg(not(target_family = "wasm"))]
 pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 8 << 20;
 
 /// The most addresses of one host name that are tried.

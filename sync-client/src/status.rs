@@ -45,6 +45,7 @@ impl fmt::Display for Status {
 /// A rollback may give a handle from a predicted tick to another object of the same type.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
+#[doc(alias = "interpolation")]
 pub struct View<'a> {
     /// The tick of `current`.
     pub tick: Tick,
@@ -61,6 +62,7 @@ pub struct View<'a> {
     /// it under state sync.
     pub confirmed_tick: Tick,
     /// The newest world that no rollback will change.
+    #[doc(alias = "authoritative")]
     pub confirmed: &'a World,
 }
 
@@ -69,12 +71,15 @@ pub struct View<'a> {
 #[non_exhaustive]
 pub struct Stats {
     /// The time to the room and back, smoothed.
+    #[doc(alias = "rtt", alias = "ping")]
     pub round_trip: Duration,
     /// How many ticks an input now takes to show.
     pub input_delay: u64,
     /// Under state sync, how many ticks the newest state is ahead of what is shown.
+    #[doc(alias = "jitter buffer")]
     pub buffered_ticks: u64,
     /// How many predictions turned out wrong and were run again.
+    #[doc(alias = "reconciliation")]
     pub rollbacks: u64,
     /// How many ticks were predicted, counting each run.
     pub predicted_ticks: u64,

@@ -66,10 +66,15 @@ pub struct Guest {
     pub closed: Option<Reason>,
 }
 
+impl From<Client<Ledger>> for Guest {
+    fn from(client: Client<Ledger>) -> Self {
+        Self { client, confirmed: BTreeMap::new(), notices: Vec::new(), closed: None }
+    }
+}
+
 impl Guest {
     pub fn new(game: Ledger, server: impl ToString, trust: Trust, config: ClientConfig) -> Self {
-        let client = Client::connect(game, server, trust, config).unwrap();
-        Self { client, confirmed: BTreeMap::new(), notices: Vec::new(), closed: None }
+        Client::connect(game, server, trust, config).unwrap().into()
     }
 
     pub fn is_playing(&self) -> bool {

@@ -1,8 +1,9 @@
 //! When to try again.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use twox_hash::XxHash3_64;
+use web_time::Instant;
 
 use crate::limits::{FIRST_RETRY_DELAY, MAX_REDIRECT_DELAY, MAX_RETRY_DELAY};
 

@@ -4,10 +4,11 @@
 //! when the tick's frame arrived. Neither needs the clocks to agree or the path to be symmetric.
 //! Inputs follow the earliest of the first, and the world follows the latest of the second.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use sync_protocol::wire::Stamp;
 use sync_protocol::{Tick, TickRate};
+use web_time::Instant;
 
 use super::pacer::Pacer;
 use crate::ClientConfig;

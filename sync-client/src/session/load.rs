@@ -7,11 +7,10 @@ use std::sync::Arc;
 use bytes::Bytes;
 use snapshot_core::{Checksum, World, diff_with};
 use sync_protocol::wire::Keyframe;
-use sync_protocol::{Cause, Game, Mode, Reason, Tick};
+use sync_protocol::{Cause, Game, Reason, Tick};
 
-use super::timeline::Timeline;
 use crate::Desync;
-use crate::limits::{FIRST_SPARE_STATES, MAX_BUFFERED_STATE_BYTES, MAX_DIFFERENCES};
+use crate::limits::{MAX_BUFFERED_STATE_BYTES, MAX_DIFFERENCES};
 
 /// Decompresses, validates and copies a snapshot, and compares it with a desynced world.
 #[must_use = "the session waits for its result"]
@@ -20,7 +19,13 @@ pub struct LoadJob<G: Game> {
     pub(super) id: u64,
     pub(super) bytes: Bytes,
     pub(super) size_limit: u64,
-    pub(super) mode: Mode,
+    pub(super) plan: Plan,
+}
+
+/// What a mode wants done with a snapshot while it is off the game's thread.
+pub(super) struct Plan {
+    /// How many spare copies of the world to make, if they fit in [`MAX_BUFFERED_STATE_BYTES`].
+    pub(super) spare_copies: u64,
     pub(super) evidence: Option<Box<Evidence>>,
 }
 
@@ -37,9 +42,10 @@ pub struct LoadedSnapshot {
 }
 
 pub(super) struct Loaded {
-    pub(super) timeline: Timeline,
-    /// Under state sync, more copies of the world than the timeline's.
-    pub(super) copies: Vec<World>,
+    pub(super) keyframe: Keyframe,
+    /// The two copies of the world that either mode needs to show it, and the spare ones.
+    pub(super) copies: [World; 2],
+    pub(super) spare: Vec<World>,
     pub(super) checksum: Checksum,
     pub(super) bytes: u64,
     pub(super) desync: Option<Desync>,
@@ -51,10 +57,11 @@ impl<G: Game> LoadJob<G> {
         let bytes = self.bytes.len() as u64;
         let result = match Keyframe::decode(self.bytes, self.size_limit) {
             Ok(mut right) => Ok(Box::new(Loaded {
-                desync: self.evidence.map(|evidence| evidence.examine(&*self.game, &right)),
+                desync: self.plan.evidence.map(|evidence| evidence.examine(&*self.game, &right)),
                 checksum: right.world.checksum(),
-                copies: copies(self.mode, &right.world),
-                timeline: Timeline::new(right),
+                copies: [right.world.clone(), right.world.clone()],
+                spare: spare_copies(&right.world, self.plan.spare_copies),
+                keyframe: right,
                 bytes,
             })),
             Err(error) => Err(Reason::new(Cause::BadSnapshot, error)),
@@ -63,10 +70,9 @@ impl<G: Game> LoadJob<G> {
     }
 }
 
-fn copies(mode: Mode, world: &World) -> Vec<World> {
+fn spare_copies(world: &World, wanted: u64) -> Vec<World> {
     let affordable = MAX_BUFFERED_STATE_BYTES / world.packed_size().max(1);
-    let count = if mode == Mode::State { FIRST_SPARE_STATES.min(affordable) } else { 0 };
-    (2..count).map(|_| world.clone()).collect()
+    (0..wanted.min(affordable.saturating_sub(2))).map(|_| world.clone()).collect()
 }
 
 impl Evidence {

@@ -30,6 +30,11 @@ pub struct Terms {
     pub silence: Duration,
 }
 
+impl Terms {
+    /// What a server means by sending none.
+    pub const FIRST_PROTOCOL: Self = Self { protocol: Protocol::V1, silence: Duration::ZERO };
+}
+
 /// The answer to an accepted hello.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Welcome {

@@ -61,7 +61,7 @@ pub struct Bot {
     seen: BTreeMap<Tick, u64>,
     /// All that the room has sent it, lost or not, and when.
     pub traffic: Vec<(Duration, Packet)>,
-    /// Likewise, all that it has sent.
+    /// All that it has sent, lost or not, and when.
     pub sent: Vec<(Duration, Packet)>,
     /// How many of the next pieces of a delta are altered on the way, and how many have been.
     pub to_damage: u64,

@@ -4,4 +4,5 @@ mod admission;
 mod faults;
 mod play;
 mod states;
+mod transports;
 mod trust;

@@ -6,32 +6,37 @@ use std::time::Duration;
 
 use quinn::{Connection, ConnectionError, Endpoint, EndpointConfig};
 use quinn_proto::RandomConnectionIdGenerator;
-use sync_protocol::{Cause, Reason, Timeouts, quic};
+use sync_protocol::{Cause, Reason, quic};
 use tokio::task::JoinSet;
 
 use super::nodes::{Node, Nodes};
 use super::trust::Trust;
+use crate::config::ClientConfig;
 use crate::limits::{MAX_ADDRESSES, RECEIVE_WINDOW_BYTES};
 
 /// The head start of each of a host's addresses over the next.
 const ADDRESS_STAGGER: Duration = Duration::from_millis(100);
 
 /// A server, and how to talk to it.
-pub(super) struct Remote {
+pub(crate) struct Remote {
     nodes: Mutex<Nodes>,
     config: quinn::ClientConfig,
+    handshake_timeout: Duration,
 }
 
 impl Remote {
-    pub(super) fn new(nodes: Nodes, trust: Trust, timeouts: Timeouts) -> Self {
-        let mut transport = quic::transport(timeouts);
+    /// Nothing unless `addresses` are hosts and ports with commas between them.
+    pub(crate) fn new(addresses: &str, trust: Trust, client: &ClientConfig) -> Option<Self> {
+        let nodes = Mutex::new(Nodes::parse(addresses)?);
+        // QUIC goes by the shorter of the two ends' idle timeouts, so ours leaves room for the server's.
+        let mut transport = quic::transport(client.timeouts_with(Duration::MAX));
         transport
             .max_concurrent_bidi_streams(1_u8.into())
             .max_concurrent_uni_streams(2_u8.into())
             .stream_receive_window(RECEIVE_WINDOW_BYTES.into());
         let mut config = quinn::ClientConfig::new(trust.0);
         config.transport_config(Arc::new(transport));
-        Self { nodes: Mutex::new(nodes), config }
+        Some(Self { nodes, config, handshake_timeout: client.timeouts.longest_silence() })
     }
 
     pub(super) fn nodes(&self) -> MutexGuard<'_, Nodes> {
@@ -95,10 +100,11 @@ impl Remote {
             .and_then(|socket| Endpoint::new(config, None, socket, Arc::new(quinn::TokioRuntime)))
             .map_err(|error| failed(&error))?;
         let connecting = endpoint.connect_with(self.config.clone(), address, host);
-        connecting.map_err(|error| failed(&error))?.await.map_err(|error| match error {
-            ConnectionError::TimedOut => failed(&"no answer"),
-            other => quic::reason(&other),
-        })
+        let connecting = connecting.map_err(|error| failed(&error))?;
+        match tokio::time::timeout(self.handshake_timeout, connecting).await {
+            Err(_) | Ok(Err(ConnectionError::TimedOut)) => Err(failed(&"no answer")),
+            Ok(answer) => answer.map_err(|error| quic::reason(&error)),
+        }
     }
 }
 

@@ -1,16 +1,16 @@
 //! Deltas, from the arrival of their pieces in any order until they have been applied.
 
 use std::collections::BTreeMap;
-use std::time::Instant;
 
 use sync_protocol::wire::DeltaPart;
 use sync_protocol::{Cause, Reason, Tick};
+use web_time::Instant;
 
 use crate::limits::{MAX_WAITING_DELTA_BYTES, MAX_WAITING_DELTAS};
 
 pub(super) struct Delta {
-    pub(super) base: Tick,
-    /// It came as messages, so the server counts on it as a base.
+    pub(super) baseline: Tick,
+    /// It came as messages, so the server counts on it as a baseline.
     pub(super) reliable: bool,
     /// When its last piece came.
     pub(super) arrived: Instant,
@@ -47,10 +47,10 @@ impl Deltas {
         reliable: bool,
         arrived: Instant,
     ) -> Result<(), Reason> {
-        let (base, count) = (part.base, usize::from(part.count));
-        let new = || Delta { base, reliable, arrived, pieces: vec![Vec::new(); count] };
+        let (baseline, count) = (part.base, usize::from(part.count));
+        let new = || Delta { baseline, reliable, arrived, pieces: vec![Vec::new(); count] };
         let delta = self.waiting.entry(tick).or_insert_with(new);
-        if (delta.base, delta.reliable, delta.pieces.len()) != (base, reliable, count) {
+        if (delta.baseline, delta.reliable, delta.pieces.len()) != (baseline, reliable, count) {
             return Err(Reason::new(Cause::Violation, format!("two deltas for tick {tick}")));
         }
         let piece = &mut delta.pieces[usize::from(part.index)];
@@ -67,10 +67,10 @@ impl Deltas {
         Ok(())
     }
 
-    /// The tick, the base and the reliability of each that has all its pieces, oldest first.
+    /// The tick, the baseline and the reliability of each that has all its pieces, oldest first.
     pub(super) fn whole(&self) -> Vec<(Tick, Tick, bool)> {
         let whole = self.waiting.iter().filter(|(_, delta)| delta.is_whole());
-        whole.map(|(&tick, delta)| (tick, delta.base, delta.reliable)).collect()
+        whole.map(|(&tick, delta)| (tick, delta.baseline, delta.reliable)).collect()
     }
 
     pub(super) fn take(&mut self, tick: Tick) -> Option<Delta> {

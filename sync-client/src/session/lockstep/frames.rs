@@ -1,4 +1,4 @@
-//! Confirmed frames, from arrival in any order until they have been simulated.
+//! Lockstep's jitter buffer: confirmed frames, from arrival in any order until they have been simulated.
 
 use std::collections::BTreeMap;
 
@@ -10,14 +10,14 @@ use crate::limits::MAX_BUFFERED_FRAME_BYTES;
 /// What a frame costs beyond its bytes, so that tiny ones are bounded too.
 const FRAME_OVERHEAD: usize = 96;
 
-pub(super) struct Inbox {
+pub(super) struct FrameBuffer {
     frames: BTreeMap<Tick, Bytes>,
     bytes: usize,
     received: Tick,
     newest: Tick,
 }
 
-impl Inbox {
+impl FrameBuffer {
     pub(super) fn after(tick: Tick) -> Self {
         Self { frames: BTreeMap::new(), bytes: 0, received: tick, newest: tick }
     }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use rustls::pki_types::ServerName;
 use sync_protocol::limits::MAX_KNOWN_NODES;
-use sync_protocol::{Cause, Reason};
+use sync_protocol::{Cause, NodeAddress};
 
 /// The head start of each node over the next.
 const STAGGER: Duration = Duration::from_millis(200);
 
-/// That of the node that is said to have the room. A nearer one would only say so again.
+/// The head start of the node that is said to have the room. A nearer one would only say so again.
 const OWNER_HEAD_START: Duration = Duration::from_millis(800);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -74,16 +74,18 @@ impl Nodes {
     }
 
     /// Notes why the connection to the first node has ended.
-    pub(super) fn note_end(&mut self, reason: &Reason) {
-        match (reason.cause(), Node::parse(reason.detail())) {
-            (Cause::Moved, Some(owner)) => {
-                self.prefer(owner);
-                self.is_first_the_owner = true;
-            }
-            (Cause::ServerFull | Cause::ShuttingDown | Cause::Unavailable | Cause::TimedOut, _) => {
-                self.known.rotate_left(1);
-            }
-            _ => {}
+    pub(super) fn note_end(&mut self, cause: Cause) {
+        use Cause::{ServerFull, ShuttingDown, TimedOut, Unavailable};
+        if matches!(cause, ServerFull | ShuttingDown | Unavailable | TimedOut) {
+            self.known.rotate_left(1);
+        }
+    }
+
+    /// Puts the node that has the room first.
+    pub(super) fn redirect(&mut self, owner: &NodeAddress) {
+        if let Some(owner) = Node::parse(owner.as_str()) {
+            self.prefer(owner);
+            self.is_first_the_owner = true;
         }
     }
 
@@ -106,13 +108,13 @@ mod tests {
             nodes.schedule().into_iter().map(|(_, node)| node.host).collect()
         };
         let mut nodes = Nodes::parse("a:1, b:1").unwrap();
-        nodes.note_end(&Reason::new(Cause::Moved, "c:1"));
+        nodes.redirect(&NodeAddress::new("c:1"));
         assert_eq!(hosts(&mut nodes), "cab");
         nodes.learn("d:1\nnonsense\na:1\n");
-        nodes.note_end(&Cause::ServerFull.into());
+        nodes.note_end(Cause::ServerFull);
         assert_eq!(hosts(&mut nodes), "dabc");
         for port in 1..1000 {
-            nodes.note_end(&Reason::new(Cause::Moved, format!("x:{port}")));
+            nodes.redirect(&NodeAddress::new(format!("x:{port}")));
         }
         let hosts = hosts(&mut nodes);
         assert!(hosts.len() < 2 * MAX_KNOWN_NODES && hosts.contains('a') && hosts.contains('b'));

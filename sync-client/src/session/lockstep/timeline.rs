@@ -1,4 +1,4 @@
-//! The confirmed world, and the prediction that runs ahead of it.
+//! Prediction and reconciliation: the confirmed world, and the guesses that run ahead of it.
 //!
 //! The confirmed world only ever steps forward, so it is itself the point to roll back to. A
 //! rollback of any depth then costs two copies of what changed, and a client holds three worlds
@@ -11,8 +11,8 @@ use snapshot_core::{Checksum, World};
 use sync_protocol::wire::{Frame, FrameInput, Keyframe};
 use sync_protocol::{Game, Tick, WireError};
 
-use super::inputs::Inputs;
-use crate::View;
+use crate::session::inputs::Inputs;
+use crate::status::View;
 
 pub(super) struct Timeline {
     confirmed: Keyframe,
@@ -34,16 +34,10 @@ pub(super) struct Stepped<E> {
 }
 
 impl Timeline {
-    /// Copies the world twice.
-    pub(super) fn new(confirmed: Keyframe) -> Self {
-        let (current, previous) = (confirmed.world.clone(), confirmed.world.clone());
+    /// Takes two copies of the confirmed world with it.
+    pub(super) fn new(confirmed: Keyframe, [current, previous]: [World; 2]) -> Self {
         let (tick, guesses) = (confirmed.frame.tick, Some(VecDeque::new()));
         Self { confirmed, current, tick, previous, previous_tick: tick, guesses }
-    }
-
-    /// The confirmed world and its two copies, for a client that keeps states and does not simulate.
-    pub(super) fn into_worlds(self) -> (World, [World; 2]) {
-        (self.confirmed.world, [self.current, self.previous])
     }
 
     /// The tick that is shown.
@@ -116,7 +110,8 @@ impl Timeline {
     }
 }
 
-/// The frame after `last` if nobody comes, goes, commands or surprises. Who was late stays late.
+/// Predicts the frame after `last`: no seat changes, no commands, and the game's guess for each
+/// input that is not known. A player whose input was late is expected to be late again.
 fn guess<G: Game>(game: &G, last: &Frame, own: Option<&Inputs>) -> Result<Frame, WireError> {
     let tick = last.tick + 1;
     let next = |input: &FrameInput| {

@@ -1,4 +1,4 @@
-//! The interpolation buffer: checked states, and the two of them between which the present lies.
+//! The jitter buffer: checked states, and the two of them between which the present lies.
 
 use std::collections::BTreeMap;
 
@@ -11,14 +11,15 @@ use crate::limits::{MAX_BUFFERED_STATE_BYTES, MAX_BUFFERED_STATES, MAX_SPARE_STA
 struct State {
     world: World,
     checksum: Checksum,
-    /// No movement leads up to it, so the wait for the next one tells nothing of the network.
+    /// It equals the state before it. The server sends such states less often, so the wait for the
+    /// next one says nothing about the network.
     at_rest: bool,
 }
 
-pub(super) struct States {
+pub(super) struct JitterBuffer {
     by_tick: BTreeMap<Tick, State>,
-    /// The newest base that the server has used. It never goes back to an older one.
-    base: Tick,
+    /// The newest baseline that the server has used. It never goes back to an older one.
+    baseline: Tick,
     previous: Tick,
     current: Tick,
     blend: f32,
@@ -29,14 +30,14 @@ pub(super) struct States {
     codec: DeltaCodec,
 }
 
-impl States {
+impl JitterBuffer {
     pub(super) fn new(tick: Tick, mut world: World, spare: Vec<World>, size_limit: u64) -> Self {
         let state = State { checksum: world.checksum(), world, at_rest: true };
         let (by_tick, codec) =
             (BTreeMap::from([(tick, state)]), DeltaCodec::new().size_limit(size_limit));
         Self {
             by_tick,
-            base: tick,
+            baseline: tick,
             previous: tick,
             current: tick,
             blend: 1.0,
@@ -89,17 +90,17 @@ impl States {
     pub(super) fn apply(
         &mut self,
         tick: Tick,
-        base: Tick,
+        baseline: Tick,
         delta: &[u8],
     ) -> Result<Checksum, DeltaError> {
-        let from = self.by_tick.get_mut(&base).ok_or(DeltaError::WrongBase)?;
+        let from = self.by_tick.get_mut(&baseline).ok_or(DeltaError::WrongBase)?;
         let mut world = self.spare.pop().unwrap_or_default();
         self.codec.apply_into(&mut from.world, delta, &mut world)?;
         let checksum = world.checksum();
         let before = self.by_tick.range(..tick).next_back();
         let at_rest = before.is_some_and(|(_, state)| state.checksum == checksum);
         self.by_tick.insert(tick, State { world, checksum, at_rest });
-        self.base = self.base.max(base);
+        self.baseline = self.baseline.max(baseline);
         self.trim();
         Ok(checksum)
     }
@@ -134,11 +135,11 @@ impl States {
 
     /// Drops what nothing needs any more, and then the oldest of the rest while there is too much.
     fn trim(&mut self) {
-        let pinned = [self.base, self.previous, self.current, self.newest()];
+        let pinned = [self.baseline, self.previous, self.current, self.newest()];
         while let Some(&oldest) = self.by_tick.keys().find(|tick| !pinned.contains(tick)) {
             let bytes =
                 || self.by_tick.values().map(|state| state.world.packed_size()).sum::<u64>();
-            if oldest > self.base.min(self.current)
+            if oldest > self.baseline.min(self.current)
                 && self.by_tick.len() <= MAX_BUFFERED_STATES
                 && bytes() <= MAX_BUFFERED_STATE_BYTES
             {

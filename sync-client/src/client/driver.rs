@@ -1,0 +1,117 @@
+//! Moves bytes and time between a session and its transport. It decides nothing.
+
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use sync_protocol::wire::Keyframe;
+use sync_protocol::{Cause, Game, NodeAddress, Reason, Tick};
+use web_time::Instant;
+
+use super::loading::Loading;
+use crate::config::ClientConfig;
+use crate::limits::MAX_ARRIVALS_PER_POLL;
+use crate::notice::Notice;
+use crate::session::{Output, Session};
+use crate::transport::{Dial, Incoming, Transport};
+
+pub(super) struct Driver<G: Game> {
+    pub(super) session: Session<G>,
+    /// The mutex is never locked. It keeps a client `Sync` with a transport that is only `Send`.
+    transport: Mutex<Box<dyn Transport>>,
+    is_open: bool,
+    redirect: Option<NodeAddress>,
+    loading: Option<Loading>,
+    catch_up_budget: Duration,
+    max_snapshot_bytes: u64,
+}
+
+impl<G: Game> Driver<G> {
+    pub(super) fn start(game: G, transport: Box<dyn Transport>, config: ClientConfig) -> Self {
+        let mut driver = Self {
+            catch_up_budget: config.catch_up_budget,
+            max_snapshot_bytes: Keyframe::max_encoded_bytes(config.size_limit),
+            session: Session::new(Arc::new(game), config, Instant::now()),
+            transport: Mutex::new(transport),
+            is_open: false,
+            redirect: None,
+            loading: None,
+        };
+        driver.session.send_input(Instant::now(), |_| G::Input::default());
+        driver.flush();
+        driver
+    }
+
+    pub(super) fn poll(
+        &mut self,
+        input: impl FnMut(Tick) -> G::Input,
+    ) -> Result<Vec<Notice<G::Event>>, Reason> {
+        self.receive();
+        let now = Instant::now();
+        if let Some(loaded) = self.loading.as_mut().and_then(Loading::poll) {
+            self.loading = None;
+            self.session.handle_loaded(now, loaded);
+        }
+        self.session.send_input(now, input);
+        self.flush();
+        let notices = self.session.simulate(now, || now.elapsed() < self.catch_up_budget);
+        self.flush();
+        notices
+    }
+
+    /// Does all that the session asks for.
+    pub(super) fn flush(&mut self) {
+        while let Some(output) = self.session.poll_output() {
+            match output {
+                Output::Connect(hello) => {
+                    let (redirect, max_snapshot_bytes) =
+                        (self.redirect.take(), self.max_snapshot_bytes);
+                    self.is_open = true;
+                    self.transport().connect(Dial { hello, redirect, max_snapshot_bytes });
+                }
+                Output::Message(bytes) => self.transport().send_message(bytes),
+                Output::Datagram(bytes) => self.transport().send_datagram(bytes),
+                Output::Close(reason) => self.close(&reason),
+                Output::Load(job) => match Loading::start(job) {
+                    Ok(loading) => self.loading = Some(loading),
+                    Err(reason) => self.session.disconnect(Instant::now(), reason),
+                },
+            }
+        }
+    }
+
+    fn receive(&mut self) {
+        let now = Instant::now();
+        for _ in 0..MAX_ARRIVALS_PER_POLL {
+            let Some(incoming) = self.is_open.then(|| self.transport().receive()).flatten() else {
+                return;
+            };
+            match incoming {
+                Incoming::Message(bytes) => self.session.handle_message(now, bytes),
+                Incoming::Datagram(bytes, arrived) => self.session.handle_datagram(arrived, bytes),
+                Incoming::SnapshotProgress { received, total } => {
+                    self.session.handle_snapshot_progress(received, total);
+                }
+                Incoming::Snapshot(bytes) => self.session.handle_snapshot(now, bytes),
+                Incoming::Closed(reason) => self.session.disconnect(now, reason),
+            }
+            self.flush();
+        }
+    }
+
+    fn close(&mut self, reason: &Reason) {
+        if std::mem::take(&mut self.is_open) {
+            self.redirect = reason.destination().cloned();
+            self.transport().close(reason);
+        }
+    }
+
+    fn transport(&mut self) -> &mut dyn Transport {
+        &mut **self.transport.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<G: Game> Drop for Driver<G> {
+    fn drop(&mut self) {
+        self.close(&Cause::Closed.into());
+    }
+}

@@ -1,0 +1,161 @@
+//! The client that a game holds: a session, on a transport and the real clock.
+
+mod driver;
+mod loading;
+
+use std::{fmt, io};
+
+use snapshot_core::Changes;
+use sync_protocol::limits::MAX_CREDENTIALS_BYTES;
+use sync_protocol::{Game, Mode, PlayerId, Reason, Tick};
+use web_time::Instant;
+
+use self::driver::Driver;
+use crate::config::ClientConfig;
+use crate::notice::Notice;
+use crate::session::commands::SendError;
+use crate::status::{Stats, Status, View};
+use crate::transport::Transport;
+#[cfg(not(target_family = "wasm"))]
+use crate::transport::quic::{Quic, Remote, Trust};
+
+/// A player or a spectator in one room. Dropping it tells the server, which holds the seat.
+#[must_use = "it disconnects when it is dropped"]
+pub struct Client<G: Game> {
+    driver: Driver<G>,
+}
+
+/// Why a client did not start. A server that cannot be reached is reported by [`Client::poll`].
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConnectError {
+    /// This is not a server's address.
+    #[error("{0:?} is not a host and a port, such as \"example.com:4433\" or \"[::1]:4433\"")]
+    Address(String),
+    /// The credentials have this many bytes.
+    #[error("credentials have at most {MAX_CREDENTIALS_BYTES} bytes, and these have {0}")]
+    Credentials(usize),
+    /// The system has no threads or handles to spare.
+    #[error("cannot start the client's thread: {0}")]
+    Thread(#[from] io::Error),
+}
+
+#[cfg(not(target_family = "wasm"))]
+impl<G: Game> Client<G> {
+    /// Starts connecting to `host:port` on a thread of the client's own, and returns at once.
+    ///
+    /// Of a server with several nodes, name any, or some with commas between them. The client is
+    /// sent to the one that has its room, and learns of the rest.
+    pub fn connect(
+        game: G,
+        server: impl ToString,
+        trust: Trust,
+        config: ClientConfig,
+    ) -> Result<Self, ConnectError> {
+        let server = server.to_string();
+        let remote = Remote::new(&server, trust, &config).ok_or(ConnectError::Address(server))?;
+        Self::with_transport(game, Quic::new(remote)?, config)
+    }
+
+    /// As [`connect`](Self::connect), on the caller's Tokio runtime, so that many clients can share
+    /// one thread. The runtime must have I/O and time enabled. Dropping such a client never waits.
+    pub fn connect_on(
+        runtime: &tokio::runtime::Handle,
+        game: G,
+        server: impl ToString,
+        trust: Trust,
+        config: ClientConfig,
+    ) -> Result<Self, ConnectError> {
+        let server = server.to_string();
+        let remote = Remote::new(&server, trust, &config).ok_or(ConnectError::Address(server))?;
+        Self::with_transport(game, Quic::on(runtime, remote), config)
+    }
+}
+
+impl<G: Game> Client<G> {
+    /// Starts connecting over a transport of your own, and returns at once.
+    pub fn with_transport(
+        game: G,
+        transport: impl Transport,
+        config: ClientConfig,
+    ) -> Result<Self, ConnectError> {
+        if config.credentials.len() > MAX_CREDENTIALS_BYTES {
+            return Err(ConnectError::Credentials(config.credentials.len()));
+        }
+        Ok(Self { driver: Driver::start(game, Box::new(transport), config) })
+    }
+
+    /// Brings the world to the present, and returns what has happened since the last poll. Call it
+    /// once a frame, at any frame rate, and also while a menu or a loading screen is up: a client
+    /// that is not polled goes silent and is dropped.
+    ///
+    /// `input` is asked once for each tick that has fallen due, which may be none or several.
+    ///
+    /// # Errors
+    ///
+    /// Once the client has stopped for good, with the reason. It retries by itself while that can
+    /// help.
+    pub fn poll(
+        &mut self,
+        input: impl FnMut(Tick) -> G::Input,
+    ) -> Result<Vec<Notice<G::Event>>, Reason> {
+        self.driver.poll(input)
+    }
+
+    /// What to draw, from the first snapshot on.
+    pub fn view(&self) -> Option<View<'_>> {
+        self.driver.session.view()
+    }
+
+    /// The objects that were spawned, changed or despawned in the view's `current` world since the
+    /// last call. To the first call, every object is new. One that enters or leaves the player's
+    /// sight counts as spawned or despawned.
+    pub fn take_changes(&mut self) -> Changes {
+        self.driver.session.take_changes()
+    }
+
+    /// The room's mode, once the server has let the client in.
+    pub fn mode(&self) -> Option<Mode> {
+        self.driver.session.mode()
+    }
+
+    /// What the client is doing, with its progress.
+    pub fn status(&self) -> Status {
+        self.driver.session.status()
+    }
+
+    /// The seat, once the server has given one.
+    pub fn player(&self) -> Option<PlayerId> {
+        self.driver.session.player()
+    }
+
+    /// The counters and measurements so far.
+    pub fn stats(&self) -> Stats {
+        self.driver.session.stats()
+    }
+
+    /// Queues a command, connected or not. It runs exactly once, after those before it.
+    pub fn command(&mut self, command: &G::Command) -> Result<(), SendError> {
+        self.driver.session.command(command)?;
+        self.driver.flush();
+        Ok(())
+    }
+
+    /// How many commands are not known to have run.
+    pub fn pending_commands(&self) -> usize {
+        self.driver.session.pending_commands()
+    }
+
+    /// Gives up the seat after the commands so far. Go on polling until that fails with
+    /// [`Cause::Left`](sync_protocol::Cause::Left), which takes a round trip.
+    pub fn leave(&mut self) {
+        self.driver.session.leave(Instant::now());
+        self.driver.flush();
+    }
+}
+
+impl<G: Game> fmt::Debug for Client<G> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Client").field("session", &self.driver.session).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,124 @@
+//! What lasts from a welcome to the end of its connection: the clock, the inputs, and the
+//! datagrams that carry them.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use sync_protocol::limits::PULSE_INTERVAL;
+use sync_protocol::wire::{ClientDatagram, Terms, Welcome};
+use sync_protocol::{Cause, Game, Mode, Reason, Tick};
+use web_time::Instant;
+
+use super::clock::Clock;
+use super::inputs::Inputs;
+use super::output::{Output, Results};
+use super::replication::{Poll, Replication};
+use crate::ClientConfig;
+
+pub(super) struct Connection {
+    terms: Terms,
+    clock: Clock,
+    /// Nothing for a spectator.
+    inputs: Option<Inputs>,
+    /// States come less often than frames, so a spectator answers each and is otherwise quiet.
+    only_answers: bool,
+    heard: Instant,
+    next_datagram: Instant,
+    /// The tick and the state that the last datagram acknowledged.
+    acknowledged: (Tick, Option<Tick>),
+}
+
+impl Connection {
+    pub(super) fn new<G: Game>(now: Instant, terms: Terms, welcome: &Welcome) -> Self {
+        Self {
+            terms,
+            clock: Clock::new(G::TICK_RATE, now),
+            inputs: welcome.player.map(Inputs::new),
+            only_answers: welcome.mode == Mode::State && welcome.player.is_none(),
+            heard: now,
+            next_datagram: now,
+            acknowledged: (Tick::ZERO, None),
+        }
+    }
+
+    pub(super) fn inputs(&self) -> Option<&Inputs> {
+        self.inputs.as_ref()
+    }
+
+    pub(super) fn read_datagram<G: Game>(
+        &mut self,
+        arrived: Instant,
+        bytes: Bytes,
+        mode: &mut dyn Replication<G>,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
+        self.heard = self.heard.max(arrived);
+        mode.read_datagram(arrived, bytes, &mut self.clock, out)
+    }
+
+    /// Takes the inputs that are due, and sends a datagram if there is news or it is time for one.
+    pub(super) fn send_input<G: Game>(
+        &mut self,
+        now: Instant,
+        input: impl FnMut(Tick) -> G::Input,
+        mode: &mut dyn Replication<G>,
+        config: &ClientConfig,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
+        let silence = now.saturating_duration_since(self.heard);
+        if config.timeouts_with(self.terms.silence).is_over(silence) {
+            return Err(Cause::TimedOut.into());
+        }
+        let ((received, gap), live) = (mode.received(), mode.is_live());
+        let playing = self.inputs().is_none_or(|inputs| inputs.first().is_some());
+        self.clock.advance(now, config, live && playing);
+        let fresh = match (self.inputs.as_mut().filter(|_| live), self.clock.input_due()) {
+            (Some(inputs), Some(due)) => inputs.take(due, received, input)?,
+            _ => false,
+        };
+        let (quiet, news) = (self.only_answers && live, (received, mode.have()));
+        if fresh || quiet && news != self.acknowledged || now >= self.next_datagram {
+            self.next_datagram = now + heartbeat::<G>(quiet, fresh);
+            self.acknowledged = news;
+            let datagram = ClientDatagram {
+                received,
+                gap,
+                stamp: self.clock.stamp(now),
+                progress: mode.take_progress(),
+                newest_input: self.inputs().and_then(Inputs::newest).unwrap_or(received),
+                inputs: self.inputs().map_or_else(Vec::new, |own| own.unacknowledged(received)),
+            };
+            out.outputs.push_back(Output::Datagram(datagram.encode()));
+        }
+        Ok(())
+    }
+
+    /// Brings what is shown to the present.
+    pub(super) fn advance<G: Game>(
+        &mut self,
+        mode: &mut dyn Replication<G>,
+        config: &ClientConfig,
+        in_budget: &mut dyn FnMut() -> bool,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
+        out.stats.round_trip = self.clock.round_trip();
+        let (clock, own) = (&mut self.clock, self.inputs.as_ref());
+        let shown = mode.advance(Poll { clock, own, config, in_budget }, out)?;
+        if let Some(own) = &mut self.inputs {
+            if let Some(shown) = shown {
+                out.stats.input_delay = own.newest().map_or(0, |newest| newest.since(shown));
+            }
+            own.forget_through(mode.settled());
+        }
+        Ok(())
+    }
+}
+
+/// How long to wait for the next input or state to bring a datagram, before sending one anyway.
+fn heartbeat<G: Game>(is_quiet: bool, has_sent_input: bool) -> Duration {
+    match (is_quiet, has_sent_input) {
+        (true, _) => 2 * PULSE_INTERVAL,
+        (false, true) => G::TICK_RATE.duration(2),
+        (false, false) => G::TICK_RATE.duration(1),
+    }
+}

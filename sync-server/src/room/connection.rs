@@ -12,7 +12,6 @@ pub(super) struct Connection {
     /// Nothing for a spectator.
     pub(super) player: Option<PlayerId>,
     /// What both ends speak. It must be sent nothing that a later protocol added.
-    #[allow(dead_code, reason = "nothing of protocol 2 is sent yet")]
     pub(super) protocol: Protocol,
     opened: Instant,
     last_datagram: Instant,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use snapshot_core::World;
 use sync_client::session::{self, Session};
 use sync_client::{ClientConfig, Status};
+use sync_protocol::wire::{Hello, Protocol, ServerMessage, Terms};
 use sync_protocol::{Cause, Epoch, Game, Mode, Name, ResumeToken, Step, TickRate, Timeouts};
 use sync_server::limits::MAX_CATCH_UP;
 use sync_server::room::{self, ConnectionId, Gate, Origin, Room};
@@ -136,6 +137,30 @@ fn a_silent_client_its_seat_and_the_room_end_between_two_ticks() {
         assert!(pair.room.closed().is_some(), "{mode}");
         assert_eq!(pair.room.tick().get(), 1);
     }
+}
+
+#[test]
+fn only_a_client_that_offers_protocol_2_is_told_the_terms() {
+    let now = Instant::now();
+    let mut client =
+        Session::new(Arc::new(Slow), ClientConfig::spectator(name("room"), name("fan")), now);
+    client.send_input(now, |_| ());
+    let Some(session::Output::Connect(hello)) = client.poll_output() else { panic!("no hello") };
+    let first_message = |protocol| {
+        let hello = Hello::decode(hello.clone()).unwrap();
+        let hello = Hello { build: hello.build.clone().speaking(protocol), ..hello };
+        let request = Gate::new(&Slow).check(hello.encode(), (Ipv4Addr::LOCALHOST, 0).into());
+        let config = RoomConfig::default().timeouts(Timeouts::default().silence(SILENCE));
+        let mut room = Room::new(Arc::new(Slow), Origin::new(World::new(), Epoch(1)), config);
+        room.handle_join(now, ConnectionId(0), request.unwrap());
+        std::iter::from_fn(|| room.poll_output()).find_map(|output| match output {
+            room::Output::Message(_, bytes) => ServerMessage::decode(bytes).ok(),
+            _ => None,
+        })
+    };
+    assert!(matches!(first_message(Protocol::V1), Some(ServerMessage::Welcome(_))));
+    let terms = Terms { protocol: Protocol::V2, silence: SILENCE };
+    assert_eq!(first_message(Protocol::V2), Some(ServerMessage::Terms(terms)));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sync_protocol::wire::{Hello, Role, ServerMessage, Welcome};
+use sync_protocol::wire::{Hello, Protocol, Role, ServerMessage, Terms, Welcome};
 use sync_protocol::{Cause, Game, PlayerId, Reason};
 
 use super::Room;
@@ -73,6 +73,11 @@ impl<G: Game> Room<G> {
         let (mode, epoch) = (self.config.mode_for::<G>(), self.epoch);
         let have = hello.have.and_then(|(of, tick)| (of == epoch).then_some(tick));
         let connection = Connection::new(player, hello.protocol(), now);
+        if connection.protocol > Protocol::V1 {
+            let silence = self.config.timeouts.longest_silence();
+            let terms = ServerMessage::Terms(Terms { protocol: connection.protocol, silence });
+            self.outputs.push_back(Output::Message(to, terms.encode()));
+        }
         let first_output = self.outputs.len();
         let (replication, mut cx) = self.replication(now);
         let Admission { start, spacing } =

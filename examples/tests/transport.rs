@@ -1,16 +1,16 @@
-//! Runs the transport example, which fails if a client's checksum differs from the server's.
+//! Runs the transport example.
 
 use std::process::Command;
 
 #[test]
-fn both_clients_agree_to_the_end_and_one_reconnects() {
+fn the_room_and_its_clients_outlast_a_restart() {
     let output = Command::new(env!("CARGO_BIN_EXE_transport")).output().unwrap();
     assert!(output.status.success(), "{output:?}");
     let report = String::from_utf8(output.stdout).unwrap();
-    assert_eq!(report.lines().count(), 2, "{report}");
-    for (line, expected) in report.lines().zip([0, 1]) {
-        let counts: Vec<u64> = line.split(' ').filter_map(|word| word.parse().ok()).collect();
-        let [tick, coins, reconnects] = counts[..] else { panic!("{report}") };
-        assert!(tick > 1150 && coins > 4000 && reconnects == expected, "{report}");
-    }
+    let after_restart: Vec<_> = report.lines().skip(2).collect();
+    assert_eq!(after_restart.len(), 2, "{report}");
+    assert!(
+        after_restart.iter().all(|it| it.contains("210 coins") && !it.contains("after 0")),
+        "{report}"
+    );
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use sync_protocol::Game;
 
+#[cfg(feature = "cli")]
 use crate::cli::Serve;
 use crate::room::{EncodedSnapshot, Gate, Origin, Room, SnapshotJob, WorldImage};
 use crate::{
@@ -32,13 +33,15 @@ show! {
     Origin {}
     Reply<T: Sized> {}
     Room<G: Game> { tick, closed }
-    Serve {}
     Server<G: Game> { address }
     ServerBuilder<G: Game> {}
     ServerHandle<G: Game> {}
     SnapshotJob<G: Game> {}
     WorldImage { tick }
 }
+
+#[cfg(feature = "cli")]
+show!(Serve {});
 
 impl fmt::Debug for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

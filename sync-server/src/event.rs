@@ -62,6 +62,9 @@ pub enum RoomEvent {
     /// The game panicked.
     #[non_exhaustive]
     Panicked { message: String },
+    /// This player's command, or the host's, made the game panic. Its tick ran without it.
+    #[non_exhaustive]
+    CommandDropped { tick: Tick, player: Option<PlayerId> },
     /// The room cannot start, or has used up its restarts.
     #[non_exhaustive]
     Failed { problem: String },
@@ -84,6 +87,7 @@ impl RoomEvent {
                 | Self::StoreFailed { .. }
                 | Self::PostSetAside { .. }
                 | Self::Panicked { .. }
+                | Self::CommandDropped { .. }
                 | Self::Failed { .. }
         )
     }
@@ -132,6 +136,10 @@ impl fmt::Display for RoomEvent {
             Self::StoreRecovered => write!(f, "is being stored again"),
             Self::PostSetAside { error } => write!(f, "a post is set aside: {error:?}"),
             Self::Panicked { message } => write!(f, "the game panicked: {message}"),
+            Self::CommandDropped { tick, player } => {
+                let sender = player.map_or_else(|| "the host".to_owned(), |_| who(player));
+                write!(f, "tick {tick}: dropped a command of {sender} that makes the game panic")
+            }
             Self::Failed { problem } => write!(f, "failed: {problem}"),
             Self::Closed { reason } => write!(f, "closed: {reason}"),
         }

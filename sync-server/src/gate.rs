@@ -22,6 +22,9 @@ impl Gate {
     pub fn check(&self, message: Bytes, address: SocketAddr) -> Result<JoinRequest, Reason> {
         let hello = Hello::decode(message)?;
         self.build.check_client(&hello.build)?;
+        // A socket for both IPv4 and IPv6 shows the clients of the first as `::ffff:a.b.c.d`.
+        let mut address = address;
+        address.set_ip(address.ip().to_canonical());
         Ok(JoinRequest { hello, address })
     }
 }

@@ -14,37 +14,60 @@
 //! }
 //! ```
 //!
-//! [`Server`] runs on QUIC, on threads of its own. A [`ServerHandle`] reaches its rooms, and [`cli`]
-//! is a whole command line for it. For another transport or a virtual clock, drive the state
-//! machines in [`room`] directly.
+//! [`Server`] runs on threads of its own, on QUIC or on a [`transport`] of yours. A [`ServerHandle`]
+//! reaches its rooms, and `cli` is a whole command line for it. For a virtual clock, or a loop of
+//! your own, drive the state machines in [`room`] directly.
+//!
+//! # Features
+//!
+//! All are on by default. A game that only hosts its player's friends needs none of them, and can set
+//! `default-features = false`.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `sqlite` | `Store::sqlite` |
+//! | `postgres` | [`Store::postgres`], which several nodes share |
+//! | `metrics` | `ServerBuilder::monitor`: `/metrics` and `/health` |
+//! | `cli` | The `cli` module and `ServerBuilder::console`, with `sqlite` and `metrics` |
 #![forbid(unsafe_code)]
 #![warn(missing_debug_implementations)]
 
+#[cfg(feature = "cli")]
 pub mod cli;
 mod config;
 mod debug;
 mod event;
+mod files;
 mod gate;
+#[doc(hidden)]
+#[allow(missing_debug_implementations, reason = "it is not for users")]
+pub mod host;
 #[doc(hidden)]
 #[allow(missing_debug_implementations, reason = "it is not for users")]
 pub mod journal;
 pub mod limits;
-mod net;
+#[cfg(feature = "metrics")]
+mod operations;
+mod panics;
 pub mod room;
+mod server;
 #[allow(missing_debug_implementations, reason = "only `Store` is for users")]
 mod store;
 mod store_error;
+pub mod transport;
 
 pub use config::RoomConfig;
 pub use event::RoomEvent;
 pub use gate::JoinRequest;
-pub use journal::{Migrations, PreviousBuild};
-pub use net::{
-    Certificate, CertificateError, DEFAULT_ADDRESS, HostMessage, Reply, RequestError, RoomInfo,
-    RoomState, Server, ServerBuilder, ServerHandle, StartError, StopError,
+#[doc(inline)]
+pub use host::{
+    HostMessage, Reply, RequestError, RoomInfo, RoomState, ServerHandle, StartError, StopError,
 };
+pub use journal::{Migrations, PreviousBuild};
+pub use server::{DEFAULT_ADDRESS, Server, ServerBuilder};
 #[doc(hidden)]
 #[cfg(feature = "sqlite")]
 pub use store::SimulatedStore;
 pub use store::Store;
 pub use store_error::StoreError;
+pub use transport::quic::{Certificate, CertificateError};

@@ -38,6 +38,9 @@ pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 256 << 10;
 /// What the server asks the system to hold of packets that it has not read yet.
 pub(crate) const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 
+/// How many errors in a row QUIC's socket may report. With one more, the server stops.
+pub const MAX_RECEIVE_ERRORS: usize = 4096;
+
 /// The most messages that wait for a room, and the most datagrams. Connections then wait their turn.
 pub(crate) const MAILBOX_MESSAGES: usize = 1024;
 
@@ -194,6 +197,12 @@ pub(crate) const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The most other nodes that one drains to.
 pub const MAX_NODES: u64 = 1024;
+
+/// How long a drain waits for another node to look at a room, before it takes the room back.
+pub const HANDOVER_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How long it waits for any node to take a room that the chosen one has refused.
+pub const REFUSED_HANDOVER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// The longest advertised address: a whole host name and a port.
 pub const MAX_ADDRESS_BYTES: usize = 260;

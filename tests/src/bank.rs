@@ -38,6 +38,7 @@ pub enum Order {
     Panic,
     /// Panics the first time that it runs on a site with this number.
     DepositAfterPanic(u64, i64),
+    PanicWith(String),
 }
 
 /// The rooms "left" and "right" trade. The room "cursed" cannot be created.
@@ -84,6 +85,7 @@ impl Game for Bank {
                 Order::TellHost(gold) => step.post_to_host(Order::Deposit(gold)),
                 Order::Checkpoint => step.checkpoint(),
                 Order::Panic => panic!("this game was told to\npanic"),
+                Order::PanicWith(text) => panic!("{text}"),
                 Order::DepositAfterPanic(site, gold) => {
                     static PANICKED: Mutex<BTreeSet<u64>> = Mutex::new(BTreeSet::new());
                     let first = PANICKED.lock().unwrap().insert(site);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::CliError;
 use crate::limits::{OPERATOR_TIMEOUT, STOP_TIMEOUT};
-use crate::net::console::protocol::{self, Access, Answer, Call, Request};
+use crate::operations::console::protocol::{self, Access, Answer, Call, Request};
 use crate::room::PlayerInfo;
 use crate::{RoomInfo, RoomState};
 

@@ -108,11 +108,11 @@ impl Serve {
         file: File,
         mut builder: ServerBuilder<G>,
     ) -> Result<ServerBuilder<G>, CliError> {
-        let (it, limits) = (&mut builder.settings, file.limits);
-        it.listen = file.listen.unwrap_or(it.listen);
-        it.advertise = file.advertise.or(it.advertise.take());
-        it.monitor = file.monitor.or(it.monitor);
-        it.monitor.get_or_insert((Ipv4Addr::LOCALHOST, it.listen.port()).into());
+        let (it, ports, limits) = (&mut builder.settings, &mut builder.ports, file.limits);
+        ports.listen = file.listen.unwrap_or(ports.listen);
+        ports.advertise = file.advertise.or(ports.advertise.take());
+        ports.monitor = file.monitor.or(ports.monitor);
+        ports.monitor.get_or_insert((Ipv4Addr::LOCALHOST, ports.listen.port()).into());
         it.store = file.store.unwrap_or_else(|| it.store.clone());
         it.store.lease = file.lease.unwrap_or(it.store.lease);
         it.store.authorities = file.store_authorities.or(it.store.authorities.take());
@@ -122,7 +122,7 @@ impl Serve {
         it.max_handshakes = limits.max_handshakes.unwrap_or(it.max_handshakes);
         it.max_rooms = limits.max_rooms.unwrap_or(it.max_rooms);
         it.max_stored_rooms = limits.max_stored_rooms.unwrap_or(it.max_stored_rooms);
-        it.snapshot_rate = limits.snapshot_rate.map_or(it.snapshot_rate, Into::into);
+        it.snapshot_rate = limits.snapshot_rate.unwrap_or(it.snapshot_rate);
 
         let path = self.config.as_deref().unwrap_or(Path::new(""));
         let wrong = |error: serde_json::Error| CliError::File(path.to_owned(), error.to_string());

@@ -13,8 +13,8 @@ use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
 use super::entry::{Checkpoint, CheckpointJob, Draft, Entry, Post};
 use super::format::{self, Record, State};
 use super::migrations::Migrations;
+use super::panic::{PanicLog, Repair};
 use super::restore::{RestoreError, Source};
-use super::wreck::Wreck;
 use crate::limits::{MAX_LOG_BYTES, MAX_UNSTORED_POST_BYTES, MAX_WELCOME_DELAY};
 use crate::room::{ConnectionId, Origin, Output, Room, Roster};
 use crate::{JoinRequest, RoomConfig};
@@ -263,15 +263,36 @@ impl<G: Game> Journal<G> {
         }
     }
 
-    /// After a panic: what reproduces it, and an entry with the ticks before it if they can be
-    /// stored without the world, which the panic has left half changed.
-    pub(crate) fn salvage(&mut self, room: &Room<G>, now: Instant) -> (Wreck, Option<Draft>) {
+    /// After a panic: what reproduces it.
+    pub(crate) fn panic_log(&self, room: &Room<G>) -> PanicLog {
         let unchecked = Checksum::from_bits(0).into();
         let fatal = room.unfinished_frame().map(|frame| frame.encode(room.frame(), unchecked));
-        let Unstored { after, ref frames, needs_checkpoint, .. } = self.unstored;
-        let wreck = Wreck { after, frames: frames.clone(), fatal };
-        let draft = (wreck.fatal.is_some() && !needs_checkpoint).then(|| self.record(room, now));
-        (wreck, draft.map(|draft| Draft { urgent: true, ..draft }))
+        let Unstored { after, ref frames, needs_checkpoint: must_match, .. } = self.unstored;
+        PanicLog {
+            after,
+            frames: frames.clone(),
+            fatal,
+            posts: room.unfinished_posts(),
+            must_match,
+        }
+    }
+
+    /// The last entry of a room whose world a panic has left half changed. With a repair, it is a
+    /// checkpoint of the tick that panicked. Otherwise it has the ticks before that one, if they can
+    /// be stored without a world.
+    pub(crate) fn after_panic(
+        &mut self,
+        room: &mut Room<G>,
+        now: Instant,
+        repair: Option<Repair>,
+    ) -> Option<Draft> {
+        room.unfinished_frame()?;
+        if let Some(Repair { world, frame, .. }) = repair {
+            room.run_again(world, frame).ok()?;
+            while self.poll_output(room).is_some() {}
+            return room.closed().is_none().then(|| self.checkpoint(room, now));
+        }
+        (!self.unstored.needs_checkpoint).then(|| Draft { urgent: true, ..self.record(room, now) })
     }
 
     fn note_frame(&mut self, frame: &Bytes, checksum: Checksum) {

@@ -11,11 +11,11 @@ mod entry;
 mod format;
 mod machine;
 mod migrations;
+mod panic;
 mod restore;
-mod wreck;
 
 pub use entry::{Checkpoint, CheckpointJob, Draft, Entry, Post, Stored};
 pub use machine::Journal;
 pub use migrations::{Migrations, PreviousBuild};
+pub(crate) use panic::Repair;
 pub use restore::{RestoreError, Source};
-pub(crate) use wreck::Wreck;

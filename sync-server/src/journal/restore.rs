@@ -1,7 +1,5 @@
 //! From stored bytes to a world and its seats, also in a later build.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use snapshot_core::{Checksum, LoadError, SaveInfo, World};
 use sync_protocol::Game;
 use sync_protocol::wire::{Epoch, Frame, encode_input};
@@ -9,8 +7,8 @@ use sync_protocol::wire::{Epoch, Frame, encode_input};
 use super::entry::Stored;
 use super::format::{self, Record, State};
 use super::migrations::{Migrations, PreviousBuild};
-use crate::RoomEvent;
 use crate::room::Roster;
+use crate::{RoomEvent, panics};
 
 /// What a room starts from.
 #[allow(clippy::large_enum_variant, reason = "it is made once for each room")]
@@ -110,7 +108,7 @@ fn restore<G: Game>(
         !upgraded && saved_with == migrations.version && world.checksum() == state.checksum;
 
     let logged = log.iter().map(|record| record.frames.len() as u64).sum();
-    let replayed = catch_unwind(AssertUnwindSafe(|| replay(game, &mut world, &mut frame, &log)));
+    let replayed = panics::catch(|| replay(game, &mut world, &mut frame, &log));
     match replayed.ok().flatten() {
         Some(true) => {}
         // The same rules took the same inputs, so this world is as true as the one that was lost.

@@ -127,6 +127,10 @@ impl Rooms for Memory {
         }))
     }
 
+    fn owner(&mut self, _: &Name) -> Result<Option<String>, StoreError> {
+        Ok(None)
+    }
+
     fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError> {
         if let Some(room) = self.held(tenure) {
             (room.owned, room.awake) = (false, release.awake);

@@ -27,6 +27,8 @@ mod worker;
 pub use location::Store;
 #[cfg(feature = "sqlite")]
 pub use simulated::SimulatedStore;
-pub use tables::{Claim, Letter, Listed, NodeId, Peer, Release, Tables, Tenure, Write};
+pub use tables::{
+    Claim, Handover, Letter, Listed, NodeId, Peer, Release, Survey, Tables, Tenure, Write,
+};
 pub(crate) use worker::Connection;
 pub use worker::Lane;

@@ -20,6 +20,9 @@ pub trait Rooms {
     /// What is stored of a room. Only its owner is sure to see one state of it.
     fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError>;
 
+    /// The address of another live node that has a room.
+    fn owner(&mut self, room: &Name) -> Result<Option<String>, StoreError>;
+
     /// Gives a room up, unless it has been taken over.
     fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError>;
 

@@ -63,13 +63,18 @@ fn draining_and_stopping_move_rooms_with_no_tick_lost() {
 
 #[test]
 #[ignore = "needs PostgreSQL"]
-fn a_room_that_is_drained_to_a_full_node_goes_on_to_another() {
+fn a_room_that_a_full_node_refuses_plays_on_where_it_was_until_there_is_space() {
     let site = Site::postgres();
     let (old, full) = (site.start(), site.start_with(|it| it.max_rooms(1)).unwrap());
-    let _customers = [(&old, "inn"), (&full, "shop")]
+    let [customer, _other] = [(&old, "inn"), (&full, "shop")]
         .map(|(node, room)| Customer::join(&site, node.address(), room));
-    assert_eq!(old.handle().drain().wait(), Ok(1));
+    let drained = old.handle().drain().wait();
+    assert!(matches!(drained, Err(RequestError::Kept { moved: 0, kept: 1, .. })), "{drained:?}");
+    customer.come_back(1);
+    assert_eq!(Customer::join(&site, full.address(), "inn").seen().retries, [Cause::Moved]);
+
     let spare = site.start();
+    assert_eq!(old.handle().drain().wait(), Ok(1));
     eventually(|| spare.runs("inn"));
 }
 
@@ -78,7 +83,7 @@ fn a_room_that_is_drained_to_a_full_node_goes_on_to_another() {
 fn another_node_takes_over_from_a_dead_one_and_clients_find_it() {
     for mode in MODES {
         let site = Site::postgres();
-        let heir = site.start_with(|it| it.rooms(RoomConfig::default().mode(mode))).unwrap();
+        let successor = site.start_with(|it| it.rooms(RoomConfig::default().mode(mode))).unwrap();
         let doomed = site.spawn("127.0.0.1:0", &format!("rooms.mode = '{mode}'"));
         // It is given only the node that dies.
         let customer = Customer::join(&site, doomed.address(), "inn");
@@ -86,7 +91,7 @@ fn another_node_takes_over_from_a_dead_one_and_clients_find_it() {
         customer.expect_gold(6);
         drop(doomed);
         let died = Instant::now();
-        eventually(|| heir.runs("inn"));
+        eventually(|| successor.runs("inn"));
         let taken = died.elapsed();
         customer.come_back(1);
         println!("figure: taken over after {taken:?}, in play after {:?} ({mode})", died.elapsed());
@@ -99,21 +104,21 @@ fn another_node_takes_over_from_a_dead_one_and_clients_find_it() {
 #[ignore = "needs PostgreSQL"]
 fn a_paused_owner_never_writes_again() {
     let site = Site::postgres();
-    let (heir, sleeper) = (site.start(), site.spawn("127.0.0.1:0", LEASE));
+    let (successor, sleeper) = (site.start(), site.spawn("127.0.0.1:0", LEASE));
     // It writes at every other tick, so the pause may well fall within a transaction.
     let customer = Customer::join(&site, sleeper.address(), "left");
     sleeper.signal("STOP");
-    eventually(|| heir.runs("left") && heir.runs("right"));
-    heir.handle().command(&name("left"), Order::Deposit(77)).wait().unwrap();
+    eventually(|| successor.runs("left") && successor.runs("right"));
+    successor.handle().command(&name("left"), Order::Deposit(77)).wait().unwrap();
     sleeper.signal("CONT");
     sleeper.wait_for("another node has taken the room over");
     customer.come_back(1);
     customer.expect_gold(77);
 
-    let sent = heir.vault("left").unwrap().sent;
-    eventually(|| heir.vault("right").unwrap().received > sent);
-    assert_eq!(["left", "right"].map(|room| heir.vault(room).unwrap().out_of_turn), [0, 0]);
-    assert_eq!(heir.count("left", |event| *event == RoomEvent::Opened), 1);
+    let sent = successor.vault("left").unwrap().sent;
+    eventually(|| successor.vault("right").unwrap().received > sent);
+    assert_eq!(["left", "right"].map(|room| successor.vault(room).unwrap().out_of_turn), [0, 0]);
+    assert_eq!(successor.count("left", |event| *event == RoomEvent::Opened), 1);
 }
 
 #[test]

@@ -9,6 +9,7 @@ mod crashes;
 mod harness;
 mod hosting;
 mod sqlite;
+mod stopping;
 
 /// Runs each of these functions of a `Site` against both stores.
 macro_rules! on_both_stores {

@@ -1,8 +1,11 @@
-use std::net::{Ipv4Addr, UdpSocket};
-use std::time::Duration;
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use sync_client::session::{Output, Session};
 use sync_client::{Client, ConnectError, Trust};
 use sync_protocol::{Cause, Timeouts};
+use sync_server::room::Gate;
 use sync_server::{Certificate, RoomConfig, Server};
 use tests::game::Ledger;
 use tests::live::{Guest, Host, agree, player};
@@ -68,4 +71,14 @@ fn a_bad_address_a_taken_port_and_a_silent_one_are_named() {
     let config = player("room").timeouts(timeouts).give_up_after(Duration::ZERO);
     let reason = Guest::new(Ledger::default(), address, trust, config).end();
     assert_eq!(reason.detail(), format!("{address}: no answer"));
+}
+
+#[test]
+fn the_join_hook_sees_an_ipv4_client_of_a_dual_stack_socket_as_ipv4() {
+    let gate = Gate::new(&Ledger::default());
+    let mut session = Session::new(Arc::new(Ledger::default()), player("inn"), Instant::now());
+    session.send_input(Instant::now(), |_| [0; 4]);
+    let Some(Output::Connect(hello)) = session.poll_output() else { panic!("no hello") };
+    let mapped = SocketAddr::from((Ipv4Addr::LOCALHOST.to_ipv6_mapped(), 7));
+    assert_eq!(gate.check(hello, mapped).unwrap().address(), (Ipv4Addr::LOCALHOST, 7).into());
 }

@@ -1,28 +1,27 @@
-//! A server and two clients on a transport of your own, with no QUIC and no threads. One client
-//! loses its connection halfway and comes back.
+//! A server and two clients on a transport of your own, in place of QUIC. Halfway the server
+//! restarts: the room comes back from its store, and the clients reconnect by themselves.
 //!
-//! `host` and `guest` are the whole of the two drivers. Encryption and the server's identity are
-//! the transport's business: the resume token travels in the first message.
+//! `server_end` and `client_end` are all that a transport has to write. Encryption and the server's
+//! identity are its business too, since the resume token travels in the first message.
 //!
 //!     cargo run -p examples --bin transport
 #![forbid(unsafe_code)]
 
-mod guest;
-mod host;
-mod pipe;
+mod client_end;
+mod relay;
+mod server_end;
 
-use std::collections::BTreeMap;
-use std::time::Instant;
+use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use snapshot_core::{Snapshot, World};
-use sync_client::{ClientConfig, Notice};
-use sync_protocol::{Epoch, Game, Name, ResumeToken, Step, Tick};
+use sync_client::{Client, ClientConfig};
+use sync_protocol::{Game, Name, Step};
+use sync_server::{Server, Store};
 
-use guest::Guest;
-use host::Host;
-
-const FRAMES: u64 = 1200;
+use client_end::Dialer;
+use relay::Relay;
+use server_end::Listener;
 
 #[derive(Snapshot)]
 struct Pot(u64);
@@ -33,8 +32,8 @@ struct Collection;
 impl Game for Collection {
     const NAME: &str = "collection";
     const VERSION: &str = "1";
-    type Input = u8;
-    type Command = ();
+    type Input = ();
+    type Command = u64;
     type Event = ();
 
     fn create(&self, _room: &Name) -> World {
@@ -45,48 +44,45 @@ impl Game for Collection {
 
     fn step(&self, world: &mut World, step: &mut Step<Self>) {
         if let Some(Pot(coins)) = world.single_mut() {
-            *coins += step.inputs().iter().map(|thrown| u64::from(thrown.input)).sum::<u64>();
+            *coins += step.commands().iter().map(|thrown| thrown.command).sum::<u64>();
         }
     }
 }
 
 fn main() -> Result<()> {
-    // The state machines never read a clock, so twenty seconds can pass at once.
-    let (start, room) = (Instant::now(), "hall".parse::<Name>()?);
-    let mut host = Host::new(Collection, &room, Epoch(1));
-    let mut guests = Vec::new();
-    for (name, seed) in [("Ada", 1), ("Ben", 2)] {
-        // A real game leaves the token to `ClientConfig`, which draws a secret one.
-        let config = ClientConfig::player(room.clone(), name.parse()?);
-        let config = config.token(ResumeToken::from_bytes([seed; 16]));
-        guests.push((name, Guest::new(Collection, config, start), Tick::ZERO));
+    let (folder, relay) = (tempfile::tempdir()?, Relay::default());
+    let start = || {
+        let store = Store::sqlite(folder.path().join("rooms.sqlite"));
+        Server::with_transport(Collection, Listener(relay.listen())).store(store).start()
+    };
+    let server = start()?;
+    let mut clients = Vec::new();
+    for name in ["Ada", "Ben"] {
+        let config = ClientConfig::player("hall".parse()?, name.parse()?);
+        clients
+            .push((name, Client::with_transport(Collection, Dialer::new(relay.clone()), config)?));
     }
+    throw(&mut clients, 5, 10)?;
 
-    let mut checksums = BTreeMap::new();
-    for frame in 0..FRAMES {
-        let now = start + Collection::TICK_RATE.duration(frame);
-        checksums.extend(host.poll(now));
-        if frame == FRAMES / 2 {
-            guests[1].1.pipe = None;
-        }
-        for (name, guest, agreed) in &mut guests {
-            for notice in guest.poll(now, |tick| (tick.get() / 5 % 7) as u8, || host.accept())? {
-                // The room reports the ticks that it steps, and the first world is none of them.
-                if let Notice::Confirmed { tick, checksum, .. } = notice
-                    && tick > Tick::ZERO
-                {
-                    ensure!(checksums.get(&tick) == Some(&checksum), "{name} differs at {tick}");
-                    *agreed = tick;
-                }
-            }
-        }
+    drop(server);
+    let _server = start()?;
+    throw(&mut clients, 100, 210)
+}
+
+/// Everybody throws in some coins, and plays until the server has confirmed that the pot is full.
+fn throw(clients: &mut [(&str, Client<Collection>)], coins: u64, full: u64) -> Result<()> {
+    let pot = |client: &Client<_>| Some(client.view()?.confirmed.single::<Pot>()?.0);
+    for (_, client) in clients.iter_mut() {
+        client.command(&coins)?;
     }
-
-    for (name, guest, agreed) in guests {
-        let stats = guest.session.stats();
-        let pot = guest.session.view().and_then(|view| view.confirmed.single::<Pot>());
-        let (coins, reconnects) = (pot.map_or(0, |pot| pot.0), stats.reconnects);
-        println!("{name} agrees at tick {agreed} on {coins} coins, after {reconnects} reconnects");
+    while clients.iter().any(|(_, client)| pot(client) != Some(full)) {
+        for (_, client) in clients.iter_mut() {
+            client.poll(|_| ())?;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    for (name, client) in clients {
+        println!("{name} sees {full} coins after {} reconnects", client.stats().reconnects);
     }
     Ok(())
 }

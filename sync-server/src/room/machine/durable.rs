@@ -3,9 +3,9 @@
 use std::time::Instant;
 
 use bytes::Bytes;
-use snapshot_core::Checksum;
+use snapshot_core::{Checksum, World};
 use sync_protocol::wire::{Frame, Request, Role, ServerMessage};
-use sync_protocol::{Game, PlayerId, Reason};
+use sync_protocol::{Game, PlayerId, Reason, WireError};
 
 use super::{Origin, Room};
 use crate::JoinRequest;
@@ -51,6 +51,20 @@ impl<G: Game> Room<G> {
     /// The frame in whose step the game panicked, if it did.
     pub(crate) fn unfinished_frame(&self) -> Option<&Frame> {
         self.simulation.unfinished_frame()
+    }
+
+    /// How many of that frame's first commands are posts.
+    pub(crate) fn unfinished_posts(&self) -> usize {
+        self.unfinished_frame().map_or(0, |frame| self.seats.posts_in(frame))
+    }
+
+    /// Runs a frame in place of the unfinished one, on a sound copy of the world before it. No
+    /// client is sent the result.
+    pub(crate) fn run_again(&mut self, world: World, frame: Frame) -> Result<(), WireError> {
+        self.simulation.world = world;
+        let (bytes, checksum) = self.simulation.advance(frame)?;
+        self.outputs.push_back(Output::Confirmed(self.tick(), bytes, checksum));
+        Ok(())
     }
 
     /// What the last step asked for.

@@ -53,8 +53,17 @@ impl Roster {
         self.next_player
     }
 
-    /// Takes back the joins and leaves of a frame, so that they happen again.
+    /// Takes back the joins, leaves and players' commands of a frame, so that they happen again. A
+    /// client sends again what its seat does not count as run.
     fn rewind(&mut self, unfinished: &Frame) {
+        for seat in &mut self.seats {
+            let own = unfinished.commands.iter().filter(|it| it.player == Some(seat.player));
+            let own: Vec<_> = own.map(|command| command.bytes.to_vec()).collect();
+            seat.commands_run -= own.len() as u64;
+            if let Some(waiting) = &mut seat.last_commands {
+                waiting.splice(..0, own);
+            }
+        }
         for change in &unfinished.changes {
             match change {
                 SeatChange::Joined(player, _) => {
@@ -103,15 +112,20 @@ impl Seats {
         }
     }
 
-    /// The seats before a frame whose step did not finish. Its posts are queued again. Its other
-    /// commands are dropped, since one of them may have caused the panic.
+    /// The seats before a frame whose step did not finish. Its posts wait again, and so do its
+    /// players' commands. The host's other commands stay spent.
     pub(in crate::room) fn roster_before(&self, unfinished: &Frame) -> Roster {
         let mut roster = self.roster();
         roster.rewind(unfinished);
-        let spent = unfinished.commands.iter().filter(|command| command.player.is_none());
-        let numbered = (self.host.run - spent.clone().count() as u64..self.posts_until).zip(spent);
-        roster.host_commands.splice(..0, numbered.map(|(_, post)| post.bytes.to_vec()));
+        let posts = &unfinished.commands[..self.posts_in(unfinished)];
+        roster.host_commands.splice(..0, posts.iter().map(|post| post.bytes.to_vec()));
         roster
+    }
+
+    /// How many of the latest frame's first commands count as posts.
+    pub(in crate::room) fn posts_in(&self, frame: &Frame) -> usize {
+        let from_host = frame.commands.iter().take_while(|it| it.player.is_none()).count() as u64;
+        self.posts_until.saturating_sub(self.host.run - from_host).min(from_host) as usize
     }
 
     /// The seats after `frame`, all held from `now`, and how many commands could not be read.

@@ -110,6 +110,16 @@ impl Rooms for Sql {
         Ok(Some(stored))
     }
 
+    fn owner(&mut self, room: &Name) -> Result<Option<String>, StoreError> {
+        let found = self.database.query(sql!(
+            "SELECT address FROM sync_rooms JOIN sync_nodes ON id = owner
+             WHERE name = $2 AND id <> $1 AND expires > {now}",
+            self.node.0,
+            room.as_str(),
+        ))?;
+        Ok(found.first().and_then(|row| row.text(0)).map(str::to_owned))
+    }
+
     fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError> {
         let release = sql!(
             "UPDATE sync_rooms SET owner = $4, awake = $5, problem = $6

@@ -1,0 +1,75 @@
+//! What all the tasks of one server share, and how they perform a [`Task`].
+
+use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use sync_protocol::Game;
+use tokio::sync::Notify;
+
+use crate::host::meter::Sample;
+use crate::host::node::{Node, Posted};
+use crate::host::settings::Settings;
+use crate::host::task::Task;
+use crate::store::{Connection, Write};
+use crate::{StoreError, panics};
+
+pub(crate) struct Shared<G: Game> {
+    pub(crate) settings: Arc<Settings<G>>,
+    pub(crate) store: Connection,
+    pub(crate) stop_requested: Notify,
+    pub(in crate::host) joins_open: AtomicBool,
+    pub(super) node: Mutex<Node<G>>,
+    /// The node may have output, or an earlier timeout.
+    pub(super) node_changed: Notify,
+}
+
+pub(in crate::host) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// Runs something on a thread that may block. An error is the message of its panic.
+pub(in crate::host) async fn catch_blocking<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> Result<T, String> {
+    tokio::task::spawn_blocking(|| panics::catch(work)).await.map_err(|error| error.to_string())?
+}
+
+impl<G: Game> Shared<G> {
+    pub(crate) fn new(settings: Arc<Settings<G>>, store: Connection, node: Node<G>) -> Self {
+        let (stop_requested, node_changed) = Default::default();
+        let (joins_open, node) = (AtomicBool::new(true), Mutex::new(node));
+        Self { settings, store, stop_requested, joins_open, node, node_changed }
+    }
+
+    pub(super) async fn perform<D: Send + 'static>(self: Arc<Self>, task: Task<D>) -> D {
+        match task {
+            Task::Query(lane, query, failed) => {
+                self.store.call_on(lane, query).await.unwrap_or_else(failed)
+            }
+            Task::Write(write, patience, done) => done(self.write(write, patience).await),
+            Task::Compute(work) => match tokio::task::spawn_blocking(work).await {
+                Ok(done) => done,
+                // The runtime is shutting down, and is about to drop this task too.
+                Err(_) => std::future::pending().await,
+            },
+        }
+    }
+
+    /// One transaction, which waits up to `patience` for others to share it.
+    pub(in crate::host) async fn write(
+        &self,
+        write: Write,
+        patience: Duration,
+    ) -> Result<(), StoreError> {
+        let (posted, bytes) = (Posted::by(&write), write.bytes());
+        let written = self.store.write(write, patience).await;
+        written.inspect_err(|_| self.settings.measure(Sample::StoreError))?;
+        self.settings.measure(Sample::StoredBytes(bytes));
+        if posted.is_any() {
+            lock(&self.node).handle_posted(Instant::now(), posted);
+            self.node_changed.notify_one();
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,56 @@
+//! Finds the rooms that should be running or have mail, and that no other live node has.
+
+use std::time::Instant;
+
+use sync_protocol::{Game, Name};
+
+use super::Node;
+use super::io::{Done, Finished, Output};
+use crate::StoreError;
+use crate::host::room::Creation;
+use crate::host::task::Task;
+use crate::limits::SURVEY_INTERVAL;
+use crate::store::{Lane, Peer, Release, Survey, Tables};
+
+impl<G: Game> Node<G> {
+    pub(super) fn start_survey(&mut self, now: Instant) {
+        if self.survey.start(now) {
+            let done = |survey| Done(Finished::Surveyed(survey));
+            self.outputs.push_back(Output::Task(Task::query(Lane::Leases, |it| it.survey(), done)));
+        }
+    }
+
+    pub(super) fn handle_survey(&mut self, now: Instant, survey: Result<Survey, StoreError>) {
+        self.survey.finish(now + SURVEY_INTERVAL);
+        // A store that fails is reported by the writes and the renewals.
+        let Ok(Survey { peers, awake, mail }) = survey else { return };
+        self.note_peers(peers);
+        for room in mail {
+            if self.wake(&room, Creation::Usual) {
+                self.outputs.push_back(Output::Letters(room));
+            }
+        }
+        for (tenure, is_own) in awake {
+            // A room that was handed to this node and cannot run here is left to the others.
+            if !self.wake(&tenure.room, Creation::Never) && is_own {
+                let release = Release { awake: true, ..Release::default() };
+                let release = move |tables: &mut dyn Tables| tables.release(&tenure, &release);
+                let task = Task::query(Lane::Leases, release, |_| Done(Finished::Nothing));
+                self.outputs.push_back(Output::Task(task));
+            }
+        }
+    }
+
+    pub(super) fn note_peers(&mut self, peers: Vec<Peer>) {
+        if self.peers != peers {
+            self.peers.clone_from(&peers);
+            self.outputs.push_back(Output::Peers(peers));
+        }
+    }
+
+    /// Returns whether the room is here, or on its way.
+    fn wake(&mut self, room: &Name, creation: Creation) -> bool {
+        self.rooms.contains(room)
+            || !self.too_new.contains(room) && self.open(room, creation).is_ok()
+    }
+}

@@ -1,0 +1,185 @@
+//! Starting and stopping the parts of a server, in order.
+
+use std::hash::{BuildHasher, RandomState};
+use std::io;
+use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::sync::Arc;
+use std::time::Instant;
+
+use sync_protocol::Game;
+use tokio::runtime::{self, Runtime};
+use tokio::task::JoinSet;
+use tokio::time::timeout;
+
+use super::builder::{Ports, ServerBuilder, Serving, serving};
+use super::signals::stop_signal;
+use crate::host::driver::{Acceptor, Directory, Shared};
+use crate::host::{Node, RequestError, ServerHandle, StartError, StopError};
+use crate::limits::{MAX_ADDRESS_BYTES, SHUTDOWN_TIMEOUT, STOP_TIMEOUT};
+#[cfg(feature = "metrics")]
+use crate::operations::{self, metrics::Metrics};
+use crate::panics;
+use crate::store::{Connection, Lane, NodeId, Tables};
+use crate::transport::quic::{Quic, QuicSettings};
+
+pub(super) struct Running<G: Game> {
+    pub(super) address: SocketAddr,
+    pub(super) monitor: Option<SocketAddr>,
+    pub(super) handle: ServerHandle<G>,
+    network: Runtime,
+    rooms: Runtime,
+    directory: Arc<Directory<G>>,
+    acceptor: Arc<Acceptor<G>>,
+    transports: JoinSet<io::Result<()>>,
+    #[cfg(feature = "metrics")]
+    metrics: Arc<Metrics>,
+}
+
+impl<G: Game> Running<G> {
+    /// If this fails, all that it had started has stopped.
+    pub(super) fn start(mut builder: ServerBuilder<G>) -> Result<Self, StartError> {
+        panics::install_hook();
+        let start = |name| {
+            let built = runtime::Builder::new_multi_thread().thread_name(name).enable_all().build();
+            built.map_err(StartError::Threads)
+        };
+        let (network, rooms) = (start("sync-network")?, start("sync-room")?);
+        let (address, advertised) = listen(&mut builder, &network)?;
+        #[cfg(feature = "metrics")]
+        let metrics = Arc::new(Metrics::new(G::TICK_RATE.duration(1)));
+        #[cfg(feature = "metrics")]
+        builder.settings.meter.replace(metrics.clone());
+        let (settings, ports) = (Arc::new(builder.settings), builder.ports);
+
+        let id = NodeId(RandomState::new().hash_one(address).cast_signed());
+        let store = Connection::open(&settings.store, G::NAME, id, &advertised)?;
+        let (leased, node, lease) = (Instant::now(), advertised.clone(), settings.store.lease);
+        if settings.store.is_shared() {
+            let renew = move |tables: &mut dyn Tables| tables.renew(&node, lease, true);
+            network.block_on(store.call_on(Lane::Leases, renew))?;
+        }
+        let shared = Shared::new(settings.clone(), store, Node::new(settings, advertised, leased));
+        let directory = Directory::start(shared, network.handle().clone(), rooms.handle().clone());
+        let mut running = Self {
+            address,
+            monitor: None,
+            handle: ServerHandle::new(directory.clone(), network.handle().clone()),
+            acceptor: Arc::new(Acceptor::new(directory.clone())),
+            transports: JoinSet::new(),
+            network,
+            rooms,
+            directory,
+            #[cfg(feature = "metrics")]
+            metrics,
+        };
+        match running.launch(&ports, builder.transports) {
+            Ok(()) => Ok(running),
+            Err(error) => {
+                let _ = running.stop();
+                Err(error)
+            }
+        }
+    }
+
+    /// Serves until a stop is asked for.
+    pub(super) fn wait(self) -> Result<(), StopError> {
+        self.network.block_on(self.directory.shared.stop_requested.notified());
+        self.stop()
+    }
+
+    fn launch(&mut self, ports: &Ports, transports: Vec<Serving<G>>) -> Result<(), StartError> {
+        let _inside = self.network.enter();
+        if ports.signals {
+            let (signal, handle) =
+                (stop_signal().map_err(StartError::Threads)?, self.handle.clone());
+            tokio::spawn(async move {
+                signal.await;
+                handle.shutdown();
+            });
+        }
+        #[cfg(feature = "metrics")]
+        if let Some(address) = ports.monitor {
+            let opened =
+                operations::monitor::open(address, self.directory.clone(), self.metrics.clone());
+            self.monitor = Some(opened.map_err(|error| StartError::Monitor(address, error))?);
+        }
+        for name in self.directory.shared.settings.permanent.keys() {
+            match self.network.block_on(self.directory.reach(name, true)) {
+                Ok(_) | Err(RequestError::Elsewhere(_)) => {}
+                Err(error) => return Err(StartError::Room(name.clone(), error)),
+            }
+        }
+        #[cfg(feature = "cli")]
+        if let Some(folder) = &ports.console {
+            tokio::spawn(operations::console::open(folder, self.handle.clone())?);
+        }
+        self.directory.start_surveys();
+        for serve in transports {
+            serve(self.acceptor.clone(), &mut self.transports);
+        }
+        Ok(())
+    }
+
+    /// Stores or moves every room, tells the clients, and closes the store last.
+    fn stop(self) -> Result<(), StopError> {
+        let Self { network, rooms, directory, acceptor, mut transports, .. } = self;
+        tracing::info!("stopping");
+        let outcome = network.block_on(async move {
+            let mut outcome = directory.stop().await;
+            acceptor.finish();
+            while let Some(ended) = transports.join_next().await {
+                let failure = ended.unwrap_or_else(|panic| Err(panic.into()));
+                let cause = |error: io::Error| RequestError::Transport(error.to_string());
+                outcome =
+                    outcome.and(failure.map_err(|it| StopError { rooms: 0, cause: cause(it) }));
+            }
+            let _ = timeout(STOP_TIMEOUT, directory.shared.store.close()).await;
+            outcome
+        });
+        rooms.shutdown_timeout(SHUTDOWN_TIMEOUT);
+        network.shutdown_timeout(SHUTDOWN_TIMEOUT);
+        match &outcome {
+            Ok(()) => tracing::info!("stopped"),
+            Err(error) => tracing::error!("stopped, but {error}"),
+        }
+        outcome
+    }
+}
+
+/// Adds QUIC to the transports if the server has a certificate. Returns its address, and the one
+/// that other nodes send clients to.
+fn listen<G: Game>(
+    builder: &mut ServerBuilder<G>,
+    network: &Runtime,
+) -> Result<(SocketAddr, String), StartError> {
+    let ServerBuilder { settings, ports, certificate, transports } = builder;
+    let is_shared = settings.store.is_shared();
+    let Some(certificate) = certificate else {
+        let advertised = ports.advertise.clone().unwrap_or_default();
+        if is_shared && !(1..=MAX_ADDRESS_BYTES).contains(&advertised.len()) {
+            return Err(StartError::Advertise(advertised));
+        }
+        return Ok(((Ipv4Addr::UNSPECIFIED, 0).into(), advertised));
+    };
+    let cannot_listen = |error| StartError::Listen(ports.listen, error);
+    let socket = UdpSocket::bind(ports.listen).map_err(cannot_listen)?;
+    let address = socket.local_addr().map_err(cannot_listen)?;
+    let advertised = ports.advertise.clone().unwrap_or_else(|| address.to_string());
+    if is_shared && !can_be_dialled(&advertised) {
+        return Err(StartError::Advertise(advertised));
+    }
+    let (timeouts, max_handshakes) = (settings.room.timeouts, settings.max_handshakes);
+    let quic = QuicSettings { certificate, advertised: &advertised, timeouts, max_handshakes };
+    let _inside = network.enter();
+    transports.push(serving(Quic::new(socket, &quic).map_err(cannot_listen)?));
+    Ok((address, advertised))
+}
+
+fn can_be_dialled(address: &str) -> bool {
+    let is_host = |host| rustls::pki_types::DnsName::try_from(host).is_ok();
+    let named = |(host, port): (_, &str)| is_host(host) && port.parse().is_ok_and(|n: u16| n != 0);
+    match address.parse::<SocketAddr>() {
+        Ok(address) => !address.ip().is_unspecified() && address.port() != 0,
+        Err(_) => address.len() <= MAX_ADDRESS_BYTES && address.rsplit_once(':').is_some_and(named),
+    }
+}

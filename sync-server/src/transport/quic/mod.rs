@@ -1,0 +1,93 @@
+//! The built-in transport, on quinn. `sync_protocol::quic` says how the protocol lies on QUIC.
+
+mod certificate;
+mod connection;
+mod socket;
+
+use std::io;
+use std::net::UdpSocket;
+use std::sync::Arc;
+
+pub use certificate::{Certificate, CertificateError};
+use quinn::{AsyncUdpSocket, Endpoint, Runtime, TokioRuntime};
+use sync_protocol::{Timeouts, quic};
+
+use self::connection::QuicConnection;
+use self::socket::TolerantSocket;
+use super::Transport;
+use crate::limits::{RECEIVE_WINDOW_BYTES, SOCKET_BUFFER_BYTES, UNVALIDATED_HANDSHAKES};
+
+pub(crate) struct Quic {
+    endpoint: Endpoint,
+    /// Each connection has a clone of this until its hello has come.
+    handshakes: Arc<()>,
+    /// With this many of them, a client must first prove that its address is its own.
+    busy_at: usize,
+}
+
+/// What an endpoint goes by, beside its socket.
+pub(crate) struct QuicSettings<'a> {
+    pub(crate) certificate: &'a Certificate,
+    /// The address that clients know this node by.
+    pub(crate) advertised: &'a str,
+    pub(crate) timeouts: Timeouts,
+    pub(crate) max_handshakes: usize,
+}
+
+impl Quic {
+    /// Call this on the runtime that is to carry its packets.
+    pub(crate) fn new(socket: UdpSocket, settings: &QuicSettings<'_>) -> io::Result<Self> {
+        // The system may grant less, which only costs packets in a burst.
+        let _ = socket2::SockRef::from(&socket).set_recv_buffer_size(SOCKET_BUFFER_BYTES);
+        Self::on(TokioRuntime.wrap_udp_socket(socket)?, settings)
+    }
+
+    fn on(socket: Arc<dyn AsyncUdpSocket>, settings: &QuicSettings<'_>) -> io::Result<Self> {
+        let &QuicSettings { certificate, advertised, timeouts, max_handshakes } = settings;
+        let mut transport = quic::transport(timeouts);
+        transport
+            .max_concurrent_bidi_streams(1_u8.into())
+            .stream_receive_window(RECEIVE_WINDOW_BYTES.into())
+            .receive_window(RECEIVE_WINDOW_BYTES.into());
+        let mut config = quinn::ServerConfig::with_crypto(certificate.tls.clone());
+        config.transport_config(Arc::new(transport)).max_incoming(max_handshakes.max(1));
+        let endpoint = Endpoint::new_with_abstract_socket(
+            certificate.endpoint_config(advertised),
+            Some(config),
+            Arc::new(TolerantSocket(socket)),
+            Arc::new(TokioRuntime),
+        )?;
+        let busy_at = UNVALIDATED_HANDSHAKES.min(max_handshakes.div_ceil(2));
+        Ok(Self { endpoint, handshakes: Arc::new(()), busy_at })
+    }
+}
+
+impl Transport for Quic {
+    type Connection = QuicConnection;
+
+    async fn accept(&mut self) -> io::Result<QuicConnection> {
+        loop {
+            let ended = || io::Error::other("QUIC's socket can no longer receive");
+            let incoming = self.endpoint.accept().await.ok_or_else(ended)?;
+            let is_busy = Arc::strong_count(&self.handshakes) > self.busy_at;
+            if !is_busy || incoming.remote_address_validated() {
+                return Ok(QuicConnection::new(incoming, self.handshakes.clone()));
+            }
+            let _ = incoming.retry();
+        }
+    }
+
+    /// A client that dials now gets no answer, and so tries again and reaches the next server.
+    /// Closing the endpoint would refuse it, which a client takes for a full server.
+    async fn finish(&mut self) {
+        let ignore = async {
+            while let Some(incoming) = self.endpoint.accept().await {
+                incoming.ignore();
+            }
+        };
+        tokio::select! {
+            () = self.endpoint.wait_idle() => {}
+            () = ignore => {}
+        }
+    }
+}

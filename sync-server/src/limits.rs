@@ -42,7 +42,7 @@ pub(crate) const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 pub const MAX_RECEIVE_ERRORS: usize = 4096;
 
 /// The most messages that wait for a room, and the most datagrams. Connections then wait their turn.
-pub(crate) const MAILBOX_MESSAGES: usize = 1024;
+pub(crate) const ROOM_CHANNEL_MESSAGES: usize = 1024;
 
 /// The most datagrams from a client for each tick, on average. An honest one sends one.
 pub const DATAGRAMS_PER_TICK: u64 = 4;
@@ -142,7 +142,7 @@ pub const MAX_RECORD_BYTES: usize = 1 << 30;
 pub const MAX_UNSTORED_POST_BYTES: usize = 64 << 20;
 
 /// The most posts that are read from the store at once.
-pub(crate) const MAX_LETTERS_AT_ONCE: u64 = 256;
+pub(crate) const MAX_POSTS_AT_ONCE: u64 = 256;
 
 /// The most requests that wait for the store. Further ones wait their turn.
 pub const MAX_STORE_REQUESTS: usize = 8192;
@@ -192,8 +192,8 @@ pub const MAX_LEASE: Duration = Duration::from_secs(3600);
 /// How often a node renews its lease in the time that it lasts.
 pub(crate) const RENEWALS_PER_LEASE: u32 = 5;
 
-/// How often a node looks for rooms to take over, and for mail from other nodes.
-pub(crate) const SURVEY_INTERVAL: Duration = Duration::from_millis(250);
+/// How often a node looks for rooms to take over, and for posts from other nodes.
+pub(crate) const SCAN_INTERVAL: Duration = Duration::from_millis(250);
 
 /// The most other nodes that one drains to.
 pub const MAX_NODES: u64 = 1024;

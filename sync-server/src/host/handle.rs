@@ -163,7 +163,7 @@ impl<G: Game> ServerHandle<G> {
         })
     }
 
-    /// Disconnects a room's clients, and removes it and its mail from the store.
+    /// Disconnects a room's clients, and removes it and its posts from the store.
     pub fn delete(&self, room: &Name) -> Reply<()> {
         let room = room.clone();
         self.ask(|it| async move {
@@ -251,7 +251,7 @@ impl<G: Game> Inner<G> {
         room: &Name,
         call: impl FnOnce(&mut Room<G>) -> T + Send + 'static,
     ) -> Result<T, RequestError> {
-        // A room that is being unloaded drops its mail, and the call is then made again.
+        // A room that is being unloaded drops its requests, and the call is then made again.
         let call = Arc::new(Mutex::new(Some(call)));
         for _ in 0..REACH_ATTEMPTS {
             let sender = self.directory.reach(room, false).await?;

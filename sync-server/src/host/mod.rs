@@ -28,4 +28,4 @@ pub use room::HostedRoom;
 pub use settings::{HostMessage, Settings};
 pub use task::Task;
 
-pub use crate::store::{Lane, NodeId, Peer, Tables, Tenure, Write};
+pub use crate::store::{Lane, NodeId, Ownership, Peer, Tables, Write};

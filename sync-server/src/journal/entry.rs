@@ -18,9 +18,9 @@ pub struct Entry {
     pub record: Option<Bytes>,
     /// To replace the checkpoint with.
     pub checkpoint: Option<Checkpoint>,
-    /// To add to the mail, in order.
+    /// To add to the queue, in order.
     pub posts: Vec<Post>,
-    /// The numbers of the letters to remove from the mail.
+    /// The numbers of the posts to remove from the queue.
     pub taken: Vec<i64>,
 }
 

@@ -34,7 +34,7 @@ pub struct Journal<G: Game> {
     logs: bool,
     sequence: u64,
     unstored: Unstored,
-    /// The seats and the letters of the entry that is being stored.
+    /// The seats and the posts of the entry that is being stored.
     storing: Option<(Roster, Vec<i64>)>,
     drafted: Instant,
     last_checkpoint: LastCheckpoint,
@@ -55,7 +55,7 @@ struct Unstored {
     post_bytes: usize,
     taken: BTreeSet<i64>,
     urgent: bool,
-    /// Mail is only ever stored with a checkpoint, because a later build may not replay the log.
+    /// Posts are only ever stored with a checkpoint, because a later build may not replay the log.
     needs_checkpoint: bool,
 }
 
@@ -168,11 +168,11 @@ impl<G: Game> Journal<G> {
         }
     }
 
-    /// Passes the room a letter from the store, unless it has it. It fails with [`Cause::Flood`]
+    /// Passes the room a post from the store, unless it has it. It fails with [`Cause::Flood`]
     /// if the room has no space just now, and otherwise if the command does not decode.
     ///
-    /// Fetch letters only while no entry is being stored, or one may run twice.
-    pub fn handle_letter(
+    /// Fetch posts only while no entry is being stored, or one may run twice.
+    pub fn handle_post(
         &mut self,
         room: &mut Room<G>,
         number: i64,
@@ -332,7 +332,7 @@ impl<G: Game> Journal<G> {
 
     /// Starts the next entry, and returns it with the frames that it covers.
     fn begin(&mut self, room: &Room<G>, now: Instant) -> (Draft, Record) {
-        // A letter counts as taken until its removal is stored.
+        // A post counts as taken until its removal is stored.
         let taken = self.unstored.taken.clone();
         let fresh = Unstored { after: room.tick(), taken, ..Unstored::default() };
         let Unstored { after, frames, frame_bytes, posts, taken, urgent, .. } =

@@ -6,7 +6,7 @@ use std::net::SocketAddr;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
-use crate::limits::{MAX_OPERATOR_CONNECTIONS, SURVEY_INTERVAL};
+use crate::limits::{MAX_OPERATOR_CONNECTIONS, SCAN_INTERVAL};
 
 /// Returns the address, and what answers each connection for as long as it is polled.
 pub(super) fn listen<F: Future<Output: Send> + Send + 'static>(
@@ -24,7 +24,7 @@ pub(super) fn listen<F: Future<Output: Send> + Send + 'static>(
                     match accepted {
                         Ok((stream, _)) => drop(open.spawn(answer(stream))),
                         // The process is out of handles for now.
-                        Err(_) => tokio::time::sleep(SURVEY_INTERVAL).await,
+                        Err(_) => tokio::time::sleep(SCAN_INTERVAL).await,
                     }
                 }
                 Some(_) = open.join_next() => {}

@@ -113,7 +113,7 @@ impl<G: Game> Running<G> {
         if let Some(folder) = &ports.console {
             tokio::spawn(operations::console::open(folder, self.handle.clone())?);
         }
-        self.directory.start_surveys();
+        self.directory.start_scans();
         for serve in transports {
             serve(self.acceptor.clone(), &mut self.transports);
         }

@@ -7,18 +7,18 @@ use bytes::Bytes;
 use sync_protocol::{Name, Tick};
 
 use super::tables::{
-    Claim, Entries, Handover, Letter, Listed, Mail, Nodes, Release, Rooms, Survey, Tables, Tenure,
-    Write,
+    Claim, Entries, Handover, Listed, Nodes, Ownership, Posts, QueuedPost, Release, Rooms, Scan,
+    Tables, Write,
 };
 use crate::journal::{Entry, Stored};
-use crate::limits::MAX_LETTERS_AT_ONCE;
+use crate::limits::MAX_POSTS_AT_ONCE;
 use crate::store_error::StoreError;
 
 #[derive(Default)]
 pub(super) struct Memory {
     rooms: BTreeMap<Name, Room>,
-    mail: Letters,
-    host_mail: Letters,
+    posts: Queue,
+    host_posts: Queue,
 }
 
 #[derive(Default)]
@@ -37,41 +37,43 @@ struct Room {
 }
 
 #[derive(Default)]
-struct Letters {
+struct Queue {
     last_number: i64,
-    waiting: BTreeMap<i64, Letter>,
-    set_aside: BTreeMap<i64, Letter>,
+    waiting: BTreeMap<i64, QueuedPost>,
+    set_aside: BTreeMap<i64, QueuedPost>,
 }
 
-impl Letters {
+impl Queue {
     fn push(&mut self, room: &Name, command: &Bytes) {
         self.last_number += 1;
         let (number, room, command) = (self.last_number, room.clone(), command.clone());
-        self.waiting.insert(number, Letter { number, room, command });
+        self.waiting.insert(number, QueuedPost { number, room, command });
     }
 
-    fn oldest(&self, wanted: impl Fn(&Letter) -> bool) -> Vec<Letter> {
-        let letters = self.waiting.values().filter(|letter| wanted(letter));
-        letters.take(MAX_LETTERS_AT_ONCE as usize).cloned().collect()
+    fn oldest(&self, wanted: impl Fn(&QueuedPost) -> bool) -> Vec<QueuedPost> {
+        let posts = self.waiting.values().filter(|post| wanted(post));
+        posts.take(MAX_POSTS_AT_ONCE as usize).cloned().collect()
     }
 
     fn set_aside(&mut self, number: i64) {
         self.set_aside.extend(self.waiting.remove_entry(&number));
     }
 
-    fn retain(&mut self, keep: impl Fn(&Letter) -> bool) {
-        self.waiting.retain(|_, letter| keep(letter));
-        self.set_aside.retain(|_, letter| keep(letter));
+    fn retain(&mut self, keep: impl Fn(&QueuedPost) -> bool) {
+        self.waiting.retain(|_, post| keep(post));
+        self.set_aside.retain(|_, post| keep(post));
     }
 }
 
 impl Memory {
-    fn held(&mut self, tenure: &Tenure) -> Option<&mut Room> {
-        self.rooms.get_mut(&tenure.room).filter(|room| room.owned && room.fence == tenure.fence)
+    fn held(&mut self, ownership: &Ownership) -> Option<&mut Room> {
+        self.rooms
+            .get_mut(&ownership.room)
+            .filter(|room| room.owned && room.fence == ownership.fence)
     }
 
-    fn add_entry(&mut self, tenure: &Tenure, entry: &Entry) {
-        let Some(room) = self.held(tenure).filter(|room| entry.sequence > room.sequence) else {
+    fn add_entry(&mut self, ownership: &Ownership, entry: &Entry) {
+        let Some(room) = self.held(ownership).filter(|room| entry.sequence > room.sequence) else {
             return;
         };
         (room.sequence, room.tick) = (entry.sequence, entry.tick);
@@ -83,13 +85,13 @@ impl Memory {
         }
         for post in &entry.posts {
             match &post.to {
-                Some(to) => self.mail.push(to, &post.command),
-                None => self.host_mail.push(&tenure.room, &post.command),
+                Some(to) => self.posts.push(to, &post.command),
+                None => self.host_posts.push(&ownership.room, &post.command),
             }
         }
         for number in &entry.taken {
-            self.mail.waiting.remove(number);
-            self.mail.set_aside.remove(number);
+            self.posts.waiting.remove(number);
+            self.posts.set_aside.remove(number);
         }
     }
 }
@@ -114,8 +116,8 @@ impl Rooms for Memory {
                 .or_insert(Room { options: options.to_owned(), ..Room::default() }),
         };
         (room.fence, room.owned, room.awake) = (room.fence + 1, true, true);
-        let tenure = Tenure { room: name.clone(), fence: room.fence };
-        Ok(Claim::Granted { tenure, options: room.options.clone(), stored: self.read(name)? })
+        let ownership = Ownership { room: name.clone(), fence: room.fence };
+        Ok(Claim::Granted { ownership, options: room.options.clone(), stored: self.read(name)? })
     }
 
     fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError> {
@@ -131,8 +133,8 @@ impl Rooms for Memory {
         Ok(None)
     }
 
-    fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError> {
-        if let Some(room) = self.held(tenure) {
+    fn release(&mut self, ownership: &Ownership, release: &Release) -> Result<(), StoreError> {
+        if let Some(room) = self.held(ownership) {
             (room.owned, room.awake) = (false, release.awake);
             room.problem = release.problem.clone();
         }
@@ -143,7 +145,7 @@ impl Rooms for Memory {
         let found = self.rooms.get(name).is_some_and(|it| fence.is_none_or(|own| own == it.fence));
         if found {
             self.rooms.remove(name);
-            self.mail.retain(|letter| fence.is_some() || letter.room != *name);
+            self.posts.retain(|post| fence.is_some() || post.room != *name);
         }
         Ok(found)
     }
@@ -152,8 +154,8 @@ impl Rooms for Memory {
         for room in self.rooms.values_mut() {
             room.awake |= room.problem.take().is_some();
         }
-        for letters in [&mut self.mail, &mut self.host_mail] {
-            letters.waiting.append(&mut letters.set_aside);
+        for queue in [&mut self.posts, &mut self.host_posts] {
+            queue.waiting.append(&mut queue.set_aside);
         }
         Ok(())
     }
@@ -172,36 +174,36 @@ impl Rooms for Memory {
 impl Entries for Memory {
     fn write(&mut self, writes: &[Write]) -> Result<Vec<Result<(), StoreError>>, StoreError> {
         let write = |write: &Write| {
-            if write.entries.iter().any(|(tenure, _)| self.held(tenure).is_none()) {
+            if write.entries.iter().any(|(ownership, _)| self.held(ownership).is_none()) {
                 return Err(StoreError::Fenced);
             }
-            write.entries.iter().for_each(|(tenure, entry)| self.add_entry(tenure, entry));
-            write.posts.iter().for_each(|(to, command)| self.mail.push(to, command));
+            write.entries.iter().for_each(|(ownership, entry)| self.add_entry(ownership, entry));
+            write.posts.iter().for_each(|(to, command)| self.posts.push(to, command));
             Ok(())
         };
         Ok(writes.iter().map(write).collect())
     }
 }
 
-impl Mail for Memory {
-    fn letters(&mut self, room: &Name) -> Result<Vec<Letter>, StoreError> {
-        Ok(self.mail.oldest(|letter| letter.room == *room))
+impl Posts for Memory {
+    fn posts(&mut self, room: &Name) -> Result<Vec<QueuedPost>, StoreError> {
+        Ok(self.posts.oldest(|post| post.room == *room))
     }
 
-    fn set_aside(&mut self, letter: i64) -> Result<(), StoreError> {
-        self.mail.set_aside(letter);
+    fn set_aside(&mut self, post: i64) -> Result<(), StoreError> {
+        self.posts.set_aside(post);
         Ok(())
     }
 
-    fn host_letters(&mut self) -> Result<Vec<Letter>, StoreError> {
-        Ok(self.host_mail.oldest(|_| true))
+    fn host_posts(&mut self) -> Result<Vec<QueuedPost>, StoreError> {
+        Ok(self.host_posts.oldest(|_| true))
     }
 
-    fn settle_host_letters(&mut self, letters: &[(i64, bool)]) -> Result<(), StoreError> {
-        for &(number, taken) in letters {
-            self.host_mail.set_aside(number);
+    fn settle_host_posts(&mut self, posts: &[(i64, bool)]) -> Result<(), StoreError> {
+        for &(number, taken) in posts {
+            self.host_posts.set_aside(number);
             if taken {
-                self.host_mail.set_aside.remove(&number);
+                self.host_posts.set_aside.remove(&number);
             }
         }
         Ok(())
@@ -214,27 +216,27 @@ impl Nodes for Memory {
         Ok(())
     }
 
-    fn resign(&mut self) -> Result<(), StoreError> {
+    fn end_lease(&mut self) -> Result<(), StoreError> {
         Ok(())
     }
 
-    fn survey(&mut self) -> Result<Survey, StoreError> {
+    fn scan(&mut self) -> Result<Scan, StoreError> {
         let awake = self.rooms.iter().filter(|(_, room)| room.awake);
         let awake =
-            awake.map(|(name, it)| (Tenure { room: name.clone(), fence: it.fence }, it.owned));
+            awake.map(|(name, it)| (Ownership { room: name.clone(), fence: it.fence }, it.owned));
         let has_failed =
             |name| self.rooms.get(name).is_some_and(|room: &Room| room.problem.is_some());
-        let addressees = self.mail.waiting.values().map(|letter| &letter.room);
+        let addressees = self.posts.waiting.values().map(|post| &post.room);
         let addressees = std::collections::BTreeSet::from_iter(addressees);
-        let mail = addressees.into_iter().filter(|name| !has_failed(*name)).cloned().collect();
-        Ok(Survey { peers: Vec::new(), awake: awake.collect(), mail })
+        let posted_to = addressees.into_iter().filter(|name| !has_failed(*name)).cloned().collect();
+        Ok(Scan { peers: Vec::new(), awake: awake.collect(), posted_to })
     }
 
-    fn handovers(&mut self, rooms: &[Tenure]) -> Result<Vec<Handover>, StoreError> {
+    fn handovers(&mut self, rooms: &[Ownership]) -> Result<Vec<Handover>, StoreError> {
         Ok(vec![Handover::Refused; rooms.len()])
     }
 
-    fn recall(&mut self, _: &Tenure) -> Result<bool, StoreError> {
+    fn recall(&mut self, _: &Ownership) -> Result<bool, StoreError> {
         Ok(true)
     }
 }

@@ -28,7 +28,7 @@ pub use location::Store;
 #[cfg(feature = "sqlite")]
 pub use simulated::SimulatedStore;
 pub use tables::{
-    Claim, Handover, Letter, Listed, NodeId, Peer, Release, Survey, Tables, Tenure, Write,
+    Claim, Handover, Listed, NodeId, Ownership, Peer, QueuedPost, Release, Scan, Tables, Write,
 };
 pub(crate) use worker::Connection;
 pub use worker::Lane;

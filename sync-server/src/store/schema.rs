@@ -33,7 +33,7 @@ const TABLES: [&str; 8] = [
 pub(super) fn open(database: &mut dyn Database, game: &str) -> Result<(), StoreError> {
     database.run(&[sql!("{begin}"), sql!("{exclusive}"), sql!(META)])?;
     let found = database.query(sql!("SELECT version, game FROM sync_meta"))?;
-    let verdict = match found.first().map(|row| (row.integer(0), row.text(1))) {
+    let outcome = match found.first().map(|row| (row.integer(0), row.text(1))) {
         Some((Ok(VERSION), Some(stored))) if stored == game => Ok(()),
         Some((Ok(VERSION), stored)) => Err(StoreError::OtherGame(stored.unwrap_or("").to_owned())),
         Some((Ok(found), _)) => Err(StoreError::Version { found, known: VERSION }),
@@ -44,6 +44,6 @@ pub(super) fn open(database: &mut dyn Database, game: &str) -> Result<(), StoreE
             database.query(sql!("INSERT INTO sync_meta VALUES ($1, $2)", VERSION, game)).map(drop)
         }
     };
-    database.query(sql!(if verdict.is_ok() { "COMMIT" } else { "ROLLBACK" }))?;
-    verdict
+    database.query(sql!(if outcome.is_ok() { "COMMIT" } else { "ROLLBACK" }))?;
+    outcome
 }

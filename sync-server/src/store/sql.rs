@@ -14,8 +14,8 @@ macro_rules! claimable {
     };
 }
 
-mod mail;
 mod nodes;
+mod posts;
 mod rooms;
 mod writes;
 

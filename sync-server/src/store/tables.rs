@@ -9,7 +9,7 @@ use crate::journal::{Entry, Stored};
 use crate::store_error::StoreError;
 
 /// A store's operations, which may block.
-pub trait Tables: Rooms + Entries + Mail + Nodes + Send {}
+pub trait Tables: Rooms + Entries + Posts + Nodes + Send {}
 
 /// Claiming rooms, reading them and giving them up.
 pub trait Rooms {
@@ -24,14 +24,14 @@ pub trait Rooms {
     fn owner(&mut self, room: &Name) -> Result<Option<String>, StoreError>;
 
     /// Gives a room up, unless it has been taken over.
-    fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError>;
+    fn release(&mut self, ownership: &Ownership, release: &Release) -> Result<(), StoreError>;
 
     /// Removes a room that no other live node has, and returns whether there was one.
     ///
-    /// Its owner gives the fence, and leaves the mail, which brings a new room of that name.
+    /// Its owner gives the fence, and leaves the posts, which brings a new room of that name.
     fn delete(&mut self, room: &Name, fence: Option<u64>) -> Result<bool, StoreError>;
 
-    /// Gives the rooms that have failed, and the letters that were set aside, another chance.
+    /// Gives the rooms that have failed, and the posts that were set aside, another chance.
     fn retry(&mut self) -> Result<(), StoreError>;
 
     /// Every room, by name.
@@ -44,19 +44,19 @@ pub trait Entries {
     fn write(&mut self, writes: &[Write]) -> Result<Vec<Result<(), StoreError>>, StoreError>;
 }
 
-/// Reading what rooms have posted. A room removes its letters with the entry that takes them.
-pub trait Mail {
-    /// The oldest mail of a room.
-    fn letters(&mut self, room: &Name) -> Result<Vec<Letter>, StoreError>;
+/// Reading what rooms have posted. A room removes its posts with the entry that takes them.
+pub trait Posts {
+    /// The oldest posts of a room.
+    fn posts(&mut self, room: &Name) -> Result<Vec<QueuedPost>, StoreError>;
 
-    /// Keeps a letter for a build that can read it, and out of the way of those behind it.
-    fn set_aside(&mut self, letter: i64) -> Result<(), StoreError>;
+    /// Keeps a post for a build that can read it, and out of the way of those behind it.
+    fn set_aside(&mut self, post: i64) -> Result<(), StoreError>;
 
-    /// The oldest mail for this node's host, with that of the nodes that are gone.
-    fn host_letters(&mut self) -> Result<Vec<Letter>, StoreError>;
+    /// The oldest posts for this node's host, with that of the nodes that are gone.
+    fn host_posts(&mut self) -> Result<Vec<QueuedPost>, StoreError>;
 
-    /// Removes each letter that the host has taken, and sets the others aside.
-    fn settle_host_letters(&mut self, letters: &[(i64, bool)]) -> Result<(), StoreError>;
+    /// Removes each post that the host has taken, and sets the others aside.
+    fn settle_host_posts(&mut self, posts: &[(i64, bool)]) -> Result<(), StoreError>;
 }
 
 /// Leases, and what a node learns of the others.
@@ -65,17 +65,17 @@ pub trait Nodes {
     fn renew(&mut self, address: &str, lease: Duration, accepting: bool) -> Result<(), StoreError>;
 
     /// Ends this node's lease.
-    fn resign(&mut self) -> Result<(), StoreError>;
+    fn end_lease(&mut self) -> Result<(), StoreError>;
 
     /// The other nodes, and the rooms that wait for one.
-    fn survey(&mut self) -> Result<Survey, StoreError>;
+    fn scan(&mut self) -> Result<Scan, StoreError>;
 
     /// What has become of rooms that this node handed to others, in the same order.
-    fn handovers(&mut self, rooms: &[Tenure]) -> Result<Vec<Handover>, StoreError>;
+    fn handovers(&mut self, rooms: &[Ownership]) -> Result<Vec<Handover>, StoreError>;
 
     /// Takes back a room that was handed over, unless another node has it running. Returns whether
     /// it is this node's again.
-    fn recall(&mut self, tenure: &Tenure) -> Result<bool, StoreError>;
+    fn recall(&mut self, ownership: &Ownership) -> Result<bool, StoreError>;
 }
 
 /// One run of one server. It is random, so a restarted server is another node.
@@ -84,7 +84,7 @@ pub struct NodeId(pub i64);
 
 /// The right to write a room, until somebody claims it again.
 #[derive(Clone, Debug)]
-pub struct Tenure {
+pub struct Ownership {
     /// The room.
     pub room: Name,
     /// The fencing token: one more with each claim of the room.
@@ -95,7 +95,7 @@ pub struct Tenure {
 pub enum Claim {
     /// With the room's options as JSON, and nothing stored if it is new.
     #[allow(missing_docs, reason = "the variant's text covers its fields")]
-    Granted { tenure: Tenure, options: String, stored: Option<Stored> },
+    Granted { ownership: Ownership, options: String, stored: Option<Stored> },
     /// A live node with this address has it.
     Elsewhere(String),
     /// It has failed for this reason, and waits for an operator.
@@ -110,7 +110,7 @@ pub enum Claim {
 #[derive(Clone, Default)]
 pub struct Write {
     /// Each is stored only under its fence.
-    pub entries: Vec<(Tenure, Entry)>,
+    pub entries: Vec<(Ownership, Entry)>,
     /// Commands from the host.
     pub posts: Vec<(Name, Bytes)>,
 }
@@ -118,7 +118,7 @@ pub struct Write {
 impl Write {
     /// Roughly how much it writes.
     pub(crate) fn bytes(&self) -> usize {
-        let size = |(_, entry): &(Tenure, Entry)| {
+        let size = |(_, entry): &(Ownership, Entry)| {
             let world = entry.checkpoint.iter().flat_map(|checkpoint| &checkpoint.world);
             let posts = entry.posts.iter().map(|post| &post.command);
             world.chain(posts).chain(&entry.record).map(Bytes::len).sum::<usize>()
@@ -151,8 +151,8 @@ pub enum Handover {
 
 /// A command that waits in the store.
 #[derive(Clone)]
-pub struct Letter {
-    /// Unique in the store, and higher for a later letter.
+pub struct QueuedPost {
+    /// Unique in the store, and higher for a later post.
     pub number: i64,
     /// The room that it is for, or the one that it is from if it is for the host.
     pub room: Name,
@@ -171,14 +171,14 @@ pub struct Peer {
 
 /// What a node finds when it looks for work.
 #[derive(Default)]
-pub struct Survey {
+pub struct Scan {
     /// The other nodes that take rooms.
     pub peers: Vec<Peer>,
     /// The rooms that should be running, and that no other live node has, and whether each is
     /// this node's.
-    pub awake: Vec<(Tenure, bool)>,
-    /// The rooms that have mail, and that no other live node has.
-    pub mail: Vec<Name>,
+    pub awake: Vec<(Ownership, bool)>,
+    /// The rooms that have posts, and that no other live node has.
+    pub posted_to: Vec<Name>,
 }
 
 /// A room in the store.

@@ -12,11 +12,11 @@ use crate::limits::{MAX_STORE_REQUESTS, MAX_TRANSACTION_BYTES};
 use crate::store_error::StoreError;
 
 type Call = Box<dyn FnOnce(&mut dyn Tables) + Send>;
-type Verdict = oneshot::Sender<Result<(), StoreError>>;
+type Answer = oneshot::Sender<Result<(), StoreError>>;
 
 enum Job {
     /// It may wait until this time for others to share its transaction.
-    Write(Write, Instant, Verdict),
+    Write(Write, Instant, Answer),
     Call(Call),
     /// The sender is dropped once the database is closed.
     Close(oneshot::Sender<()>),
@@ -52,8 +52,8 @@ impl Connection {
         Ok(Self { rooms, leases, requests: Semaphore::new(MAX_STORE_REQUESTS) })
     }
 
-    pub(crate) async fn write(&self, write: Write, patience: Duration) -> Result<(), StoreError> {
-        self.ask(&self.rooms, |verdict| Job::Write(write, Instant::now() + patience, verdict)).await
+    pub(crate) async fn write(&self, write: Write, max_delay: Duration) -> Result<(), StoreError> {
+        self.ask(&self.rooms, |answer| Job::Write(write, Instant::now() + max_delay, answer)).await
     }
 
     pub(crate) async fn call<T: Send + 'static>(
@@ -112,18 +112,18 @@ fn spawn(tables: Box<dyn Tables>) -> Result<mpsc::Sender<Job>, StoreError> {
 #[derive(Default)]
 struct Batch {
     writes: Vec<Write>,
-    verdicts: Vec<Verdict>,
+    answers: Vec<Answer>,
     bytes: usize,
     due: Option<Instant>,
 }
 
 impl Batch {
     fn commit(&mut self, tables: &mut dyn Tables) {
-        let Self { writes, verdicts, .. } = std::mem::take(self);
+        let Self { writes, answers, .. } = std::mem::take(self);
         if !writes.is_empty() {
             let outcomes = tables.write(&writes);
             let outcomes = outcomes.unwrap_or_else(|error| vec![Err(error); writes.len()]);
-            verdicts.into_iter().zip(outcomes).for_each(|(to, outcome)| drop(to.send(outcome)));
+            answers.into_iter().zip(outcomes).for_each(|(to, outcome)| drop(to.send(outcome)));
         }
     }
 }
@@ -137,7 +137,7 @@ fn serve(mut tables: Box<dyn Tables>, jobs: &mpsc::Receiver<Job>) {
             None => jobs.recv().map_err(RecvTimeoutError::from),
         };
         match job {
-            Ok(Job::Write(write, due, verdict)) => {
+            Ok(Job::Write(write, due, answer)) => {
                 // So a large world goes alone, and takes nobody with it if it does not fit.
                 let bytes = write.bytes();
                 if batch.bytes + bytes > MAX_TRANSACTION_BYTES {
@@ -146,7 +146,7 @@ fn serve(mut tables: Box<dyn Tables>, jobs: &mpsc::Receiver<Job>) {
                 batch.due = Some(batch.due.map_or(due, |earlier| earlier.min(due)));
                 batch.bytes += bytes;
                 batch.writes.push(write);
-                batch.verdicts.push(verdict);
+                batch.answers.push(answer);
             }
             Ok(Job::Call(call)) => {
                 if batch.due.is_some_and(|due| due <= Instant::now()) {

@@ -80,7 +80,7 @@ fn open(bytes: &[u8]) {
     assert_eq!(guest.seen().client.mode(), Some(Mode::State));
 }
 
-/// A checkpoint, inputs after it, a seat, a room with its own settings, and mail of both kinds.
+/// A checkpoint, inputs after it, a seat, a room with its own settings, and posts of both kinds.
 fn crashed_store() -> Vec<u8> {
     let (site, (hold, held)) = (Site::sqlite(), std::sync::mpsc::sync_channel(0));
     let rarely = RoomConfig::default().checkpoint_interval(std::time::Duration::MAX);
@@ -98,10 +98,10 @@ fn crashed_store() -> Vec<u8> {
         customer.expect_gold(gold);
     }
     site.execute(&format!("VACUUM INTO '{}'", site.path("copy").display()));
-    let (copy, letter) =
+    let (copy, post) =
         (rusqlite::Connection::open(site.path("copy")).unwrap(), Order::Deposit(300));
-    let letter = sync_protocol::wire::encode_command(&letter).unwrap();
-    copy.execute("INSERT INTO sync_mail VALUES (1, 'inn', 0, ?1)", [&letter[..]]).unwrap();
+    let post = sync_protocol::wire::encode_command(&post).unwrap();
+    copy.execute("INSERT INTO sync_mail VALUES (1, 'inn', 0, ?1)", [&post[..]]).unwrap();
     copy.execute_batch("PRAGMA page_size = 512; VACUUM").unwrap();
     drop(held);
     fs::read(site.path("copy")).unwrap()

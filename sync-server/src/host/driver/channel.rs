@@ -12,9 +12,9 @@ use crate::JoinRequest;
 use crate::host::error::RequestError;
 use crate::host::room::{RoomStatus, Stop};
 use crate::journal::Entry;
-use crate::limits::MAILBOX_MESSAGES;
+use crate::limits::ROOM_CHANNEL_MESSAGES;
 use crate::room::{ConnectionId, Room};
-use crate::store::Tenure;
+use crate::store::Ownership;
 use crate::transport::Connection;
 
 /// What waits until the room runs.
@@ -24,8 +24,8 @@ pub(in crate::host) enum Request<G: Game> {
     Disconnected(ConnectionId, Reason),
     /// The host's business, between two ticks.
     Call(Call<G>),
-    /// The store has letters for the room.
-    Letters,
+    /// The store has posts for the room.
+    Posts,
     /// Asks for the room's part in a linked checkpoint.
     Checkpoint(oneshot::Sender<Share>),
 }
@@ -37,7 +37,7 @@ pub(super) type Datagram = (ConnectionId, Instant, Bytes);
 
 /// An entry that the host stores together with those of other rooms.
 pub(in crate::host) struct Share {
-    pub(in crate::host) entry: (Tenure, Entry),
+    pub(in crate::host) entry: (Ownership, Entry),
     /// Dropped if that fails, and the room then stores the entry by itself.
     pub(in crate::host) stored: oneshot::Sender<()>,
 }
@@ -76,7 +76,8 @@ pub(super) struct RoomReceiver<G: Game> {
 }
 
 pub(super) fn channel<G: Game>() -> (RoomSender<G>, RoomReceiver<G>) {
-    let (requests, datagrams) = (mpsc::channel(MAILBOX_MESSAGES), mpsc::channel(MAILBOX_MESSAGES));
+    let (requests, datagrams) =
+        (mpsc::channel(ROOM_CHANNEL_MESSAGES), mpsc::channel(ROOM_CHANNEL_MESSAGES));
     let (orders, phase) = (watch::channel(Orders::default()), watch::Sender::new(Phase::Changing));
     let status = Arc::new(Mutex::new(RoomStatus::new(Instant::now())));
     let sender = RoomSender {

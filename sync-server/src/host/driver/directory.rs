@@ -51,7 +51,7 @@ impl<G: Game> Directory<G> {
     }
 
     /// As [`Node::start`].
-    pub(crate) fn start_surveys(self: &Arc<Self>) {
+    pub(crate) fn start_scans(self: &Arc<Self>) {
         self.update(|node, _, now| node.start(now));
     }
 
@@ -155,8 +155,8 @@ impl<G: Game> Directory<G> {
                 }
                 Output::Stop(name, stop) => state.rooms[&name].stop(stop),
                 Output::Hurry(name) => state.rooms[&name].orders.send_modify(|it| it.hurry = true),
-                // If the room is too busy for this, the next survey tells it again.
-                Output::Letters(name) => _ = state.rooms[&name].requests.try_send(Request::Letters),
+                // If the room is too busy for this, the next scan tells it again.
+                Output::Posts(name) => _ = state.rooms[&name].requests.try_send(Request::Posts),
                 Output::Peers(peers) => {
                     self.peers.send_replace(
                         peers.iter().map(|it| NodeAddress::new(&it.address)).collect(),

@@ -133,7 +133,7 @@ impl<G: Game> RoomTask<G> {
             Request::Message(id, bytes) => self.room.handle_message(now, id, bytes),
             Request::Disconnected(id, reason) => self.room.disconnect(now, id, reason),
             Request::Call(call) => _ = self.room.call(now, call),
-            Request::Letters => self.room.handle_letters(),
+            Request::Posts => self.room.handle_posts(),
             Request::Checkpoint(host) => {
                 self.linking.push_back(host);
                 self.room.link_checkpoint();
@@ -186,9 +186,9 @@ impl<G: Game> RoomTask<G> {
                 self.linking.clear();
             }
             Output::Task(task) => drop(self.tasks.spawn(self.shared.clone().perform(task))),
-            Output::Share(tenure, entry) => {
+            Output::Share(ownership, entry) => {
                 let (stored, linked) = oneshot::channel();
-                let share = Share { entry: (tenure, entry), stored };
+                let share = Share { entry: (ownership, entry), stored };
                 if let Some(host) = self.linking.pop_front() {
                     let _ = host.send(share);
                 }

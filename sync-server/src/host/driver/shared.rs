@@ -47,7 +47,7 @@ impl<G: Game> Shared<G> {
             Task::Query(lane, query, failed) => {
                 self.store.call_on(lane, query).await.unwrap_or_else(failed)
             }
-            Task::Write(write, patience, done) => done(self.write(write, patience).await),
+            Task::Write(write, max_delay, done) => done(self.write(write, max_delay).await),
             Task::Compute(work) => match tokio::task::spawn_blocking(work).await {
                 Ok(done) => done,
                 // The runtime is shutting down, and is about to drop this task too.
@@ -56,14 +56,14 @@ impl<G: Game> Shared<G> {
         }
     }
 
-    /// One transaction, which waits up to `patience` for others to share it.
+    /// One transaction, which waits up to `max_delay` for others to share it.
     pub(in crate::host) async fn write(
         &self,
         write: Write,
-        patience: Duration,
+        max_delay: Duration,
     ) -> Result<(), StoreError> {
         let (posted, bytes) = (Posted::by(&write), write.bytes());
-        let written = self.store.write(write, patience).await;
+        let written = self.store.write(write, max_delay).await;
         written.inspect_err(|_| self.settings.measure(Sample::StoreError))?;
         self.settings.measure(Sample::StoredBytes(bytes));
         if posted.is_any() {

@@ -12,9 +12,9 @@ use crate::host::error::{RequestError, StopError};
 use crate::host::room::{Creation, End, Stop};
 use crate::host::task::Task;
 use crate::limits::{
-    HANDOVER_TIMEOUT, REFUSED_HANDOVER_TIMEOUT, SHUTDOWN_TIMEOUT, STOP_TIMEOUT, SURVEY_INTERVAL,
+    HANDOVER_TIMEOUT, REFUSED_HANDOVER_TIMEOUT, SCAN_INTERVAL, SHUTDOWN_TIMEOUT, STOP_TIMEOUT,
 };
-use crate::store::{Handover, Lane, Peer, Tables, Tenure};
+use crate::store::{Handover, Lane, Ownership, Peer, Tables};
 
 #[derive(Default)]
 pub(super) struct Drain {
@@ -23,7 +23,7 @@ pub(super) struct Drain {
     deadline: Option<Instant>,
     /// The rooms that were handed over and that no node runs yet, each with the time since which
     /// it has been refused.
-    handed: Vec<(Tenure, Option<Instant>)>,
+    handed: Vec<(Ownership, Option<Instant>)>,
     moved: usize,
     kept: usize,
     failures: Vec<RequestError>,
@@ -41,9 +41,9 @@ enum Step {
     Confirming(Option<Instant>),
     /// These rooms are being taken back.
     Recalling(Vec<Name>),
-    /// The host gets its last mail, and no renewal may overtake the end of the lease.
+    /// The host gets its last posts, and no renewal may overtake the end of the lease.
     Finishing,
-    Resigning,
+    EndingLease,
 }
 
 impl Drain {
@@ -59,7 +59,7 @@ impl Drain {
             waiting.remove(room);
         }
         match end {
-            End::Moved(tenure, _) => self.handed.push((tenure, None)),
+            End::Moved(ownership, _) => self.handed.push((ownership, None)),
             // Another node has a room that is fenced, so nothing is left behind.
             End::Other(RequestError::Store(error)) if error != StoreError::Fenced => {
                 self.failures.push(error.into());
@@ -111,10 +111,7 @@ impl<G: Game> Node<G> {
     pub(super) fn handle_announced(&mut self, outcome: Result<(), StoreError>) {
         let Some(Drain { step: step @ Step::Announcing, .. }) = &mut self.drain else { return };
         *step = Step::FindingPeers;
-        self.ask(
-            move |tables| Ok(outcome.and_then(|()| tables.survey())?.peers),
-            DrainAnswer::Peers,
-        );
+        self.ask(move |tables| Ok(outcome.and_then(|()| tables.scan())?.peers), DrainAnswer::Peers);
     }
 
     pub(super) fn handle_drain_answer(&mut self, now: Instant, answer: DrainAnswer) {
@@ -125,19 +122,19 @@ impl<G: Game> Node<G> {
                 self.note_handovers(now, found.unwrap_or_default());
             }
             (DrainAnswer::Recalled(recalled), Step::Recalling(rooms)) => {
-                // If the store fails, the rooms count as kept: surveys start those that nobody has.
+                // If the store fails, the rooms count as kept: scans start those that nobody has.
                 let asked = std::mem::take(rooms);
                 let kept = recalled.unwrap_or_else(|_| asked.clone());
                 drain.moved += asked.len() - kept.len();
                 drain.kept += kept.len();
-                drain.step = Step::Confirming(Some(now + SURVEY_INTERVAL));
+                drain.step = Step::Confirming(Some(now + SCAN_INTERVAL));
                 for room in kept {
                     tracing::warn!(room = room.as_str(), "stays here: no other node has taken it");
                     self.kept.insert(room.clone());
                     let _ = self.open(&room, Creation::Never);
                 }
             }
-            (DrainAnswer::Resigned, Step::Resigning) => self.finish_stop(),
+            (DrainAnswer::LeaseEnded, Step::EndingLease) => self.finish_stop(),
             _ => {}
         }
     }
@@ -154,18 +151,18 @@ impl<G: Game> Node<G> {
             Step::Moving(waiting) if waiting.is_empty() || is_late => {
                 let late = RequestError::Failed(format!("it took over {STOP_TIMEOUT:?}"));
                 drain.failures.extend(waiting.iter().map(|_| late.clone()));
-                let patience = if is_stopping { SHUTDOWN_TIMEOUT } else { HANDOVER_TIMEOUT };
-                drain.enter(Step::Confirming(Some(now)), Some(now + patience));
+                let max_delay = if is_stopping { SHUTDOWN_TIMEOUT } else { HANDOVER_TIMEOUT };
+                drain.enter(Step::Confirming(Some(now)), Some(now + max_delay));
             }
             Step::Confirming(_) if is_stopping && (is_late || drain.handed.is_empty()) => {
-                for (Tenure { room, .. }, _) in drain.handed.drain(..) {
+                for (Ownership { room, .. }, _) in drain.handed.drain(..) {
                     tracing::warn!(
                         room = room.as_str(),
                         "waits in the store for a node with space"
                     );
                 }
                 drain.enter(Step::Finishing, Some(now + SHUTDOWN_TIMEOUT));
-                self.host_mail.timer.ask(now);
+                self.host_posts.timer.ask(now);
             }
             Step::Confirming(_) if drain.handed.is_empty() => return self.finish_drain(),
             Step::Confirming(next) if next.is_some_and(|next| next <= now) => {
@@ -175,14 +172,14 @@ impl<G: Game> Node<G> {
             }
             Step::Finishing => {
                 let is_renewing = self.lease.as_ref().is_some_and(|it| it.timer.is_under_way());
-                if is_late || self.host_mail.is_quiet(now) && !is_renewing {
-                    drain.enter(Step::Resigning, Some(now + SHUTDOWN_TIMEOUT));
+                if is_late || self.host_posts.is_quiet(now) && !is_renewing {
+                    drain.enter(Step::EndingLease, Some(now + SHUTDOWN_TIMEOUT));
                     self.service = Service::Stopped;
-                    self.ask(|tables| tables.resign(), |_| DrainAnswer::Resigned);
+                    self.ask(|tables| tables.end_lease(), |_| DrainAnswer::LeaseEnded);
                 }
                 return;
             }
-            Step::Resigning if is_late => return self.finish_stop(),
+            Step::EndingLease if is_late => return self.finish_stop(),
             _ => return,
         }
         self.advance_drain(now);
@@ -225,12 +222,12 @@ impl<G: Game> Node<G> {
             drain.moved += usize::from(handover == Some(Handover::Taken));
             handover != Some(Handover::Taken)
         });
-        drain.step = Step::Confirming(Some(now + SURVEY_INTERVAL / 5));
+        drain.step = Step::Confirming(Some(now + SCAN_INTERVAL / 5));
         if self.service >= Service::Stopping {
             return;
         }
-        // A room that one node refuses may still be taken by another at its next survey.
-        let is_stranded = |(_, refused): &mut (Tenure, Option<Instant>)| {
+        // A room that one node refuses may still be taken by another at its next scan.
+        let is_stranded = |(_, refused): &mut (Ownership, Option<Instant>)| {
             is_late || refused.is_some_and(|since| since + REFUSED_HANDOVER_TIMEOUT <= now)
         };
         let stranded: Vec<_> = drain.handed.extract_if(.., is_stranded).map(|it| it.0).collect();
@@ -264,10 +261,10 @@ impl<G: Game> Node<G> {
 }
 
 /// Returns those that are this node's again.
-fn recall(tables: &mut dyn Tables, rooms: Vec<Tenure>) -> Result<Vec<Name>, StoreError> {
+fn recall(tables: &mut dyn Tables, rooms: Vec<Ownership>) -> Result<Vec<Name>, StoreError> {
     let mut kept = Vec::new();
-    for tenure in rooms {
-        kept.extend(tables.recall(&tenure)?.then_some(tenure.room));
+    for ownership in rooms {
+        kept.extend(tables.recall(&ownership)?.then_some(ownership.room));
     }
     Ok(kept)
 }

@@ -8,7 +8,7 @@ use crate::StoreError;
 use crate::host::error::{RequestError, StopError};
 use crate::host::room::{Creation, Stop};
 use crate::host::task::Task;
-use crate::store::{Handover, Letter, Peer, Survey};
+use crate::store::{Handover, Peer, QueuedPost, Scan};
 
 /// Work for the driver, in order.
 pub enum Output {
@@ -20,8 +20,8 @@ pub enum Output {
     Stop(Name, Stop),
     /// Call [`hurry`](crate::host::HostedRoom::hurry) on this room.
     Hurry(Name),
-    /// Call [`handle_letters`](crate::host::HostedRoom::handle_letters) on this room.
-    Letters(Name),
+    /// Call [`handle_posts`](crate::host::HostedRoom::handle_posts) on this room.
+    Posts(Name),
     /// These are now the other nodes. Clients try them if this one dies.
     Peers(Vec<Peer>),
     /// A drain is over, and this many rooms have moved.
@@ -35,8 +35,8 @@ pub struct Done(pub(super) Finished);
 
 pub(super) enum Finished {
     Renewed(Renewal, Result<(), StoreError>),
-    Surveyed(Result<Survey, StoreError>),
-    HostMail(MailStep),
+    Scanned(Result<Scan, StoreError>),
+    HostPosts(DeliveryStep),
     Drain(DrainAnswer),
     Nothing,
 }
@@ -49,9 +49,9 @@ pub(super) struct Renewal {
     pub(super) accepting: bool,
 }
 
-pub(super) enum MailStep {
-    Fetched(Vec<Letter>),
-    /// Each letter's number, and whether the host has taken it.
+pub(super) enum DeliveryStep {
+    Fetched(Vec<QueuedPost>),
+    /// Each post's number, and whether the host has taken it.
     Delivered(Vec<(i64, bool)>),
     Settled(bool),
 }
@@ -60,5 +60,5 @@ pub(super) enum DrainAnswer {
     Peers(Result<Vec<Peer>, StoreError>),
     Handovers(Result<Vec<Handover>, StoreError>),
     Recalled(Result<Vec<Name>, StoreError>),
-    Resigned,
+    LeaseEnded,
 }

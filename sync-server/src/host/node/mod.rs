@@ -1,13 +1,13 @@
-//! What a node does by itself: it keeps its lease, starts the rooms that wait, delivers mail to the
+//! What a node does by itself: it keeps its lease, starts the rooms that wait, gives posts to the
 //! host, and hands its rooms over when it drains or stops.
 //!
 //! Time, requests and finished tasks go in. After each, take what [`Node::poll_output`] has.
 
 mod drain;
-mod host_mail;
+mod host_posts;
 mod io;
 mod lease;
-mod survey;
+mod scan;
 mod timer;
 
 use std::collections::{BTreeSet, VecDeque};
@@ -17,7 +17,7 @@ use std::time::Instant;
 use sync_protocol::{Cause, Game, Name, Reason};
 
 use self::drain::Drain;
-use self::host_mail::HostMail;
+use self::host_posts::HostPosts;
 use self::io::Finished;
 pub use self::io::{Done, Output};
 use self::lease::Lease;
@@ -35,8 +35,8 @@ pub struct Node<G: Game> {
     settings: Arc<Settings<G>>,
     /// Nothing unless the store is shared.
     lease: Option<Lease>,
-    survey: Timer,
-    host_mail: HostMail<G>,
+    scan: Timer,
+    host_posts: HostPosts<G>,
     /// The other nodes that take rooms, as last seen.
     peers: Vec<Peer>,
     /// Clients that this node turns away are spread over the peers in turn.
@@ -90,8 +90,8 @@ impl<G: Game> Node<G> {
         let store = &settings.store;
         Self {
             lease: store.is_shared().then(|| Lease::new(address, store.lease, leased)),
-            survey: Timer::default(),
-            host_mail: HostMail::new(settings.clone()),
+            scan: Timer::default(),
+            host_posts: HostPosts::new(settings.clone()),
             peers: Vec::new(),
             redirects: 0,
             rooms: BTreeSet::new(),
@@ -105,10 +105,10 @@ impl<G: Game> Node<G> {
         }
     }
 
-    /// Starts to look for rooms and mail. Permanent rooms are opened first, so that they find space.
+    /// Starts to look for rooms and posts. Open permanent rooms first, so that they find space.
     pub fn start(&mut self, now: Instant) {
-        self.survey.ask(now);
-        self.host_mail.timer.ask(now);
+        self.scan.ask(now);
+        self.host_posts.timer.ask(now);
     }
 
     /// Asks for a room to be here, and returns whether an [`Output::Load`] starts it now.
@@ -153,13 +153,13 @@ impl<G: Game> Node<G> {
         }
     }
 
-    /// Notes that a write of this node was stored, so that its posts need not wait for a survey.
+    /// Notes that a write of this node was stored, so that its posts need not wait for a scan.
     pub fn handle_posted(&mut self, now: Instant, posted: Posted) {
         if posted.rooms {
-            self.survey.ask(now);
+            self.scan.ask(now);
         }
         if posted.host {
-            self.host_mail.timer.ask(now);
+            self.host_posts.timer.ask(now);
         }
     }
 
@@ -179,7 +179,7 @@ impl<G: Game> Node<G> {
     /// When to call [`poll_output`](Self::poll_output) if nothing else happens.
     pub fn poll_timeout(&self) -> Option<Instant> {
         let lease = self.lease.as_ref().and_then(|lease| lease.due(self.rooms.is_empty()));
-        let chores = [lease, self.survey.due(), self.host_mail.timer.due()];
+        let chores = [lease, self.scan.due(), self.host_posts.timer.due()];
         let chores = chores.into_iter().flatten().filter(|_| self.service != Service::Stopped);
         chores.chain(self.drain.as_ref().and_then(Drain::due)).min()
     }
@@ -199,9 +199,9 @@ impl<G: Game> Node<G> {
                     self.handle_announced(outcome);
                 }
             }
-            Finished::Surveyed(survey) => self.handle_survey(now, survey),
-            Finished::HostMail(step) => {
-                self.outputs.extend(self.host_mail.handle(now, step).map(Output::Task));
+            Finished::Scanned(scan) => self.handle_scan(now, scan),
+            Finished::HostPosts(step) => {
+                self.outputs.extend(self.host_posts.handle(now, step).map(Output::Task));
             }
             Finished::Drain(answer) => self.handle_drain_answer(now, answer),
             Finished::Nothing => {}
@@ -214,8 +214,8 @@ impl<G: Game> Node<G> {
             self.advance_drain(now);
             if self.service != Service::Stopped {
                 self.keep_lease(now);
-                self.start_survey(now);
-                self.outputs.extend(self.host_mail.poll(now).map(Output::Task));
+                self.start_scan(now);
+                self.outputs.extend(self.host_posts.poll(now).map(Output::Task));
             }
         }
         self.outputs.pop_front()

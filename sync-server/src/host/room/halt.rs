@@ -14,7 +14,7 @@ use crate::host::task::Task;
 use crate::journal::{Draft, Stored};
 use crate::limits::RESTART_WINDOW;
 use crate::room::Room;
-use crate::store::{Lane, Release, Tables, Tenure};
+use crate::store::{Lane, Ownership, Release, Tables};
 use crate::{RoomEvent, StoreError, files, panics};
 
 /// Why a room no longer ticks.
@@ -200,7 +200,7 @@ impl<G: Game> HostedRoom<G> {
     /// Gives up a halted room that has nothing more to store, or restarts it.
     pub(super) fn conclude(&mut self) {
         let Stage::Halted(run, halt, _) = self.take_stage() else { unreachable!("it has halted") };
-        let (tenure, keep) = (run.writer.tenure.clone(), run.config.keep);
+        let (ownership, keep) = (run.writer.ownership.clone(), run.config.keep);
         let awake = |to| Some(Release { to, awake: true, problem: None });
         let (release, end) = match halt {
             Halt::Fault { restarts: true, .. } => {
@@ -214,12 +214,14 @@ impl<G: Game> HostedRoom<G> {
             Halt::Idle => (keep.then(Release::default), End::Other(RequestError::unloaded())),
             Halt::Ordered(Stop::Shutdown) => (awake(None), End::Other(RequestError::Stopped)),
             Halt::Ordered(Stop::Lapse) => (awake(None), End::Other(lapsed().into())),
-            Halt::Ordered(Stop::Move(to)) => (awake(Some(to.id)), End::Moved(tenure.clone(), to)),
+            Halt::Ordered(Stop::Move(to)) => {
+                (awake(Some(to.id)), End::Moved(ownership.clone(), to))
+            }
             Halt::Ordered(Stop::Delete) => {
                 (Some(Release::default()), End::Other(RequestError::Missing))
             }
         };
-        self.release(tenure, release, Ending { end, closed: Some(has_closed(&run.room)) });
+        self.release(ownership, release, Ending { end, closed: Some(has_closed(&run.room)) });
     }
 
     /// Ends a room that cannot be stored. It comes back as after a crash.
@@ -231,11 +233,16 @@ impl<G: Game> HostedRoom<G> {
     }
 
     /// Without a `release`, the room is deleted. A failure loses nothing: the room stays this
-    /// node's and awake, so the next survey loads it or lets go of it.
-    pub(super) fn release(&mut self, tenure: Tenure, release: Option<Release>, ending: Ending) {
+    /// node's and awake, so the next scan loads it or lets go of it.
+    pub(super) fn release(
+        &mut self,
+        ownership: Ownership,
+        release: Option<Release>,
+        ending: Ending,
+    ) {
         let release = move |tables: &mut dyn Tables| match release {
-            Some(release) => tables.release(&tenure, &release),
-            None => tables.delete(&tenure.room, Some(tenure.fence)).map(drop),
+            Some(release) => tables.release(&ownership, &release),
+            None => tables.delete(&ownership.room, Some(ownership.fence)).map(drop),
         };
         let task = Task::query(Lane::Rooms, release, |_| Done(Finished::Released));
         self.outputs.push_back(Output::Task(task));

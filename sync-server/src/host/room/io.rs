@@ -10,7 +10,7 @@ use crate::host::error::RequestError;
 use crate::host::task::Task;
 use crate::journal::{Checkpoint, Entry, Journal, Repair, RestoreError, Stored};
 use crate::room::{ConnectionId, EncodedSnapshot, Room, WorldImage};
-use crate::store::{Claim, Letter, Peer, Tenure};
+use crate::store::{Claim, Ownership, Peer, QueuedPost};
 use crate::{RoomConfig, RoomEvent, StoreError};
 
 /// What to do if the store has no such room.
@@ -52,7 +52,7 @@ pub enum Output<G: Game> {
     Task(Task<Done<G>>),
     /// Store this with the other entries of a linked checkpoint, and answer with [`Done::linked`].
     /// The room stores nothing until then.
-    Share(Tenure, Entry),
+    Share(Ownership, Entry),
     /// Add this to the room's replay.
     Record(Record),
     /// Tell the host.
@@ -76,8 +76,8 @@ pub enum Record {
 /// How a room's stay ended.
 #[derive(Clone, Debug)]
 pub enum End {
-    /// It was stored under this tenure, and handed to this node.
-    Moved(Tenure, Peer),
+    /// It was stored under this ownership, and handed to this node.
+    Moved(Ownership, Peer),
     /// A later build stored it, so it is left to the other nodes.
     TooNew,
     /// The store failed as the room was claimed.
@@ -141,7 +141,7 @@ pub(super) enum Finished<G: Game> {
     /// With the number of the run that started it.
     Job(u64, Result<Job, String>),
     Write(WriteStep),
-    Fetched(Vec<Letter>),
+    Fetched(Vec<QueuedPost>),
     /// What the store has of a room that has panicked.
     Read(Result<Option<Stored>, StoreError>),
     Examined(Findings),

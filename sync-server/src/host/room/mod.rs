@@ -23,7 +23,7 @@ pub use self::io::{Creation, Done, End, Output, Record, RoomStatus, Stop};
 use self::running::Run;
 use super::settings::Settings;
 use crate::room::{ConnectionId, Room};
-use crate::store::Tenure;
+use crate::store::Ownership;
 use crate::{JoinRequest, RoomConfig, RoomEvent, panics};
 
 /// A room with its journal and its dealings with the store. See the [module](self).
@@ -46,7 +46,7 @@ pub struct HostedRoom<G: Game> {
 enum Stage<G: Game> {
     /// With the world to create it from, if the host gave one.
     Claiming(Option<Box<World>>),
-    Opening(Tenure, RoomConfig),
+    Opening(Ownership, RoomConfig),
     Running(Box<Run<G>>),
     /// It no longer ticks, and its last entry is being stored.
     Halted(Box<Run<G>>, Halt, Progress),
@@ -126,10 +126,10 @@ impl<G: Game> HostedRoom<G> {
         self.call(now, |room| room.disconnect(now, id, reason));
     }
 
-    /// Notes that the store has letters for the room.
-    pub fn handle_letters(&mut self) {
+    /// Notes that the store has posts for the room.
+    pub fn handle_posts(&mut self) {
         if let Stage::Running(run) = &mut self.stage {
-            run.has_letters = true;
+            run.has_posts = true;
         }
     }
 
@@ -177,7 +177,7 @@ impl<G: Game> HostedRoom<G> {
             Finished::Opened(opened) => self.handle_opened(now, opened),
             Finished::Job(run, job) if run == self.runs => self.handle_job(now, job),
             Finished::Write(step) => self.handle_write(now, step),
-            Finished::Fetched(letters) => self.take_letters(now, letters),
+            Finished::Fetched(posts) => self.take_posts(now, posts),
             Finished::Read(stored) => self.examine(now, stored),
             Finished::Examined(findings) => self.store_after_fault(now, findings),
             Finished::Released => self.handle_released(),

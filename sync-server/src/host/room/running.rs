@@ -1,4 +1,4 @@
-//! A room while it runs: what it sends, what it stores, and the letters that it takes.
+//! A room while it runs: what it sends, what it stores, and the posts that it takes.
 
 use std::time::{Duration, Instant};
 
@@ -10,9 +10,9 @@ use super::writer::{Verdict, Writer};
 use super::{HostedRoom, Stage};
 use crate::host::task::Task;
 use crate::journal::Journal;
-use crate::limits::MAX_LETTERS_AT_ONCE;
+use crate::limits::MAX_POSTS_AT_ONCE;
 use crate::room::{self, Room};
-use crate::store::{Lane, Letter, Tables, Tenure};
+use crate::store::{Lane, Ownership, QueuedPost, Tables};
 use crate::{RoomConfig, RoomEvent, StoreError};
 
 /// The time between a replay's keyframes, and so the most that a seek has to simulate.
@@ -23,26 +23,26 @@ pub(super) struct Run<G: Game> {
     pub(super) journal: Journal<G>,
     pub(super) writer: Writer,
     pub(super) config: RoomConfig,
-    pub(super) has_letters: bool,
+    pub(super) has_posts: bool,
     pub(super) links_wanted: usize,
     fetching: bool,
-    /// Letters were taken. They are stored before more are fetched.
-    took_letters: bool,
+    /// Posts were taken. They are stored before more are fetched.
+    took_posts: bool,
 }
 
 impl<G: Game> Run<G> {
     pub(super) fn new(
         room: Room<G>,
         journal: Journal<G>,
-        tenure: Tenure,
+        ownership: Ownership,
         config: RoomConfig,
     ) -> Self {
-        let writer = Writer::new(tenure, config.max_loss);
-        let (has_letters, links_wanted, fetching, took_letters) = Default::default();
-        Self { room, journal, writer, config, has_letters, links_wanted, fetching, took_letters }
+        let writer = Writer::new(ownership, config.max_loss);
+        let (has_posts, links_wanted, fetching, took_posts) = Default::default();
+        Self { room, journal, writer, config, has_posts, links_wanted, fetching, took_posts }
     }
 
-    /// Whether an entry is being written or letters fetched. Were both under way at once, a letter
+    /// Whether an entry is being written or posts fetched. Were both under way at once, a post
     /// could be fetched just before its removal, and run twice.
     pub(super) fn is_at_store(&self) -> bool {
         self.fetching || !self.writer.is_idle()
@@ -58,17 +58,17 @@ impl<G: Game> Run<G> {
             let draft = self.journal.checkpoint(&mut self.room, now);
             return Some(self.writer.start(now, draft, true));
         }
-        // Letters come first, since a room that stores at every tick must still get them.
-        if (std::mem::take(&mut self.took_letters) || !self.has_letters)
+        // Posts come first, since a room that stores at every tick must still get them.
+        if (std::mem::take(&mut self.took_posts) || !self.has_posts)
             && let Some(draft) = self.journal.poll_entry(&mut self.room, now)
         {
             return Some(self.writer.start(now, draft, false));
         }
-        self.fetching = std::mem::take(&mut self.has_letters);
+        self.fetching = std::mem::take(&mut self.has_posts);
         self.fetching.then(|| {
-            let room = self.writer.tenure.room.clone();
-            let fetch = move |tables: &mut dyn Tables| tables.letters(&room);
-            // If the store fails, the node's next survey finds the letters again.
+            let room = self.writer.ownership.room.clone();
+            let fetch = move |tables: &mut dyn Tables| tables.posts(&room);
+            // If the store fails, the node's next scan finds the posts again.
             let done = |found: Result<_, _>| Done(Finished::Fetched(found.unwrap_or_default()));
             Output::Task(Task::query(Lane::Rooms, fetch, done))
         })
@@ -166,12 +166,12 @@ impl<G: Game> HostedRoom<G> {
         }
     }
 
-    pub(super) fn take_letters(&mut self, now: Instant, letters: Vec<Letter>) {
+    pub(super) fn take_posts(&mut self, now: Instant, posts: Vec<QueuedPost>) {
         let (Stage::Running(run) | Stage::Halted(run, ..)) = &mut self.stage else { return };
-        (run.fetching, run.took_letters) = (false, true);
-        let mut may_be_more = letters.len() as u64 == MAX_LETTERS_AT_ONCE;
-        for Letter { number, command, .. } in letters {
-            let take = |run: &mut Run<G>| run.journal.handle_letter(&mut run.room, number, command);
+        (run.fetching, run.took_posts) = (false, true);
+        let mut may_be_more = posts.len() as u64 == MAX_POSTS_AT_ONCE;
+        for QueuedPost { number, command, .. } in posts {
+            let take = |run: &mut Run<G>| run.journal.handle_post(&mut run.room, number, command);
             match self.guard(now, take) {
                 Some(Ok(())) => {}
                 Some(Err(reason)) if reason.cause() != Cause::Flood => {
@@ -183,12 +183,12 @@ impl<G: Game> HostedRoom<G> {
             }
         }
         if may_be_more {
-            self.handle_letters();
+            self.handle_posts();
         }
     }
 
-    fn set_aside(&mut self, letter: i64, error: &str) {
-        let set_aside = move |tables: &mut dyn Tables| tables.set_aside(letter);
+    fn set_aside(&mut self, post: i64, error: &str) {
+        let set_aside = move |tables: &mut dyn Tables| tables.set_aside(post);
         let task = Task::query(Lane::Rooms, set_aside, |_| Done(Finished::Nothing));
         self.outputs.push_back(Output::Task(task));
         self.report(RoomEvent::PostSetAside { error: error.to_owned() });

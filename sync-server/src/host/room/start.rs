@@ -12,7 +12,7 @@ use super::{HostedRoom, Stage};
 use crate::host::error::RequestError;
 use crate::host::task::Task;
 use crate::journal::{Journal, RestoreError, Source};
-use crate::store::{Claim, Lane, Release, Tables, Tenure};
+use crate::store::{Claim, Lane, Ownership, Release, Tables};
 use crate::{RoomEvent, StoreError};
 
 impl<G: Game> HostedRoom<G> {
@@ -38,12 +38,12 @@ impl<G: Game> HostedRoom<G> {
         let Stage::Claiming(world) = self.take_stage() else { unreachable!("it claims once") };
         let refusal = match (claim, world) {
             (Err(error), _) => return self.end(End::Unclaimed(error)),
-            // If it was granted, it stays this node's and awake, so the next survey starts it.
+            // If it was granted, it stays this node's and awake, so the next scan starts it.
             (Ok(Claim::Granted { stored: Some(_), .. }), Some(_))
             | (Ok(Claim::Elsewhere(_) | Claim::Failed(_)), Some(_)) => RequestError::Exists,
-            (Ok(Claim::Granted { tenure, options, stored }), world) => {
+            (Ok(Claim::Granted { ownership, options, stored }), world) => {
                 let source = stored.map(Source::Stored).or(world.map(|it| Source::New(*it)));
-                return self.open(now, tenure, &options, source);
+                return self.open(now, ownership, &options, source);
             }
             (Ok(Claim::Elsewhere(address)), None) => RequestError::Elsewhere(address),
             (Ok(Claim::Failed(problem)), None) => RequestError::Failed(problem),
@@ -57,17 +57,17 @@ impl<G: Game> HostedRoom<G> {
     }
 
     /// Without a `source`, the game creates the world.
-    fn open(&mut self, now: Instant, tenure: Tenure, options: &str, source: Option<Source>) {
+    fn open(&mut self, now: Instant, ownership: Ownership, options: &str, source: Option<Source>) {
         let config = match self.settings.config(&self.name, options) {
             Ok(config) => config,
             Err(error) => {
-                return self.fail_to_open(tenure, format!("its settings are wrong: {error}"));
+                return self.fail_to_open(ownership, format!("its settings are wrong: {error}"));
             }
         };
         self.runs += 1;
-        let (settings, Tenure { room, fence }) = (self.settings.clone(), tenure.clone());
+        let (settings, Ownership { room, fence }) = (self.settings.clone(), ownership.clone());
         let epoch = Epoch(self.seed.wrapping_add(self.runs));
-        self.stage = Stage::Opening(tenure, config.clone());
+        self.stage = Stage::Opening(ownership, config.clone());
         let open = move || {
             let source = source.unwrap_or_else(|| Source::New(settings.game.create(&room)));
             let (game, migrations) = (settings.game.clone(), &settings.migrations);
@@ -78,13 +78,13 @@ impl<G: Game> HostedRoom<G> {
     }
 
     pub(super) fn handle_opened(&mut self, now: Instant, opened: Result<Opened<G>, String>) {
-        let Stage::Opening(tenure, config) = self.take_stage() else {
+        let Stage::Opening(ownership, config) = self.take_stage() else {
             unreachable!("it opens once")
         };
         match opened {
             Ok(Ok(opened)) => {
                 let (room, journal) = *opened;
-                self.stage = Stage::Running(Box::new(Run::new(room, journal, tenure, config)));
+                self.stage = Stage::Running(Box::new(Run::new(room, journal, ownership, config)));
                 self.record(now, |_| Record::Start);
                 self.record(now, |room| Record::Keyframe(room.image()));
                 self.handle_timeout(now);
@@ -93,18 +93,18 @@ impl<G: Game> HostedRoom<G> {
             Ok(Err(error @ RestoreError::Newer { .. })) if self.settings.store.is_shared() => {
                 self.report(RoomEvent::Failed { problem: error.to_string() });
                 let release = Release { awake: true, ..Release::default() };
-                self.release(tenure, Some(release), Ending::unopened(End::TooNew));
+                self.release(ownership, Some(release), Ending::unopened(End::TooNew));
             }
-            Ok(Err(error)) => self.fail_to_open(tenure, error.to_string()),
+            Ok(Err(error)) => self.fail_to_open(ownership, error.to_string()),
             Err(message) => {
-                self.fail_to_open(tenure, format!("it panicked as it started: {message}"))
+                self.fail_to_open(ownership, format!("it panicked as it started: {message}"))
             }
         }
     }
 
-    /// Even a room that is not kept otherwise stays: its mail would only start it again and again.
-    fn fail_to_open(&mut self, tenure: Tenure, problem: String) {
+    /// Even a room that is not kept otherwise stays: its posts would only start it again and again.
+    fn fail_to_open(&mut self, ownership: Ownership, problem: String) {
         let (release, end) = super::halt::failure(problem);
-        self.release(tenure, Some(release), Ending::unopened(end));
+        self.release(ownership, Some(release), Ending::unopened(end));
     }
 }

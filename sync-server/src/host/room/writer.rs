@@ -9,12 +9,12 @@ use crate::StoreError;
 use crate::host::task::Task;
 use crate::journal::{Draft, Entry};
 use crate::limits::{MAX_BATCH_DELAY, STORE_ATTEMPTS_WHEN_STOPPING, STORE_RETRY_DELAY};
-use crate::store::{Tenure, Write};
+use crate::store::{Ownership, Write};
 
 pub(super) struct Writer {
-    pub(super) tenure: Tenure,
+    pub(super) ownership: Ownership,
     /// How long an entry that nobody waits for may wait to share a transaction.
-    patience: Duration,
+    max_delay: Duration,
     pending: Option<Pending>,
 }
 
@@ -45,8 +45,8 @@ pub(super) enum Verdict<G: Game> {
 }
 
 impl Writer {
-    pub(super) fn new(tenure: Tenure, max_loss: Duration) -> Self {
-        Self { tenure, patience: (max_loss / 8).min(MAX_BATCH_DELAY), pending: None }
+    pub(super) fn new(ownership: Ownership, max_loss: Duration) -> Self {
+        Self { ownership, max_delay: (max_loss / 8).min(MAX_BATCH_DELAY), pending: None }
     }
 
     pub(super) fn is_idle(&self) -> bool {
@@ -111,11 +111,11 @@ impl Writer {
         let pending = self.pending.as_mut().expect("an entry is sent only while it is pending");
         pending.entry = Some(entry.clone());
         if std::mem::take(&mut pending.linked) {
-            return Output::Share(self.tenure.clone(), entry);
+            return Output::Share(self.ownership.clone(), entry);
         }
-        let patience = if pending.urgent { Duration::ZERO } else { self.patience };
-        let write = Write { entries: vec![(self.tenure.clone(), entry)], posts: Vec::new() };
+        let max_delay = if pending.urgent { Duration::ZERO } else { self.max_delay };
+        let write = Write { entries: vec![(self.ownership.clone(), entry)], posts: Vec::new() };
         let done = |outcome| Done(Finished::Write(WriteStep::Written(outcome)));
-        Output::Task(Task::Write(write, patience, Box::new(done)))
+        Output::Task(Task::Write(write, max_delay, Box::new(done)))
     }
 }

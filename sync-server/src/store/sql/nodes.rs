@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Sql, name};
 use crate::limits::MAX_NODES;
 use crate::store::database::{Row, StoreError, sql};
-use crate::store::tables::{Handover, NodeId, Nodes, Peer, Survey, Tenure};
+use crate::store::tables::{Handover, NodeId, Nodes, Ownership, Peer, Scan};
 
 /// True of a room that should be running, and that no other live node has claimed since the fence
 /// `$3`.
@@ -36,11 +36,11 @@ impl Nodes for Sql {
         self.database.query(renew).map(drop)
     }
 
-    fn resign(&mut self) -> Result<(), StoreError> {
+    fn end_lease(&mut self) -> Result<(), StoreError> {
         self.database.query(sql!("DELETE FROM sync_nodes WHERE id = $1", self.node.0)).map(drop)
     }
 
-    fn survey(&mut self) -> Result<Survey, StoreError> {
+    fn scan(&mut self) -> Result<Scan, StoreError> {
         let node = self.node.0;
         let found = self.database.run(&[
             sql!(
@@ -65,29 +65,29 @@ impl Nodes for Sql {
                 node,
             ),
         ])?;
-        let [peers, awake, mail] = &found[..] else { return Err(StoreError::damaged()) };
+        let [peers, awake, posted_to] = &found[..] else { return Err(StoreError::damaged()) };
         let peer = |row: &Row| {
             Some(Peer { id: NodeId(row.integer(0).ok()?), address: row.text(1)?.to_owned() })
         };
         let room = |row: &Row| {
-            let tenure = Tenure { room: name(row)?, fence: row.count(1).ok()? };
-            Some((tenure, row.integer(2) == Ok(node)))
+            let ownership = Ownership { room: name(row)?, fence: row.count(1).ok()? };
+            Some((ownership, row.integer(2) == Ok(node)))
         };
-        Ok(Survey {
+        Ok(Scan {
             peers: peers.iter().filter_map(peer).collect(),
             awake: awake.iter().filter_map(room).collect(),
-            mail: mail.iter().filter_map(name).collect(),
+            posted_to: posted_to.iter().filter_map(name).collect(),
         })
     }
 
-    fn handovers(&mut self, rooms: &[Tenure]) -> Result<Vec<Handover>, StoreError> {
+    fn handovers(&mut self, rooms: &[Ownership]) -> Result<Vec<Handover>, StoreError> {
         let waiting = concat!(
             "SELECT CAST(CASE WHEN ",
             claimable!(),
             " THEN 1 ELSE 0 END AS BIGINT) FROM sync_rooms WHERE name = $2 AND ",
             unclaimed!()
         );
-        let ask = |it: &Tenure| sql!(waiting, self.node.0, it.room.as_str(), it.fence);
+        let ask = |it: &Ownership| sql!(waiting, self.node.0, it.room.as_str(), it.fence);
         let found = self.database.run(&Vec::from_iter(rooms.iter().map(ask)))?;
         let handover = |rows: &Vec<Row>| match rows.first().map(|row| row.integer(0)).transpose()? {
             None => Ok(Handover::Taken),
@@ -97,13 +97,13 @@ impl Nodes for Sql {
         found.iter().map(handover).collect()
     }
 
-    fn recall(&mut self, tenure: &Tenure) -> Result<bool, StoreError> {
+    fn recall(&mut self, ownership: &Ownership) -> Result<bool, StoreError> {
         let recall = concat!(
             "UPDATE sync_rooms SET owner = $1 WHERE name = $2 AND ",
             unclaimed!(),
             " RETURNING fence"
         );
-        let recall = sql!(recall, self.node.0, tenure.room.as_str(), tenure.fence);
+        let recall = sql!(recall, self.node.0, ownership.room.as_str(), ownership.fence);
         Ok(!self.database.query(recall)?.is_empty())
     }
 }

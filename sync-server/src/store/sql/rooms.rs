@@ -5,7 +5,7 @@ use sync_protocol::{Name, Tick};
 use super::{Sql, name};
 use crate::journal::Stored;
 use crate::store::database::{Row, StoreError, sql};
-use crate::store::tables::{Claim, Listed, Release, Rooms, Tenure};
+use crate::store::tables::{Claim, Listed, Ownership, Release, Rooms};
 
 /// A claim tries again when another node creates or gives up the room in the same instant.
 const CLAIM_ATTEMPTS: usize = 3;
@@ -28,8 +28,8 @@ impl Sql {
             self.node.0,
             options,
         ))?;
-        let (tenure, options) = (Tenure { room: room.clone(), fence: 1 }, options.to_owned());
-        Ok((!created.is_empty()).then_some(Claim::Granted { tenure, options, stored: None }))
+        let (ownership, options) = (Ownership { room: room.clone(), fence: 1 }, options.to_owned());
+        Ok((!created.is_empty()).then_some(Claim::Granted { ownership, options, stored: None }))
     }
 }
 
@@ -60,9 +60,9 @@ impl Rooms for Sql {
                 ),
             ])?;
             if let Some(row) = found.pop().unwrap_or_default().first() {
-                let tenure = Tenure { room: room.clone(), fence: row.count(0)? };
+                let ownership = Ownership { room: room.clone(), fence: row.count(0)? };
                 let options = row.text(1).ok_or_else(StoreError::damaged)?.to_owned();
-                return Ok(Claim::Granted { tenure, options, stored: self.read(room)? });
+                return Ok(Claim::Granted { ownership, options, stored: self.read(room)? });
             }
             let found = self.database.query(sql!(
                 "SELECT address, problem FROM sync_rooms LEFT JOIN sync_nodes ON id = owner
@@ -120,12 +120,12 @@ impl Rooms for Sql {
         Ok(found.first().and_then(|row| row.text(0)).map(str::to_owned))
     }
 
-    fn release(&mut self, tenure: &Tenure, release: &Release) -> Result<(), StoreError> {
+    fn release(&mut self, ownership: &Ownership, release: &Release) -> Result<(), StoreError> {
         let release = sql!(
             "UPDATE sync_rooms SET owner = $4, awake = $5, problem = $6
              WHERE name = $1 AND fence = $2 AND owner = $3",
-            tenure.room.as_str(),
-            tenure.fence,
+            ownership.room.as_str(),
+            ownership.fence,
             self.node.0,
             release.to.map(|node| node.0),
             release.awake,

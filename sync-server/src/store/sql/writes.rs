@@ -6,15 +6,15 @@ use sync_protocol::Name;
 use super::Sql;
 use crate::journal::Entry;
 use crate::store::database::{Row, Statement, StoreError, sql};
-use crate::store::tables::{Entries, NodeId, Tenure, Write};
+use crate::store::tables::{Entries, NodeId, Ownership, Write};
 
 impl Entries for Sql {
     fn write(&mut self, writes: &[Write]) -> Result<Vec<Result<(), StoreError>>, StoreError> {
-        let lock = |(tenure, _): &(Tenure, Entry)| {
+        let lock = |(ownership, _): &(Ownership, Entry)| {
             sql!(
                 "SELECT sequence FROM sync_rooms WHERE name = $1 AND fence = $2 AND owner = $3 {lock}",
-                tenure.room.as_str(),
-                tenure.fence,
+                ownership.room.as_str(),
+                ownership.fence,
                 self.node.0,
             )
         };
@@ -30,8 +30,9 @@ impl Entries for Sql {
             verdicts.push(sequences.map(|sequences| {
                 // An entry comes twice when the answer to its commit was lost.
                 let entries = write.entries.iter().zip(sequences);
-                for ((tenure, entry), _) in entries.filter(|((_, new), old)| new.sequence > *old) {
-                    add_entry(&mut statements, self.node, tenure.room.as_str(), entry);
+                for ((ownership, entry), _) in entries.filter(|((_, new), old)| new.sequence > *old)
+                {
+                    add_entry(&mut statements, self.node, ownership.room.as_str(), entry);
                 }
                 statements.extend(write.posts.iter().map(|(to, it)| post(to, it)));
             }));

@@ -136,9 +136,7 @@ impl Cluster {
                 }
                 node::Output::Stop(room, stop) => process.rooms.get_mut(&room).unwrap().stop(stop),
                 node::Output::Hurry(room) => process.rooms.get_mut(&room).unwrap().hurry(),
-                node::Output::Letters(room) => {
-                    process.rooms.get_mut(&room).unwrap().handle_letters()
-                }
+                node::Output::Posts(room) => process.rooms.get_mut(&room).unwrap().handle_posts(),
                 node::Output::Peers(_) => {}
                 node::Output::Drained(outcome) => process.drained = Some(outcome),
                 node::Output::Stopped(outcome) => process.stopped = Some(outcome),

@@ -291,7 +291,7 @@ fn a_command_that_panics_takes_no_other_command_of_its_tick_with_it() {
 }
 
 #[test]
-fn an_orderly_stop_first_gives_the_host_its_last_mail() {
+fn an_orderly_stop_first_gives_the_host_its_last_posts() {
     let mut cluster = Cluster::new(9);
     let node = cluster.start("east", QUIET);
     cluster.open(node, &["a"]);

@@ -1,4 +1,4 @@
-//! Finds the rooms that should be running or have mail, and that no other live node has.
+//! Finds the rooms that should be running or have posts, and that no other live node has.
 
 use std::time::Instant;
 
@@ -9,32 +9,32 @@ use super::io::{Done, Finished, Output};
 use crate::StoreError;
 use crate::host::room::Creation;
 use crate::host::task::Task;
-use crate::limits::SURVEY_INTERVAL;
-use crate::store::{Lane, Peer, Release, Survey, Tables};
+use crate::limits::SCAN_INTERVAL;
+use crate::store::{Lane, Peer, Release, Scan, Tables};
 
 impl<G: Game> Node<G> {
-    pub(super) fn start_survey(&mut self, now: Instant) {
-        if self.survey.start(now) {
-            let done = |survey| Done(Finished::Surveyed(survey));
-            self.outputs.push_back(Output::Task(Task::query(Lane::Leases, |it| it.survey(), done)));
+    pub(super) fn start_scan(&mut self, now: Instant) {
+        if self.scan.start(now) {
+            let done = |scan| Done(Finished::Scanned(scan));
+            self.outputs.push_back(Output::Task(Task::query(Lane::Leases, |it| it.scan(), done)));
         }
     }
 
-    pub(super) fn handle_survey(&mut self, now: Instant, survey: Result<Survey, StoreError>) {
-        self.survey.finish(now + SURVEY_INTERVAL);
+    pub(super) fn handle_scan(&mut self, now: Instant, scan: Result<Scan, StoreError>) {
+        self.scan.finish(now + SCAN_INTERVAL);
         // A store that fails is reported by the writes and the renewals.
-        let Ok(Survey { peers, awake, mail }) = survey else { return };
+        let Ok(Scan { peers, awake, posted_to }) = scan else { return };
         self.note_peers(peers);
-        for room in mail {
+        for room in posted_to {
             if self.wake(&room, Creation::Usual) {
-                self.outputs.push_back(Output::Letters(room));
+                self.outputs.push_back(Output::Posts(room));
             }
         }
-        for (tenure, is_own) in awake {
+        for (ownership, is_own) in awake {
             // A room that was handed to this node and cannot run here is left to the others.
-            if !self.wake(&tenure.room, Creation::Never) && is_own {
+            if !self.wake(&ownership.room, Creation::Never) && is_own {
                 let release = Release { awake: true, ..Release::default() };
-                let release = move |tables: &mut dyn Tables| tables.release(&tenure, &release);
+                let release = move |tables: &mut dyn Tables| tables.release(&ownership, &release);
                 let task = Task::query(Lane::Leases, release, |_| Done(Finished::Nothing));
                 self.outputs.push_back(Output::Task(task));
             }

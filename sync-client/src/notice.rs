@@ -28,6 +28,11 @@ pub enum Notice<E> {
     Confirmed { tick: Tick, checksum: Checksum },
     /// The world differed from the server's.
     Desync(Desync),
+    /// `step` finished the match in this tick, with this result. The view shows that tick, unless the
+    /// client came too late, and the next poll fails with
+    /// [`Cause::Finished`](sync_protocol::Cause::Finished).
+    #[non_exhaustive]
+    Finished { tick: Tick, result: E },
     /// The connection failed or could not be made, and the client will try again.
     #[non_exhaustive]
     Reconnecting { reason: Reason },

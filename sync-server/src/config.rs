@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serialize};
 use sync_protocol::limits::MAX_PLAYERS;
-use sync_protocol::{Game, Mode, TickRate, Timeouts};
+use sync_protocol::{Game, Mode, Speed, TickRate, Timeouts};
 
 use crate::limits::{DEFAULT_MAX_PLAYERS, DEFAULT_MAX_SPECTATORS};
 
@@ -45,9 +45,18 @@ pub struct RoomConfig {
     pub(crate) checkpoint_interval: Duration,
     pub(crate) max_restarts: u32,
     pub(crate) own_thread: bool,
+    // The first release refuses a stored room with a key that it does not know.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) min_speed: Speed,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) still_when_empty: bool,
     /// The store is in memory, and serves only to restart the room after a fault.
     #[serde(skip)]
     pub(crate) volatile: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 fn seats<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
@@ -76,6 +85,8 @@ impl Default for RoomConfig {
             checkpoint_interval: Duration::from_secs(10),
             max_restarts: 3,
             own_thread: false,
+            min_speed: Speed::NORMAL,
+            still_when_empty: false,
             volatile: false,
         }
     }
@@ -174,6 +185,20 @@ impl RoomConfig {
     /// Whether the room has a thread to itself, so that its steps delay no other: no unless set.
     pub fn own_thread(self, own_thread: bool) -> Self {
         Self { own_thread, ..self }
+    }
+
+    /// How far the room slows down for a player who lags, as a share of the speed that `step` has
+    /// set: not at all unless set. Such a room refuses clients of the first release, which cannot
+    /// follow its pace.
+    #[doc(alias = "time dilation")]
+    pub fn min_speed(self, min_speed: Speed) -> Self {
+        Self { min_speed, ..self }
+    }
+
+    /// Whether the room's clock stands while no client is connected: no unless set. A tick then runs
+    /// only for a command or a change of seat.
+    pub fn still_when_empty(self, still_when_empty: bool) -> Self {
+        Self { still_when_empty, ..self }
     }
 
     pub(crate) fn mode_for<G: Game>(&self) -> Mode {

@@ -28,7 +28,7 @@ show! {
     Certificate {}
     EncodedSnapshot {}
     Gate {}
-    JoinRequest { room, name, address }
+    JoinRequest { room, name, address, account }
     Migrations {}
     Origin {}
     Reply<T: Sized> {}

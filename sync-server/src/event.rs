@@ -56,7 +56,8 @@ pub enum RoomEvent {
     StoreFailed { error: StoreError },
     /// The room is being stored again.
     StoreRecovered,
-    /// A post does not decode in this build, or the host's hook panicked. It stays in the store.
+    /// A post or a match's result does not decode in this build, or the host's hook panicked on it.
+    /// It stays in the store.
     #[non_exhaustive]
     PostSetAside { error: String },
     /// The game panicked.
@@ -68,6 +69,9 @@ pub enum RoomEvent {
     /// The room cannot start, or has used up its restarts.
     #[non_exhaustive]
     Failed { problem: String },
+    /// `step` finished the match in this tick.
+    #[non_exhaustive]
+    Finished { tick: Tick },
     /// The room has stopped.
     #[non_exhaustive]
     Closed { reason: Reason },
@@ -141,6 +145,7 @@ impl fmt::Display for RoomEvent {
                 write!(f, "tick {tick}: dropped a command of {sender} that makes the game panic")
             }
             Self::Failed { problem } => write!(f, "failed: {problem}"),
+            Self::Finished { tick } => write!(f, "tick {tick}: the match is over"),
             Self::Closed { reason } => write!(f, "closed: {reason}"),
         }
     }

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 
 use bytes::Bytes;
 use sync_protocol::wire::{Build, Hello, Role};
-use sync_protocol::{Game, Name, Reason};
+use sync_protocol::{Account, Game, Name, Reason};
 
 /// Reads a client's first message and refuses a build that would not simulate like this one.
 #[doc(alias = "handshake")]
@@ -25,14 +25,16 @@ impl Gate {
         // A socket for both IPv4 and IPv6 shows the clients of the first as `::ffff:a.b.c.d`.
         let mut address = address;
         address.set_ip(address.ip().to_canonical());
-        Ok(JoinRequest { hello, address })
+        Ok(JoinRequest { hello, address, account: None })
     }
 }
 
 /// A client with a matching build that asks to enter a room.
+#[derive(Clone)]
 pub struct JoinRequest {
     pub(crate) hello: Hello,
     address: SocketAddr,
+    account: Option<Account>,
 }
 
 impl JoinRequest {
@@ -64,5 +66,30 @@ impl JoinRequest {
     /// Whether it claims a seat that it had. The room checks the claim.
     pub fn is_resuming(&self) -> bool {
         matches!(self.hello.role, Role::Resume(_))
+    }
+
+    /// Whether it has been in this room before, as a player or as a spectator. Create no room for
+    /// such a client, or a match that has ended would come back.
+    pub fn is_reconnecting(&self) -> bool {
+        self.is_resuming() || self.hello.have.is_some()
+    }
+
+    /// Who the host has found it to be.
+    pub fn account(&self) -> Option<&Account> {
+        self.account.as_ref()
+    }
+
+    /// Says who it is, once its credentials have been checked. An account has one seat in a room,
+    /// which it gets from any machine, and a later login replaces an earlier one.
+    #[must_use]
+    pub fn with_account(self, account: Account) -> Self {
+        Self { account: Some(account), ..self }
+    }
+
+    /// Replaces the name that it claims, which is the one that `step` sees.
+    #[must_use]
+    pub fn with_name(mut self, name: Name) -> Self {
+        self.hello.name = name;
+        self
     }
 }

@@ -61,7 +61,8 @@ pub use event::RoomEvent;
 pub use gate::JoinRequest;
 #[doc(inline)]
 pub use host::{
-    HostMessage, Reply, RequestError, RoomInfo, RoomState, ServerHandle, StartError, StopError,
+    HostMessage, MatchResult, Reply, RequestError, RoomInfo, RoomState, ServerHandle, StartError,
+    StopError,
 };
 pub use journal::{Migrations, PreviousBuild};
 pub use server::{DEFAULT_ADDRESS, Server, ServerBuilder};

@@ -29,7 +29,7 @@ pub const DEFAULT_MAX_STORED_ROOMS: usize = 100_000;
 /// With more handshakes than this under way, a client must first prove that its address is its own.
 pub(crate) const UNVALIDATED_HANDSHAKES: usize = 64;
 
-/// The time from a client's first packet to the join hook's answer.
+/// The time from a client's first packet to the answer of the join hooks.
 pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// What a client may send that the server has not read yet.
@@ -131,6 +131,24 @@ pub const RESTART_WINDOW: Duration = Duration::from_secs(600);
 
 /// How long a new player's welcome waits for their seat to be stored.
 pub const MAX_WELCOME_DELAY: Duration = Duration::from_secs(2);
+
+/// How long players wait for the result of their match to be stored, before they are told anyway.
+pub const MAX_RESULT_DELAY: Duration = Duration::from_secs(10);
+
+/// How long the hook that loads a room's starting world may take.
+pub const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
+
+/// How long a connection that ends on purpose is kept, so that the client gets its last ticks.
+pub const GOODBYE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How often a room that slows down for its slowest player adjusts its speed.
+pub(crate) const THROTTLE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// By how many percent it then slows down, if that player is not gaining.
+pub(crate) const SLOWDOWN_PERCENT: u16 = 5;
+
+/// By how many percent it speeds up, if nobody lags.
+pub(crate) const SPEEDUP_PERCENT: u16 = 1;
 
 /// The size at which a room's log of inputs is replaced by a checkpoint, due or not.
 pub const MAX_LOG_BYTES: usize = 8 << 20;

@@ -7,7 +7,7 @@ use std::{fmt, io};
 
 use snapshot_core::Changes;
 use sync_protocol::limits::MAX_CREDENTIALS_BYTES;
-use sync_protocol::{Game, Mode, PlayerId, Reason, Tick};
+use sync_protocol::{Game, Mode, PlayerId, Reason, Speed, Tick};
 use web_time::Instant;
 
 use self::driver::Driver;
@@ -129,6 +129,17 @@ impl<G: Game> Client<G> {
         self.driver.session.player()
     }
 
+    /// How fast the room ticks, as far as the client knows.
+    pub fn speed(&self) -> Speed {
+        self.driver.session.speed()
+    }
+
+    /// Whether the room is paused. The view then shows its last tick, no input is asked for, and
+    /// commands still run.
+    pub fn is_paused(&self) -> bool {
+        self.driver.session.is_paused()
+    }
+
     /// The counters and measurements so far.
     pub fn stats(&self) -> Stats {
         self.driver.session.stats()
@@ -139,6 +150,12 @@ impl<G: Game> Client<G> {
         self.driver.session.command(command)?;
         self.driver.flush();
         Ok(())
+    }
+
+    /// Replaces the credentials that a reconnect shows, as when a ticket is about to expire. The
+    /// server refuses more than [`MAX_CREDENTIALS_BYTES`].
+    pub fn set_credentials(&mut self, credentials: impl Into<Vec<u8>>) {
+        self.driver.session.set_credentials(credentials);
     }
 
     /// How many commands are not known to have run.

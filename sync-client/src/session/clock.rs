@@ -7,7 +7,7 @@
 use std::time::Duration;
 
 use sync_protocol::wire::Stamp;
-use sync_protocol::{Tick, TickRate};
+use sync_protocol::{Speed, Tick, TickRate};
 use web_time::Instant;
 
 use super::pacer::Pacer;
@@ -22,7 +22,10 @@ const ROUND_TRIP_GAIN: f64 = 1.0 / 16.0;
 
 pub(super) struct Clock {
     rate: TickRate,
+    speed: Speed,
     started: Instant,
+    /// When the speed last changed, and how many ticks had passed by then.
+    changed: (Instant, f64),
     /// Positions count from the first tick seen, so they keep their fractions at any tick.
     anchor: Option<Tick>,
     send: Pacer,
@@ -37,7 +40,9 @@ impl Clock {
     pub(super) fn new(rate: TickRate, now: Instant) -> Self {
         Self {
             rate,
+            speed: Speed::NORMAL,
             started: now,
+            changed: (now, 0.0),
             anchor: None,
             send: Pacer::new(rate, OUTLIERS),
             arrive: Pacer::new(rate, 1.0 - OUTLIERS),
@@ -45,6 +50,23 @@ impl Clock {
             poll_gap: 1.0,
             round_trip: None,
         }
+    }
+
+    /// Goes on at another speed without a jump in what is shown.
+    pub(super) fn set_speed(&mut self, now: Instant, speed: Speed) {
+        let round_trip_before = self.ticks(self.round_trip());
+        self.poll_gap *= f64::from(speed.get()) / f64::from(self.speed.get());
+        (self.changed, self.speed) = ((now, self.local(now)), speed);
+        // Inputs lead by a round trip, which now spans more or fewer ticks. Too long a lead does no
+        // harm while it shrinks, but too short a one makes them late.
+        let further = self.ticks(self.round_trip()) - round_trip_before;
+        self.send.shift(-further, further > 0.0);
+    }
+
+    /// Measures anew, after the room's clock has stood still.
+    pub(super) fn restart(&mut self) {
+        let fresh = Self::new(self.rate, self.started);
+        (self.anchor, self.send, self.arrive) = (None, fresh.send, fresh.arrive);
     }
 
     pub(super) fn stamp(&self, now: Instant) -> Stamp {
@@ -67,7 +89,7 @@ impl Clock {
     ) {
         let Some(Stamp(echo)) = echo else { return };
         let seconds = f64::from(self.stamp(arrived).0.wrapping_sub(echo) as i16) / 1000.0;
-        let offset = self.offset(arrived, tick) - seconds * f64::from(self.rate.get());
+        let offset = self.offset(arrived, tick) - seconds * self.ticks_per_second();
         (0..ticks).for_each(|_| self.send.sample(offset));
         let round_trip = self.round_trip.get_or_insert(seconds);
         *round_trip += (seconds - *round_trip) * ROUND_TRIP_GAIN;
@@ -117,11 +139,17 @@ impl Clock {
     }
 
     fn local(&self, time: Instant) -> f64 {
-        self.ticks(time.saturating_duration_since(self.started))
+        let (at, ticks) = self.changed;
+        ticks + self.ticks(time.saturating_duration_since(at))
+            - self.ticks(at.saturating_duration_since(time))
     }
 
     fn ticks(&self, duration: Duration) -> f64 {
-        duration.as_secs_f64() * f64::from(self.rate.get())
+        duration.as_secs_f64() * self.ticks_per_second()
+    }
+
+    fn ticks_per_second(&self) -> f64 {
+        f64::from(self.rate.get()) * f64::from(self.speed.get()) / f64::from(Speed::NORMAL.get())
     }
 }
 

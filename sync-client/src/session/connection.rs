@@ -6,18 +6,20 @@ use std::time::Duration;
 use bytes::Bytes;
 use sync_protocol::limits::PULSE_INTERVAL;
 use sync_protocol::wire::{ClientDatagram, Terms, Welcome};
-use sync_protocol::{Cause, Game, Mode, Reason, Tick};
+use sync_protocol::{Cause, Game, Mode, Reason, Speed, Tick};
 use web_time::Instant;
 
 use super::clock::Clock;
 use super::inputs::Inputs;
 use super::output::{Output, Results};
 use super::replication::{Poll, Replication};
-use crate::ClientConfig;
+use crate::{ClientConfig, Status};
 
 pub(super) struct Connection {
     terms: Terms,
     clock: Clock,
+    /// The room's speed, or nothing while it is paused.
+    pace: Option<Speed>,
     /// Nothing for a spectator.
     inputs: Option<Inputs>,
     /// States come less often than frames, so a spectator answers each and is otherwise quiet.
@@ -33,6 +35,7 @@ impl Connection {
         Self {
             terms,
             clock: Clock::new(G::TICK_RATE, now),
+            pace: Some(Speed::NORMAL),
             inputs: welcome.player.map(Inputs::new),
             only_answers: welcome.mode == Mode::State && welcome.player.is_none(),
             heard: now,
@@ -43,6 +46,17 @@ impl Connection {
 
     pub(super) fn inputs(&self) -> Option<&Inputs> {
         self.inputs.as_ref()
+    }
+
+    pub(super) fn pace(&self) -> Option<Speed> {
+        self.pace
+    }
+
+    pub(super) fn set_pace(&mut self, now: Instant, pace: Option<Speed>) {
+        if std::mem::replace(&mut self.pace, pace).is_none() {
+            self.clock.restart();
+        }
+        pace.into_iter().for_each(|speed| self.clock.set_speed(now, speed));
     }
 
     pub(super) fn read_datagram<G: Game>(
@@ -72,7 +86,12 @@ impl Connection {
         let ((received, gap), live) = (mode.received(), mode.is_live());
         let playing = self.inputs().is_none_or(|inputs| inputs.first().is_some());
         self.clock.advance(now, config, live && playing);
-        let fresh = match (self.inputs.as_mut().filter(|_| live), self.clock.input_due()) {
+        let due = match self.pace {
+            Some(_) => self.clock.input_due(),
+            // A paused room takes no input, but for the one that seats a player.
+            None => (mode.status(self.inputs()) == Status::Entering).then(|| received + 1),
+        };
+        let fresh = match (self.inputs.as_mut().filter(|_| live), due) {
             (Some(inputs), Some(due)) => inputs.take(due, received, input)?,
             _ => false,
         };
@@ -103,7 +122,11 @@ impl Connection {
     ) -> Result<(), Reason> {
         out.stats.round_trip = self.clock.round_trip();
         let (clock, own) = (&mut self.clock, self.inputs.as_ref());
-        let shown = mode.advance(Poll { clock, own, config, in_budget }, out)?;
+        let poll = Poll { clock, own, config, in_budget };
+        let shown = match self.pace {
+            Some(_) => mode.advance(poll, out)?,
+            None => mode.play_out(poll, true, out).map(|_| None)?,
+        };
         if let Some(own) = &mut self.inputs {
             if let Some(shown) = shown {
                 out.stats.input_delay = own.newest().map_or(0, |newest| newest.since(shown));
@@ -111,6 +134,18 @@ impl Connection {
             own.forget_through(mode.settled());
         }
         Ok(())
+    }
+
+    /// As [`Replication::play_out`], after a goodbye.
+    pub(super) fn play_out<G: Game>(
+        &mut self,
+        mode: &mut dyn Replication<G>,
+        (config, in_budget): (&ClientConfig, &mut dyn FnMut() -> bool),
+        rewind: bool,
+        out: &mut Results<G>,
+    ) -> Result<bool, Reason> {
+        let (clock, own) = (&mut self.clock, self.inputs.as_ref());
+        mode.play_out(Poll { clock, own, config, in_budget }, rewind, out)
     }
 }
 

@@ -45,6 +45,12 @@ impl Pacer {
         }
     }
 
+    /// Adds `change` to every sample. With `at_once` the offset moves too, and otherwise it follows.
+    pub(super) fn shift(&mut self, change: f64, at_once: bool) {
+        let offset = self.offset.iter_mut().filter(|_| at_once);
+        self.samples.iter_mut().chain(&mut self.sorted).chain(offset).for_each(|it| *it += change);
+    }
+
     /// Forgets the offset, so that the next [`steer`](Self::steer) goes straight to its target.
     pub(super) fn release(&mut self) {
         self.offset = None;

@@ -77,6 +77,11 @@ impl<G: Game> Replica<G> {
         self.mode_mut().interrupt(out);
     }
 
+    /// Whether a snapshot has arrived, and is being loaded.
+    pub(super) fn is_loading(&self) -> bool {
+        self.loading.is_some()
+    }
+
     pub(super) fn load(&mut self, bytes: Bytes, out: &mut Results<G>) -> Result<(), Reason> {
         if self.loading.is_some() {
             return Err(unasked_snapshot());

@@ -68,6 +68,16 @@ pub(super) trait Replication<G: Game> {
     /// Brings the view to the present. Returns the tick that is shown, unless it is catching up.
     fn advance(&mut self, poll: Poll<'_>, out: &mut Results<G>) -> Result<Option<Tick>, Reason>;
 
+    /// In place of `advance` while no tick follows those that have arrived: plays them all, without
+    /// the clock. With `rewind`, the view gives up any prediction beyond them. Returns whether it is
+    /// done.
+    fn play_out(
+        &mut self,
+        poll: Poll<'_>,
+        rewind: bool,
+        out: &mut Results<G>,
+    ) -> Result<bool, Reason>;
+
     /// The tick up to which it has no more use for the player's inputs.
     fn settled(&self) -> Tick;
 }

@@ -31,7 +31,7 @@ impl Admin {
         let (answer, mut rest) = self.call().map_err(unreachable)?;
         let answer = match (answer, &self.request) {
             (Answer::Error(error), _) => return Err(CliError::Refused(error)),
-            (Answer::Save(bytes), Request::Dump { file, .. }) => {
+            (Answer::Save(bytes), Request::Dump { file, .. } | Request::Save { file, .. }) => {
                 let wrong = |error: io::Error| CliError::File(file.clone(), error.to_string());
                 write_save(rest, bytes, file).map_err(wrong)?;
                 Answer::Save(bytes)
@@ -79,9 +79,11 @@ impl Admin {
             Answer::Rooms(rooms) => rooms.iter().try_for_each(|room| print_room(room, out)),
             Answer::Players(players) if players.is_empty() => writeln!(out, "no players"),
             Answer::Players(players) => players.iter().try_for_each(|seat| {
-                let PlayerInfo { player, name, connected } = seat;
+                let PlayerInfo { player, name, connected, account } = seat;
                 let state = if *connected { "connected" } else { "held" };
-                writeln!(out, "{:>4}  {state:<9}  {:?}", player.get(), name.as_str())
+                let account = account.as_ref().map(|it| format!("  account {:?}", it.as_str()));
+                let (number, account) = (player.get(), account.unwrap_or_default());
+                writeln!(out, "{number:>4}  {state:<9}  {:?}{account}", name.as_str())
             }),
         }
     }

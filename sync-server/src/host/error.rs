@@ -90,6 +90,9 @@ pub enum RequestError {
     /// A transport can accept no more clients, for this reason, so the server has stopped.
     #[error("a transport has failed: {0}")]
     Transport(String),
+    /// A saved match is not one that this build can resume, for this reason.
+    #[error("the match cannot be resumed: {0}")]
+    BadSave(String),
 }
 
 impl RequestError {
@@ -108,9 +111,12 @@ impl RequestError {
             Self::Failed(_) => Reason::new(Cause::RoomClosed, "it has failed"),
             Self::Stopped | Self::Transport(_) => Cause::ShuttingDown.into(),
             Self::Store(error @ StoreError::Fenced) => Reason::new(Cause::Unavailable, error),
-            Self::Exists | Self::Store(_) | Self::Panicked(_) | Self::Alone | Self::Kept { .. } => {
-                Cause::Unavailable.into()
-            }
+            Self::BadSave(_)
+            | Self::Exists
+            | Self::Store(_)
+            | Self::Panicked(_)
+            | Self::Alone
+            | Self::Kept { .. } => Cause::Unavailable.into(),
         }
     }
 }

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use serde::{Deserialize, Serialize};
 use snapshot_core::World;
 use sync_protocol::wire::encode_command;
-use sync_protocol::{Cause, Game, Name, PlayerId, Reason, Tick};
+use sync_protocol::{Cause, Game, Name, PlayerId, Reason, SavedMatch, Tick};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::time::timeout;
@@ -17,11 +17,12 @@ use tokio::time::timeout;
 use super::driver::{Directory, REACH_ATTEMPTS, Request, RoomSender, Share, catch_blocking, lock};
 use super::error::RequestError;
 use super::room::{Creation, RoomStatus, Stop};
-use crate::RoomConfig;
+use crate::journal::{RestoreError, Source};
 use crate::limits::LINK_TIMEOUT;
 use crate::panics::catch;
 use crate::room::{PlayerInfo, Room};
 use crate::store::{Listed, Write};
+use crate::{Migrations, RoomConfig};
 
 /// Reaches the rooms of a [`Server`](crate::Server) from any thread. Clones share it.
 ///
@@ -152,18 +153,42 @@ impl<G: Game> ServerHandle<G> {
 
     /// Creates a room with its own settings and world, and answers once it is stored. The settings
     /// stay with it, except the timeouts, which are the server's.
+    ///
+    /// The room starts at tick zero, and numbers its players from zero as they join. To carry on a
+    /// match that has been played, with its tick and seats, use [`resume`](Self::resume).
     pub fn create(&self, room: &Name, config: RoomConfig, world: World) -> Reply<()> {
         let room = room.clone();
-        self.ask(|it| async move {
-            match it.directory.open(&room, Creation::Only(Box::new((config, world))))? {
-                (sender, true) => sender.started().await?,
-                (_, false) => return Err(RequestError::Exists),
-            }
-            it.link([room]).await
-        })
+        self.ask(|it| async move { it.create(room, Some(config), Source::New(world)).await })
     }
 
-    /// Disconnects a room's clients, and removes it and its posts from the store.
+    /// As [`create`](Self::create), for a room that carries on a saved match. Each seat waits for its
+    /// account, or else its token, however long that takes. A match that another version of the game
+    /// saved goes through [`Migrations::on_upgrade`](crate::Migrations::on_upgrade).
+    pub fn resume(&self, room: &Name, config: RoomConfig, saved: SavedMatch) -> Reply<()> {
+        let room = room.clone();
+        self.ask(|it| async move { it.resume(room, Some(config), |_| Ok(saved)).await })
+    }
+
+    /// The match in a room, as it is between two ticks. The room plays on.
+    pub fn save(&self, room: &Name) -> Reply<SavedMatch> {
+        let room = room.clone();
+        self.ask(|it| async move { it.save(&room, |saved, _| saved).await })
+    }
+
+    /// As [`resume`](Self::resume), from a file and with the server's settings and migrations.
+    #[cfg(feature = "cli")]
+    pub(crate) fn resume_file(&self, room: Name, path: std::path::PathBuf) -> Reply<()> {
+        self.ask(|it| async move { it.resume(room, None, move |it| it.load_match(&path)).await })
+    }
+
+    /// As [`save`](Self::save), as the bytes of a file with the server's game version.
+    #[cfg(feature = "cli")]
+    pub(crate) fn save_bytes(&self, room: Name) -> Reply<Vec<u8>> {
+        let encode = |saved: SavedMatch, it: &Migrations| it.saver().to_bytes(saved.world());
+        self.ask(|it| async move { it.save(&room, encode).await })
+    }
+
+    /// Removes a room and its posts from the store. Its clients first get every tick that ran.
     pub fn delete(&self, room: &Name) -> Reply<()> {
         let room = room.clone();
         self.ask(|it| async move {
@@ -265,6 +290,47 @@ impl<G: Game> Inner<G> {
             }
         }
         Err(RequestError::unloaded())
+    }
+
+    async fn create(
+        &self,
+        room: Name,
+        config: Option<RoomConfig>,
+        source: Source,
+    ) -> Result<(), RequestError> {
+        match self.directory.open(&room, Creation::Only(Box::new((config, source))))? {
+            (sender, true) => sender.started().await?,
+            (_, false) => return Err(RequestError::Exists),
+        }
+        self.link([room]).await
+    }
+
+    /// The match is checked before the room is created, so that a bad one leaves no failed room.
+    async fn resume(
+        &self,
+        room: Name,
+        config: Option<RoomConfig>,
+        load: impl FnOnce(&Migrations) -> Result<SavedMatch, RestoreError> + Send + 'static,
+    ) -> Result<(), RequestError> {
+        let settings = self.directory.shared.settings.clone();
+        let adopt = move || settings.migrations.adopt(&*settings.game, load(&settings.migrations)?);
+        let saved =
+            catch_blocking(adopt).await.and_then(|it| it.map_err(|error| error.to_string()));
+        self.create(room, config, Source::Saved(saved.map_err(RequestError::BadSave)?)).await
+    }
+
+    /// Copies the world, and passes the match to `then`, off the room's thread.
+    async fn save<T: Send + 'static>(
+        &self,
+        room: &Name,
+        then: impl FnOnce(SavedMatch, &Migrations) -> T + Send + 'static,
+    ) -> Result<T, RequestError> {
+        let (image, record) = self.call(room, |room| (room.image(), room.match_record())).await?;
+        let settings = self.directory.shared.settings.clone();
+        let save = move || {
+            then(SavedMatch::from_parts(image.world().clone(), record), &settings.migrations)
+        };
+        catch_blocking(save).await.map_err(RequestError::Panicked)
     }
 
     async fn link(&self, rooms: impl IntoIterator<Item = Name>) -> Result<(), RequestError> {

@@ -25,7 +25,7 @@ pub(crate) use meter::Meter;
 pub(crate) use meter::Sample;
 pub use node::Node;
 pub use room::HostedRoom;
-pub use settings::{HostMessage, Settings};
+pub use settings::{HostMessage, MatchResult, Settings};
 pub use task::Task;
 
 pub use crate::store::{Lane, NodeId, Ownership, Peer, Tables, Write};

@@ -5,9 +5,11 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use sync_protocol::{Game, Name};
+use sync_protocol::{Game, Name, Reason, SavedMatch, Tick};
 
 use super::meter::{Meter, Sample};
+use super::task::Pending;
+use crate::config::Keys;
 use crate::limits::{
     DEFAULT_MAX_CONNECTIONS, DEFAULT_MAX_HANDSHAKES, DEFAULT_MAX_ROOMS, DEFAULT_MAX_STORED_ROOMS,
     DEFAULT_SNAPSHOT_RATE,
@@ -26,6 +28,21 @@ pub struct HostMessage<C> {
     pub message: C,
 }
 
+/// How a match has ended, by [`Step::finish`](sync_protocol::Step::finish).
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct MatchResult<E> {
+    /// Where it was played.
+    pub room: Name,
+    /// Its last tick. A result that comes again after a crash has the same room and tick.
+    pub tick: Tick,
+    /// What `step` finished it with.
+    pub result: E,
+}
+
+type Authenticate = dyn Fn(JoinRequest) -> Pending<Result<JoinRequest, Reason>> + Send + Sync;
+type LoadRoom = dyn Fn(Name) -> Pending<Result<Option<SavedMatch>, Reason>> + Send + Sync;
+type OnFinish<E> = dyn Fn(MatchResult<E>) + Send + Sync;
 type Admit = dyn Fn(&JoinRequest) -> Result<(), String> + Send + Sync;
 type Observe = dyn Fn(&Name, &RoomEvent) + Send + Sync;
 type Receive<C> = dyn Fn(HostMessage<C>) + Send + Sync;
@@ -45,6 +62,9 @@ pub struct Settings<G: Game> {
     pub(crate) snapshot_rate: NonZeroU64,
     pub(crate) replays: Option<PathBuf>,
     pub(crate) panics: Option<PathBuf>,
+    pub(crate) authenticate: Option<Box<Authenticate>>,
+    pub(crate) load_room: Option<Arc<LoadRoom>>,
+    pub(crate) on_finish: Option<Box<OnFinish<G::Event>>>,
     pub(crate) admit: Option<Arc<Admit>>,
     pub(crate) observe: Option<Box<Observe>>,
     pub(crate) receive: Option<Box<Receive<G::Command>>>,
@@ -67,6 +87,9 @@ impl<G: Game> Settings<G> {
             snapshot_rate: const { NonZeroU64::new(DEFAULT_SNAPSHOT_RATE).unwrap() },
             replays: None,
             panics: None,
+            authenticate: None,
+            load_room: None,
+            on_finish: None,
             admit: None,
             observe: None,
             receive: None,
@@ -78,7 +101,11 @@ impl<G: Game> Settings<G> {
     pub(super) fn config(&self, room: &Name, stored: &str) -> serde_json::Result<RoomConfig> {
         let mut config = match self.permanent.get(room) {
             Some(config) => config.clone().linger(std::time::Duration::MAX).keep(true),
-            None => self.room.overlay(serde_json::from_str(stored)?)?,
+            None => match serde_json::from_str::<Keys>(stored)? {
+                own if own.is_empty() => self.room.clone(),
+                // A room's own settings leave out the later keys that have their defaults.
+                own => RoomConfig::default().timeouts(self.room.timeouts).overlay(own)?,
+            },
         };
         config.volatile = !self.store.is_durable();
         config.keep &= !config.volatile || self.permanent.contains_key(room);

@@ -1,5 +1,6 @@
 //! The slow work that a state machine hands to its driver.
 
+use std::pin::Pin;
 use std::time::Duration;
 
 use crate::store::{Lane, Tables, Write};
@@ -7,6 +8,9 @@ use crate::{StoreError, panics};
 
 type Query<D> = Box<dyn FnOnce(&mut dyn Tables) -> Result<D, StoreError> + Send>;
 type Answer<T, D> = Box<dyn FnOnce(T) -> D + Send>;
+
+/// What one of the host's async hooks returns.
+pub type Pending<T> = Pin<Box<dyn Future<Output = T> + Send>>;
 
 /// Work that ends in a `D`, which the driver passes back to the machine. Tasks may end in any
 /// order, and one that fails may have taken effect all the same.
@@ -17,6 +21,8 @@ pub enum Task<D> {
     Write(Write, Duration, Answer<Result<(), StoreError>, D>),
     /// Run this on a thread that may block. It does not panic.
     Compute(Box<dyn FnOnce() -> D + Send>),
+    /// Await this for at most this long. If it panics or takes longer, call the function with why.
+    Await(Pending<D>, Duration, Answer<String, D>),
 }
 
 impl<D: 'static> Task<D> {

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, Saver};
-use sync_protocol::wire::{Epoch, Request, encode_command};
-use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, Tick};
+use sync_protocol::wire::{Epoch, encode_command};
+use sync_protocol::{Cause, Game, Mode, Reason, Tick};
 
 use super::entry::{Checkpoint, CheckpointJob, Draft, Entry, Post};
 use super::format::{self, Record, State};
@@ -39,10 +39,10 @@ pub struct Journal<G: Game> {
     drafted: Instant,
     last_checkpoint: LastCheckpoint,
     compaction: Compaction,
-    /// The first player number that a crash would give out again.
-    stored_next_player: Option<PlayerId>,
-    /// Messages that wait until their client's seat is stored, or else until this tick.
-    held: BTreeMap<ConnectionId, (Tick, Vec<Bytes>)>,
+    /// How many of the room's claims of a seat would outlast a crash.
+    stored_claims: u64,
+    /// Messages that wait until their client's seat is stored, or else until this time.
+    held: BTreeMap<ConnectionId, (Instant, Vec<Bytes>)>,
     outputs: VecDeque<Output<G>>,
 }
 
@@ -98,6 +98,7 @@ impl<G: Game> Journal<G> {
         if let unreadable @ 1.. = room.restore_seats(now, restored.roster) {
             return Err(RestoreError::Commands(unreadable));
         }
+        room.expect_storage();
         let journal = Self {
             data_hash,
             saver: migrations.saver(),
@@ -117,7 +118,7 @@ impl<G: Game> Journal<G> {
                 log_bytes_since: 0,
             },
             compaction: Compaction::Idle,
-            stored_next_player: room.next_player(),
+            stored_claims: room.claims(),
             held: BTreeMap::new(),
             outputs: restored.events.into_iter().map(Output::Event).collect(),
         };
@@ -133,9 +134,8 @@ impl<G: Game> Journal<G> {
         request: JoinRequest,
     ) {
         room.handle_join(now, connection, request);
-        if room.next_player() != self.stored_next_player {
-            let until = room.tick() + G::TICK_RATE.ticks(MAX_WELCOME_DELAY);
-            self.held.insert(connection, (until, Vec::new()));
+        if room.claims() != self.stored_claims {
+            self.held.insert(connection, (now + MAX_WELCOME_DELAY, Vec::new()));
             self.unstored.urgent = true;
         }
     }
@@ -143,6 +143,7 @@ impl<G: Game> Journal<G> {
     /// In place of [`Room::poll_output`]. Take all that there is after each tick.
     pub fn poll_output(&mut self, room: &mut Room<G>) -> Option<Output<G>> {
         loop {
+            self.release(|_, until| Some(until) <= room.now());
             if let Some(output) = self.outputs.pop_front() {
                 return Some(output);
             }
@@ -155,12 +156,20 @@ impl<G: Game> Journal<G> {
                     }
                 }
                 Output::Close(connection, _) => drop(self.held.remove(connection)),
-                Output::Confirmed(tick, frame, checksum) => {
-                    self.note_frame(frame, *checksum);
-                    if let Err(reason) = self.note_requests(room) {
-                        room.close(reason);
-                    }
-                    self.release(|until| until <= *tick);
+                // Nothing follows these messages, so they cannot wait.
+                &Output::Flush(to) if self.held.contains_key(&to) => {
+                    self.release(|connection, _| connection == to);
+                    self.outputs.push_back(output);
+                    continue;
+                }
+                Output::Confirmed(_, frame, checksum) => self.note_frame(frame, *checksum),
+                Output::Post(post) => {
+                    self.note_post(post).unwrap_or_else(|reason| room.abort(reason));
+                    continue;
+                }
+                Output::Checkpoint => {
+                    self.unstored.needs_checkpoint = true;
+                    continue;
                 }
                 _ => {}
             }
@@ -235,9 +244,9 @@ impl<G: Game> Journal<G> {
     pub fn handle_stored(&mut self, room: &mut Room<G>) {
         let Some((roster, taken)) = self.storing.take() else { return };
         self.unstored.taken.retain(|number| taken.binary_search(number).is_err());
-        self.stored_next_player = roster.next_player();
-        if room.next_player() == self.stored_next_player {
-            self.release(|_| true);
+        self.stored_claims = roster.claims;
+        if room.claims() == self.stored_claims {
+            self.release(|_, _| true);
         }
         room.handle_stored(&roster);
     }
@@ -288,7 +297,7 @@ impl<G: Game> Journal<G> {
     ) -> Option<Draft> {
         room.unfinished_frame()?;
         if let Some(Repair { world, frame, .. }) = repair {
-            room.run_again(world, frame).ok()?;
+            room.run_again(now, world, frame).ok()?;
             while self.poll_output(room).is_some() {}
             return room.closed().is_none().then(|| self.checkpoint(room, now));
         }
@@ -307,25 +316,22 @@ impl<G: Game> Journal<G> {
     }
 
     /// An error stops the room at what is stored, so that a post is never half sent.
-    fn note_requests(&mut self, room: &mut Room<G>) -> Result<(), Reason> {
+    fn note_post(&mut self, post: &sync_protocol::Post<G>) -> Result<(), Reason> {
         let failed = |why: String| Reason::new(Cause::RoomClosed, why);
-        for request in room.take_requests() {
-            self.unstored.needs_checkpoint = true;
-            let Request::Post(sync_protocol::Post { to, command, .. }) = request else { continue };
-            let command = encode_command(&command);
-            let command = command.map_err(|error| failed(format!("it cannot post: {error}")))?;
-            self.unstored.post_bytes += command.len() + OVERHEAD_BYTES;
-            self.unstored.posts.push(Post { to, command });
-            if self.unstored.post_bytes > MAX_UNSTORED_POST_BYTES {
-                let limit = MAX_UNSTORED_POST_BYTES;
-                return Err(failed(format!("over {limit} bytes of its posts wait to be stored")));
-            }
+        self.unstored.needs_checkpoint = true;
+        let command = encode_command(&post.command);
+        let command = command.map_err(|error| failed(format!("it cannot post: {error}")))?;
+        self.unstored.post_bytes += command.len() + OVERHEAD_BYTES;
+        self.unstored.posts.push(Post { to: post.to.clone(), command });
+        if self.unstored.post_bytes > MAX_UNSTORED_POST_BYTES {
+            let limit = MAX_UNSTORED_POST_BYTES;
+            return Err(failed(format!("over {limit} bytes of its posts wait to be stored")));
         }
         Ok(())
     }
 
-    fn release(&mut self, is_due: impl Fn(Tick) -> bool) {
-        for (to, (_, messages)) in self.held.extract_if(.., |_, (until, _)| is_due(*until)) {
+    fn release(&mut self, is_due: impl Fn(ConnectionId, Instant) -> bool) {
+        for (to, (_, messages)) in self.held.extract_if(.., |&to, (until, _)| is_due(to, *until)) {
             self.outputs.extend(messages.into_iter().map(|each| Output::Message(to, each)));
         }
     }

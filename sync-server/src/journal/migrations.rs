@@ -34,7 +34,7 @@ impl Migrations {
     }
 
     /// Adjusts each loaded world that a build with another version or other read-only data
-    /// stored. An error leaves the room as it was stored.
+    /// stored, or saved as a match. An error leaves the room as it was stored.
     pub fn on_upgrade(
         self,
         hook: impl Fn(&mut World, &PreviousBuild) -> Result<(), HookError> + Send + Sync + 'static,

@@ -1,8 +1,8 @@
 //! From stored bytes to a world and its seats, also in a later build.
 
 use snapshot_core::{Checksum, LoadError, SaveInfo, World};
-use sync_protocol::Game;
-use sync_protocol::wire::{Epoch, Frame, encode_input};
+use sync_protocol::wire::{Epoch, Frame, Writer, encode_input};
+use sync_protocol::{Game, SavedMatch, SavedMatchError};
 
 use super::entry::Stored;
 use super::format::{self, Record, State};
@@ -15,6 +15,8 @@ use crate::{RoomEvent, panics};
 pub enum Source {
     /// A new world, at tick zero.
     New(World),
+    /// A match to carry on.
+    Saved(SavedMatch),
     /// What a store has.
     Stored(Stored),
 }
@@ -29,6 +31,9 @@ pub enum RestoreError {
     /// The world is damaged, too large, or does not fit this build's types.
     #[error("its world cannot be loaded: {0}")]
     Load(#[from] LoadError),
+    /// A saved match is not one of this game.
+    #[error(transparent)]
+    Saved(#[from] SavedMatchError),
     /// A later build stored it, and this one would drop what that added.
     #[error("it was stored with game version {stored}, and this build has {running}")]
     Newer {
@@ -78,16 +83,20 @@ impl Source {
     ) -> Result<Restored, RestoreError> {
         match self {
             Self::Stored(stored) => restore(game, migrations, &stored),
-            Self::New(world) => Ok(Restored {
-                world,
-                frame: Frame::default(),
-                roster: Roster::default(),
-                sequence: 0,
-                stored_world: None,
-                handover: None,
-                events: Vec::new(),
-            }),
+            Self::New(world) => Ok(Restored::unstored(world, Frame::default(), Roster::default())),
+            Self::Saved(saved) => {
+                let (world, record) = migrations.adopt(game, saved)?.into_parts::<G>()?;
+                let (roster, frame) = Roster::from_saved::<G>(record);
+                Ok(Restored::unstored(world, frame, roster))
+            }
         }
+    }
+}
+
+impl Restored {
+    fn unstored(world: World, frame: Frame, roster: Roster) -> Self {
+        let (sequence, stored_world, handover, events) = Default::default();
+        Self { world, frame, roster, sequence, stored_world, handover, events }
     }
 }
 
@@ -98,9 +107,7 @@ fn restore<G: Game>(
 ) -> Result<Restored, RestoreError> {
     let (state, mut log) = stored.decode()?;
     let saved_with = SaveInfo::from_bytes(&stored.world)?.game_version();
-    if saved_with > migrations.version {
-        return Err(RestoreError::Newer { stored: saved_with, running: migrations.version });
-    }
+    migrations.check_version(saved_with)?;
     let loaded = migrations.loader.load_bytes(&stored.world)?;
     let (mut world, mut frame, mut events) = (loaded.world, state.frame(), Vec::new());
     let upgraded = (&*state.version, state.data_hash) != (G::VERSION, game.data_hash());
@@ -122,10 +129,7 @@ fn restore<G: Game>(
     }
     if upgraded {
         let previous = PreviousBuild { version: state.version, data_hash: state.data_hash };
-        if let Some(hook) = &migrations.upgrade {
-            hook(&mut world, &previous)
-                .map_err(|error| RestoreError::Upgrade(error.to_string()))?;
-        }
+        migrations.upgrade(&mut world, &previous)?;
         // Clients predict from these, and the old ones may no longer decode.
         let idle = encode_input(&G::Input::default()).unwrap_or_default();
         frame.inputs.iter_mut().for_each(|input| input.bytes = idle.clone());
@@ -155,4 +159,38 @@ fn replay<G: Game>(game: &G, world: &mut World, frame: &mut Frame, log: &[Record
         logged = Some(*checksum);
     }
     Some(logged.is_none_or(|checksum| checksum == world.checksum()))
+}
+
+impl Migrations {
+    /// Makes a saved match this build's: refuses another game's, and upgrades an earlier build's.
+    pub(crate) fn adopt<G: Game>(
+        &self,
+        game: &G,
+        saved: SavedMatch,
+    ) -> Result<SavedMatch, RestoreError> {
+        let (mut world, mut record) = saved.into_parts::<G>()?;
+        if let Some(Writer { version, data_hash, .. }) = record.writer.replace(Writer::of(game))
+            && (&*version, data_hash) != (G::VERSION, game.data_hash())
+        {
+            self.upgrade(&mut world, &PreviousBuild { version, data_hash })?;
+        }
+        Ok(SavedMatch::from_parts(world, record))
+    }
+
+    /// Loads the file of a saved match as a stored world is loaded.
+    #[cfg(feature = "cli")]
+    pub(crate) fn load_match(&self, path: &std::path::Path) -> Result<SavedMatch, RestoreError> {
+        self.check_version(SaveInfo::read(path)?.game_version())?;
+        Ok(SavedMatch::from_world(self.loader.load(path)?.world)?)
+    }
+
+    fn check_version(&self, stored: u32) -> Result<(), RestoreError> {
+        let running = self.version;
+        if stored > running { Err(RestoreError::Newer { stored, running }) } else { Ok(()) }
+    }
+
+    fn upgrade(&self, world: &mut World, previous: &PreviousBuild) -> Result<(), RestoreError> {
+        let upgraded = self.upgrade.iter().try_for_each(|hook| hook(world, previous));
+        upgraded.map_err(|error| RestoreError::Upgrade(error.to_string()))
+    }
 }

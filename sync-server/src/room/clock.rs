@@ -3,13 +3,14 @@
 use std::time::Instant;
 
 use sync_protocol::limits::PULSE_INTERVAL;
-use sync_protocol::{Tick, TickRate};
+use sync_protocol::{Speed, Tick, TickRate};
 
 use crate::limits::MAX_CATCH_UP;
 
 /// Deadlines count from one origin, so lateness never adds up.
 pub(super) struct Clock {
     rate: TickRate,
+    speed: Speed,
     origin: (Tick, Instant),
     /// When the room last checked its timeouts and gave its clients a sign of life.
     last_wake: Instant,
@@ -17,16 +18,35 @@ pub(super) struct Clock {
 
 impl Clock {
     pub(super) fn new(rate: TickRate, tick: Tick, now: Instant) -> Self {
-        Self { rate, origin: (tick, now), last_wake: now }
+        Self { rate, speed: Speed::NORMAL, origin: (tick, now), last_wake: now }
     }
 
     pub(super) fn deadline(&self, tick: Tick) -> Instant {
-        self.origin.1 + self.rate.duration(tick.since(self.origin.0))
+        self.origin.1 + self.speed.duration(self.rate, tick.since(self.origin.0))
     }
 
-    /// The deadline of `next`, or an earlier time if timeouts and heartbeats cannot wait so long.
-    pub(super) fn next_wake(&self, next: Tick) -> Instant {
-        self.deadline(next).min(self.last_wake + PULSE_INTERVAL)
+    /// Changes the time between the ticks after `last`.
+    pub(super) fn set_speed(&mut self, last: Tick, speed: Speed) {
+        if speed != self.speed {
+            let next = last.max(self.origin.0);
+            (self.origin, self.speed) = ((next, self.deadline(next)), speed);
+        }
+    }
+
+    /// Lets the time up to `now` pass without `next` being late, because the room stands still.
+    pub(super) fn hold(&mut self, next: Tick, now: Instant) {
+        self.origin = (next, self.deadline(next).max(now));
+    }
+
+    /// The deadline of `next` if a tick is to run, or an earlier time if timeouts and heartbeats
+    /// cannot wait so long.
+    pub(super) fn next_wake(&self, next: Option<Tick>) -> Instant {
+        let pulse = self.last_wake + PULSE_INTERVAL;
+        next.map_or(pulse, |next| self.deadline(next).min(pulse))
+    }
+
+    pub(super) fn last_wake(&self) -> Instant {
+        self.last_wake
     }
 
     pub(super) fn note_wake(&mut self, now: Instant) {

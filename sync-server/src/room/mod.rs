@@ -14,6 +14,7 @@ mod rate_limit;
 mod replication;
 mod seats;
 mod simulation;
+mod throttle;
 
 pub use bytes::Bytes;
 pub use job::{EncodedSnapshot, SnapshotJob};

@@ -6,11 +6,11 @@ use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use sync_protocol::{Game, Name};
+use sync_protocol::{Game, Name, Reason, SavedMatch};
 use tokio::task::JoinSet;
 
 use crate::host::driver::Acceptor;
-use crate::host::{HostMessage, Settings};
+use crate::host::{HostMessage, MatchResult, Settings};
 #[cfg(doc)]
 use crate::limits::*;
 use crate::transport::Transport;
@@ -121,6 +121,49 @@ impl<G: Game> ServerBuilder<G> {
     /// Whether a join creates the room that it names: yes unless set.
     pub fn create_on_join(mut self, create: bool) -> Self {
         self.settings.on_demand = create;
+        self
+    }
+
+    /// Finds out who each client is, before [`admit`](Self::admit) and at every reconnect. Check the
+    /// request's credentials, and return it [`with_account`](JoinRequest::with_account), or as it is
+    /// for a guest.
+    ///
+    /// An error goes to the client: [`Cause::Denied`](sync_protocol::Cause::Denied) stops it, and
+    /// after [`Cause::Unavailable`](sync_protocol::Cause::Unavailable) it tries again. The future
+    /// runs on the server's Tokio runtime within [`HANDSHAKE_TIMEOUT`], and must not block.
+    #[doc(alias = "login")]
+    pub fn authenticate<F>(
+        mut self,
+        hook: impl Fn(JoinRequest) -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<JoinRequest, Reason>> + Send + 'static,
+    {
+        self.settings.authenticate = Some(Box::new(move |request| Box::pin(hook(request))));
+        self
+    }
+
+    /// Fetches what a room starts from, when a join or a post names one that does not exist: a saved
+    /// match, any world as [`SavedMatch::new`], or `None` for that of [`Game::create`].
+    ///
+    /// An error goes to whoever waits for the room, and creates none. The future runs on a Tokio
+    /// runtime of the server within [`LOAD_TIMEOUT`], and must not block.
+    pub fn load_room<F>(mut self, hook: impl Fn(Name) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Option<SavedMatch>, Reason>> + Send + 'static,
+    {
+        self.settings.load_room = Some(Arc::new(move |room| Box::pin(hook(room))));
+        self
+    }
+
+    /// Takes the result of each match that `step` finishes, once that is stored. The hook may block,
+    /// and may query, save or delete the room. A result comes again if the server stops before it
+    /// could note that the hook has returned.
+    pub fn on_finish(
+        mut self,
+        hook: impl Fn(MatchResult<G::Event>) + Send + Sync + 'static,
+    ) -> Self {
+        self.settings.on_finish = Some(Box::new(hook));
         self
     }
 

@@ -1,6 +1,7 @@
 //! A room and its clients on a virtual clock that jumps to whatever happens next.
 
 mod bot;
+mod matches;
 mod path;
 mod store;
 mod traffic;
@@ -15,11 +16,13 @@ use bytes::Bytes;
 use snapshot_core::Checksum;
 use sync_client::ClientConfig;
 use sync_client::session::{self, LoadedSnapshot, Session};
-use sync_protocol::{Cause, Epoch, Game, Mode, Name, PlayerId, ResumeToken, Tick};
+use sync_protocol::{Cause, Epoch, Game, Mode, Name, PlayerId, Post, ResumeToken, Tick};
+use sync_server::limits::GOODBYE_TIMEOUT;
 use sync_server::room::{self, ConnectionId, EncodedSnapshot, Gate, Origin, Room};
 use sync_server::{RoomConfig, RoomEvent};
 
 pub use bot::{Bot, Setup};
+pub use matches::PASSWORD;
 pub use path::Path;
 pub use traffic::{Packet, SentDelta};
 
@@ -63,6 +66,8 @@ pub struct Sim {
     pub room: Room<Ledger>,
     pub bots: Vec<Bot>,
     pub log: Vec<RoomEvent>,
+    /// What a room without a store has posted.
+    pub posts: Vec<Post<Ledger>>,
     pub random: Random,
     /// Alters each snapshot on its way.
     pub tamper: fn(Bytes) -> Bytes,
@@ -112,6 +117,7 @@ impl Sim {
             room: Room::new(Arc::new(game.clone()), origin, config),
             bots: Vec::new(),
             log: Vec::new(),
+            posts: Vec::new(),
             random: Random::new(seed),
             tamper: |bytes| bytes,
             gate: Gate::new(&game),
@@ -281,7 +287,7 @@ impl Sim {
             Packet::Hello(hello) if self.connections[id].open => {
                 self.connections[id].timeline = self.abandoned.len();
                 let request = self.gate.check(hello, SocketAddr::from((Ipv4Addr::LOCALHOST, 0)));
-                match (request, &mut self.store) {
+                match (request.map(matches::authenticate), &mut self.store) {
                     (Ok(request), None) => self.room.handle_join(now, from, request),
                     (Ok(request), Some(store)) => {
                         store.journal.handle_join(&mut self.room, now, from, request);
@@ -317,6 +323,7 @@ impl Sim {
     }
 
     fn flush_room(&mut self) {
+        let mut flushing = None;
         while let Some(output) = match &mut self.store {
             Some(store) => store.journal.poll_output(&mut self.room),
             None => self.room.poll_output(),
@@ -324,7 +331,21 @@ impl Sim {
             let (ConnectionId(id), packet) = match output {
                 room::Output::Message(to, bytes) => (to, Packet::Message(bytes)),
                 room::Output::Datagram(to, bytes) => (to, Packet::Datagram(bytes)),
+                room::Output::Flush(to) => {
+                    flushing = Some(to);
+                    continue;
+                }
+                room::Output::Close(to, reason) if flushing == Some(to) => {
+                    let close =
+                        Happening::Arrival(to.0 as usize, To::Client, Packet::Close(reason));
+                    self.schedule(self.now + GOODBYE_TIMEOUT, close);
+                    continue;
+                }
                 room::Output::Close(to, reason) => (to, Packet::Close(reason)),
+                room::Output::Post(post) => {
+                    self.posts.push(post);
+                    continue;
+                }
                 room::Output::Snapshot(to, bytes) => {
                     let bytes = (self.tamper)(bytes);
                     for part in (0..bytes.len()).step_by(16 << 10).skip(1) {

@@ -97,9 +97,8 @@ impl Sim {
         let store = self.store.as_mut().unwrap();
         store.writing.take().into_iter().for_each(|entry| store.disk.write(entry));
         store.disk.write(store.journal.last(&mut self.room, now).finish());
-        for id in 0..self.connections.len() {
-            self.send(id, To::Client, Packet::Close(Cause::ShuttingDown.into()));
-        }
+        self.room.close(Cause::ShuttingDown.into());
+        self.flush_room();
         self.start_again(outage);
         assert_eq!(self.room.tick(), reached);
     }

@@ -1,16 +1,19 @@
 //! The server's and the client's state machines on a virtual clock.
 
+mod accounts;
 mod chaos;
 mod clocks;
 mod cluster;
 mod commands;
 mod desyncs;
+mod endings;
 mod faults;
 mod fixtures;
 mod hiding;
 mod interpolation;
 mod joining;
 mod offline;
+mod pace;
 mod prediction;
 mod replays;
 mod states;

@@ -248,7 +248,10 @@ impl<G: Game> Replication<G> for Lockstep<G> {
         _: &mut Results<G>,
     ) -> Result<(), Reason> {
         let ServerDatagram { tick, echo, frames } = ServerDatagram::decode(bytes)?;
-        clock.observe_arrival(arrived, tick, 1);
+        // A heartbeat repeats a tick that is long past, and has no echo.
+        if echo.is_some() || tick > self.frames.newest() {
+            clock.observe_arrival(arrived, tick, 1);
+        }
         clock.observe_echo(arrived, tick, echo, 1);
         (0..).zip(&frames).try_for_each(|(age, frame)| self.frames.insert(tick.back(age), frame))
     }
@@ -301,6 +304,33 @@ impl<G: Game> Replication<G> for Lockstep<G> {
         let present = clock.present(delay, prediction);
         self.simulate(present.map(|(tick, _)| tick), prediction, own, in_budget, out)?;
         Ok(present.and_then(|present| self.blend_to(present)))
+    }
+
+    fn play_out(
+        &mut self,
+        poll: Poll<'_>,
+        rewind: bool,
+        out: &mut Results<G>,
+    ) -> Result<bool, Reason> {
+        let (Some(timeline), Health::Sound | Health::Healing(..)) =
+            (&mut self.timeline, &self.health)
+        else {
+            return Ok(true);
+        };
+        let last = self.frames.received();
+        if rewind && timeline.tick() > last {
+            timeline.rewind();
+        }
+        // A client that is far behind catches up first, so that it reports the last ticks' events.
+        for goal in [last.back(G::TICK_RATE.ticks(MAX_BACKLOG)), last] {
+            self.simulate(Some(goal), 0, poll.own, &mut *poll.in_budget, out)?;
+            if self.confirmed_tick() < goal {
+                return Ok(false);
+            }
+        }
+        self.events.cancel_through(Tick::MAX, &mut out.notices);
+        self.blend = 1.0;
+        Ok(true)
     }
 
     fn settled(&self) -> Tick {

@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
-use sync_protocol::wire::{Frame, FrameInput, Keyframe};
+use sync_protocol::wire::{Frame, FrameInput, Keyframe, StepContext};
 use sync_protocol::{Game, Tick, WireError};
 
 use crate::session::inputs::Inputs;
@@ -53,6 +53,14 @@ impl Timeline {
         let Self { current, previous, confirmed: Keyframe { frame, world }, .. } = self;
         let (tick, previous_tick, confirmed_tick) = (self.tick, self.previous_tick, frame.tick);
         View { tick, current, previous_tick, previous, blend, confirmed_tick, confirmed: world }
+    }
+
+    /// Shows the confirmed world.
+    pub(super) fn rewind(&mut self) {
+        self.current.clone_from(&self.confirmed.world);
+        self.previous.clone_from(&self.confirmed.world);
+        (self.tick, self.previous_tick) = (self.confirmed.frame.tick, self.confirmed.frame.tick);
+        self.guesses = Some(VecDeque::new());
     }
 
     /// Runs the next confirmed frame. `goal` is the tick that will be shown next, if any.
@@ -122,5 +130,7 @@ fn guess<G: Game>(game: &G, last: &Frame, own: Option<&Inputs>) -> Result<Frame,
         })
     };
     let inputs = last.inputs.iter().map(next).collect::<Result<_, WireError>>()?;
-    Ok(Frame { tick, inputs, ..Frame::default() })
+    // Nothing is predicted during a pause, so one that `last` was part of is over.
+    let context = StepContext { paused: false, ..last.context.clone() };
+    Ok(Frame { tick, inputs, context, ..Frame::default() })
 }

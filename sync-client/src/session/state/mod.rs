@@ -129,6 +129,23 @@ impl<G: Game> StateSync<G> {
         Ok(())
     }
 
+    /// Shows a moment, and reports the events up to it. Returns the tick that it reached.
+    fn show(&mut self, present: (Tick, f32), out: &mut Results<G>) -> Result<Option<Tick>, Reason> {
+        let (Some(states), stream) = (&mut self.states, &mut self.stream) else { return Ok(None) };
+        states.show(present, stream.spacing);
+        out.stats.buffered_ticks = states.newest().since(states.reached());
+        while let Some((tick, event)) = stream.events.pop_front_if(|it| it.0 <= states.reached()) {
+            stream.event_bytes -= event.len() + EVENT_OVERHEAD;
+            if stream.live {
+                self.events.confirm(tick, vec![decode_accepted(&event)?], &mut out.notices);
+            }
+        }
+        if !std::mem::replace(&mut stream.live, true) {
+            out.notices.push(Notice::CaughtUp { tick: states.current() });
+        }
+        Ok(Some(states.reached()))
+    }
+
     fn desync(
         &mut self,
         tick: Tick,
@@ -270,19 +287,14 @@ impl<G: Game> Replication<G> for StateSync<G> {
         let newest = states.newest();
         let oldest = newest.back(G::TICK_RATE.ticks(MAX_HOLD) + stream.spacing);
         let present = if present.0 < oldest { (oldest, 0.0) } else { present };
-        states.show(present, stream.spacing);
         out.stats.stalls += u64::from(stream.live && present.0 >= newest && !states.is_at_rest());
-        out.stats.buffered_ticks = newest.since(states.reached());
-        while let Some((tick, event)) = stream.events.pop_front_if(|it| it.0 <= states.reached()) {
-            stream.event_bytes -= event.len() + EVENT_OVERHEAD;
-            if stream.live {
-                self.events.confirm(tick, vec![decode_accepted(&event)?], &mut out.notices);
-            }
-        }
-        if !std::mem::replace(&mut stream.live, true) {
-            out.notices.push(Notice::CaughtUp { tick: states.current() });
-        }
-        Ok(Some(states.reached()))
+        self.show(present, out)
+    }
+
+    fn play_out(&mut self, poll: Poll<'_>, _: bool, out: &mut Results<G>) -> Result<bool, Reason> {
+        self.apply_deltas(poll.clock, poll.in_budget, out)?;
+        self.stream.acknowledged = self.stream.acknowledged.max(self.stream.heard);
+        self.have().map_or(Ok(None), |newest| self.show((newest, 0.0), out)).map(|_| true)
     }
 
     fn settled(&self) -> Tick {

@@ -12,7 +12,7 @@ use tokio::time::timeout;
 use super::connection;
 use super::directory::Directory;
 use crate::host::meter::Sample;
-use crate::limits::SHUTDOWN_TIMEOUT;
+use crate::limits::{GOODBYE_TIMEOUT, SHUTDOWN_TIMEOUT};
 use crate::room::{ConnectionId, Gate};
 use crate::transport::{Connection, Transport};
 
@@ -62,7 +62,7 @@ impl<G: Game> Acceptor<G> {
         }
         let closed = async { while open.join_next().await.is_some() {} };
         let goodbyes = async { tokio::join!(closed, transport.finish()) };
-        let _ = timeout(SHUTDOWN_TIMEOUT, goodbyes).await;
+        let _ = timeout(GOODBYE_TIMEOUT + SHUTDOWN_TIMEOUT, goodbyes).await;
         outcome
     }
 

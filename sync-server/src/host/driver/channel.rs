@@ -19,7 +19,7 @@ use crate::transport::Connection;
 
 /// What waits until the room runs.
 pub(in crate::host) enum Request<G: Game> {
-    Join(ConnectionId, Box<JoinRequest>, Arc<dyn Connection>),
+    Join(ConnectionId, Box<JoinRequest>, Client),
     Message(ConnectionId, Bytes),
     Disconnected(ConnectionId, Reason),
     /// The host's business, between two ticks.
@@ -28,6 +28,13 @@ pub(in crate::host) enum Request<G: Game> {
     Posts,
     /// Asks for the room's part in a linked checkpoint.
     Checkpoint(oneshot::Sender<Share>),
+}
+
+/// A room's end of a connection.
+pub(in crate::host) struct Client {
+    pub(super) connection: Arc<dyn Connection>,
+    /// Has the connection's own task close it with a reason, once the client has read its goodbye.
+    pub(super) close_later: oneshot::Sender<Reason>,
 }
 
 type Call<G> = Box<dyn FnOnce(&mut Room<G>) + Send>;

@@ -11,16 +11,16 @@ use sync_protocol::limits::{
     MAX_CLIENT_MESSAGE_BYTES, MAX_DATAGRAM_BYTES, MAX_HELLO_BYTES, MAX_KNOWN_NODES,
 };
 use sync_protocol::{Cause, Game, Reason};
-use tokio::sync::OwnedSemaphorePermit;
+use tokio::sync::{OwnedSemaphorePermit, oneshot};
 use tokio::time::timeout;
 
-use super::channel::{Request, RoomSender};
+use super::channel::{Client, Request, RoomSender};
 use super::directory::Directory;
-use super::shared::catch_blocking;
+use super::shared::{catch_async, catch_blocking};
 use crate::host::error::RequestError;
 use crate::host::meter::Sample;
 use crate::host::settings::Settings;
-use crate::limits::HANDSHAKE_TIMEOUT;
+use crate::limits::{GOODBYE_TIMEOUT, HANDSHAKE_TIMEOUT};
 use crate::room::{ConnectionId, Gate};
 use crate::transport::{Connection, Received};
 use crate::{JoinRequest, RoomEvent};
@@ -72,12 +72,20 @@ pub(super) async fn serve<G: Game, C: Connection>(
             return reason;
         }
     };
-    if room.requests.send(Request::Join(id, Box::new(request), connection.clone())).await.is_err() {
+    let (close_later, closing) = oneshot::channel();
+    let client = Client { connection: connection.clone(), close_later };
+    if room.requests.send(Request::Join(id, Box::new(request), client)).await.is_err() {
         return room.ended().await.reason();
     }
     let first = async { if let Some(early) = early { Ok(early) } else { next.await } };
+    let mut relayed = pin!(relay(id, &**connection, first, settings, &room));
     let reason = tokio::select! {
-        Err(reason) = relay(id, &**connection, first, settings, &room) => reason,
+        biased;
+        Ok(reason) = closing => {
+            let _ = timeout(GOODBYE_TIMEOUT, relayed).await;
+            return reason;
+        }
+        Err(reason) = &mut relayed => reason,
         end = room.ended() => end.reason(),
         never = tell_of_nodes(&**connection, directory) => match never {},
     };
@@ -114,6 +122,13 @@ async fn admit<G: Game>(
         }
     };
     let mut request = gate.check(hello, connection.address())?;
+    if let Some(hook) = &settings.authenticate {
+        let failed = |_| Err(Reason::new(Cause::Denied, "the join hook failed"));
+        match catch_async(async { hook(request.clone()).await }).await.unwrap_or_else(failed) {
+            Ok(authenticated) => request = authenticated,
+            Err(reason) => return Ok((request, Err(reason))),
+        }
+    }
     let mut verdict = Ok(());
     if let Some(hook) = settings.admit.clone() {
         let asked = catch_blocking(move || (hook(&request), request)).await;
@@ -130,11 +145,14 @@ async fn find<G: Game>(
     let (shared, name) = (&directory.shared, request.room());
     let (settings, closed) = (&shared.settings, !shared.joins_open.load(Ordering::Relaxed));
     let allowed = settings.on_demand || settings.permanent.contains_key(name);
-    let create = allowed && !closed && !request.is_resuming();
+    let create = allowed && !closed && !request.is_reconnecting();
     Err(match directory.reach(name, create).await {
         Ok(room) => return Ok(room),
         Err(RequestError::Missing) if request.is_resuming() => {
             Reason::new(Cause::UnknownToken, "the room is gone")
+        }
+        Err(RequestError::Missing) if request.is_reconnecting() => {
+            Reason::new(Cause::RoomClosed, "it is gone")
         }
         Err(RequestError::Missing) if closed => Cause::JoinsClosed.into(),
         Err(error @ RequestError::Missing) => Reason::new(Cause::Denied, error),

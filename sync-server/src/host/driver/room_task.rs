@@ -11,21 +11,22 @@ use tokio::sync::oneshot;
 use tokio::task::JoinSet;
 use tokio::time::sleep_until;
 
-use super::channel::{Orders, Phase, Request, RoomReceiver, Share};
+use super::channel::{Client, Orders, Phase, Request, RoomReceiver, Share};
 use super::recorder::{self, Recorder};
 use super::shared::{Shared, lock};
 use crate::RoomEvent;
 use crate::host::meter::Sample;
 use crate::host::room::{Creation, Done, End, HostedRoom, Output, Record};
 use crate::room::ConnectionId;
-use crate::transport::Connection;
 
 pub(super) struct RoomTask<G: Game> {
     shared: Arc<Shared<G>>,
     name: Name,
     room: HostedRoom<G>,
     receiver: RoomReceiver<G>,
-    connections: HashMap<ConnectionId, Arc<dyn Connection>>,
+    connections: HashMap<ConnectionId, Client>,
+    /// The connection whose `Close` is next, and must wait for its messages.
+    flushing: Option<ConnectionId>,
     tasks: JoinSet<Done<G>>,
     /// The host links one checkpoint at a time, so this is short.
     linking: VecDeque<oneshot::Sender<Share>>,
@@ -44,8 +45,20 @@ impl<G: Game> RoomTask<G> {
     ) -> Self {
         let (settings, seed) = (shared.settings.clone(), RandomState::new().hash_one(&name));
         let room = HostedRoom::new(settings, name.clone(), creation, seed, Instant::now());
-        let (connections, tasks, linking, recorder, finishing, end) = Default::default();
-        Self { shared, name, room, receiver, connections, tasks, linking, recorder, finishing, end }
+        let (connections, flushing, tasks, linking, recorder, finishing, end) = Default::default();
+        Self {
+            shared,
+            name,
+            room,
+            receiver,
+            connections,
+            flushing,
+            tasks,
+            linking,
+            recorder,
+            finishing,
+            end,
+        }
     }
 
     pub(super) async fn run(mut self) -> End {
@@ -121,8 +134,8 @@ impl<G: Game> RoomTask<G> {
     fn take(&mut self, request: Request<G>) {
         let now = Instant::now();
         match request {
-            Request::Join(id, request, connection) => {
-                self.connections.insert(id, connection);
+            Request::Join(id, request, client) => {
+                self.connections.insert(id, client);
                 let open = self.shared.joins_open.load(Ordering::Relaxed);
                 self.room.handle_join(now, id, *request, open);
                 self.flush();
@@ -163,26 +176,29 @@ impl<G: Game> RoomTask<G> {
         match output {
             Output::Message(id, bytes) => {
                 if let Some(Err(reason)) =
-                    self.connections.get(&id).map(|to| to.send_message(bytes))
+                    self.connections.get(&id).map(|to| to.connection.send_message(bytes))
                 {
                     self.room.disconnect(now, id, reason);
                 }
             }
             Output::Datagram(id, bytes) => {
                 if let Some(to) = self.connections.get(&id) {
-                    to.send_datagram(bytes);
+                    to.connection.send_datagram(bytes);
                 }
             }
             Output::Snapshot(id, bytes) => {
                 if let Some(to) = self.connections.get(&id) {
-                    to.send_snapshot(bytes, self.shared.settings.snapshot_rate);
+                    to.connection.send_snapshot(bytes, self.shared.settings.snapshot_rate);
                 }
             }
-            Output::Close(id, reason) => {
-                self.connections.remove(&id).inspect(|it| it.close(&reason));
-            }
+            Output::Flush(id) => self.flushing = Some(id),
+            Output::Close(id, reason) => match self.connections.remove(&id) {
+                Some(client) if self.flushing == Some(id) => _ = client.close_later.send(reason),
+                Some(client) => client.connection.close(&reason),
+                None => {}
+            },
             Output::CloseAll(reason) => {
-                self.connections.drain().for_each(|(_, it)| it.close(&reason));
+                self.connections.drain().for_each(|(_, it)| it.connection.close(&reason));
                 self.linking.clear();
             }
             Output::Task(task) => drop(self.tasks.spawn(self.shared.clone().perform(task))),
@@ -230,7 +246,7 @@ impl<G: Game> RoomTask<G> {
 async fn on_own_thread(task: impl Future<Output = End> + Send + 'static) -> End {
     let (done, ended) = oneshot::channel();
     let run = move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_time().build();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         runtime.map(|runtime| drop(done.send(runtime.block_on(task))))
     };
     let _ = std::thread::Builder::new().name("sync-own-room".into()).spawn(run);

@@ -1,11 +1,15 @@
 //! What all the tasks of one server share, and how they perform a [`Task`].
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use sync_protocol::Game;
 use tokio::sync::Notify;
+use tokio::time::timeout;
 
 use crate::host::meter::Sample;
 use crate::host::node::{Node, Posted};
@@ -35,6 +39,16 @@ pub(in crate::host) async fn catch_blocking<T: Send + 'static>(
     tokio::task::spawn_blocking(|| panics::catch(work)).await.map_err(|error| error.to_string())?
 }
 
+/// Awaits the host's code. An error is the message of its panic.
+pub(super) async fn catch_async<T>(work: impl Future<Output = T>) -> Result<T, String> {
+    let mut work = pin!(work);
+    poll_fn(|context| match panics::catch(|| work.as_mut().poll(context)) {
+        Ok(poll) => poll.map(Ok),
+        Err(message) => Poll::Ready(Err(message)),
+    })
+    .await
+}
+
 impl<G: Game> Shared<G> {
     pub(crate) fn new(settings: Arc<Settings<G>>, store: Connection, node: Node<G>) -> Self {
         let (stop_requested, node_changed) = Default::default();
@@ -52,6 +66,10 @@ impl<G: Game> Shared<G> {
                 Ok(done) => done,
                 // The runtime is shutting down, and is about to drop this task too.
                 Err(_) => std::future::pending().await,
+            },
+            Task::Await(work, limit, failed) => match timeout(limit, catch_async(work)).await {
+                Ok(done) => done.unwrap_or_else(failed),
+                Err(_) => failed(format!("it took over {limit:?}")),
             },
         }
     }

@@ -8,12 +8,14 @@ use std::time::Instant;
 use sync_protocol::{Cause, Game, Reason, ReplayHeader};
 
 use super::io::{Creation, Done, End, Findings, Finished, Output, Record, Stop};
+use super::result::Handover;
+use super::running::Run;
 use super::{HostedRoom, Stage};
 use crate::host::error::RequestError;
 use crate::host::task::Task;
 use crate::journal::{Draft, Stored};
 use crate::limits::RESTART_WINDOW;
-use crate::room::Room;
+use crate::room::{self, Room};
 use crate::store::{Lane, Ownership, Release, Tables};
 use crate::{RoomEvent, StoreError, files, panics};
 
@@ -37,15 +39,17 @@ pub(super) enum Progress {
 }
 
 /// What follows the release of a room.
-pub(super) struct Ending {
+pub(super) struct Ending<G: Game> {
     end: End,
     /// Whether the room ran, and if so, whether it has itself reported that it closed.
     closed: Option<bool>,
+    /// What its clients are then sent.
+    goodbyes: Vec<Output<G>>,
 }
 
-impl Ending {
+impl<G: Game> Ending<G> {
     pub(super) fn unopened(end: End) -> Self {
-        Self { end, closed: None }
+        Self { end, closed: None, goodbyes: Vec::new() }
     }
 }
 
@@ -71,6 +75,7 @@ impl<G: Game> HostedRoom<G> {
             (Some(why), _) if why.cause() == Cause::RoomClosed => {
                 self.fault(now, why.detail().to_owned());
             }
+            (Some(_), None) if run.handover == Handover::Running => {}
             (Some(_), _) => self.halt(Halt::Idle),
             (None, Some(stop)) => {
                 if let Stop::Lapse = stop {
@@ -199,8 +204,12 @@ impl<G: Game> HostedRoom<G> {
 
     /// Gives up a halted room that has nothing more to store, or restarts it.
     pub(super) fn conclude(&mut self) {
-        let Stage::Halted(run, halt, _) = self.take_stage() else { unreachable!("it has halted") };
+        let Stage::Halted(mut run, halt, _) = self.take_stage() else {
+            unreachable!("it has halted")
+        };
         let (ownership, keep) = (run.writer.ownership.clone(), run.config.keep);
+        let keep = keep || run.room.owes_result() && !run.config.volatile;
+        let is_on_purpose = matches!(&halt, Halt::Ordered(stop) if !matches!(stop, Stop::Lapse));
         let awake = |to| Some(Release { to, awake: true, problem: None });
         let (release, end) = match halt {
             Halt::Fault { restarts: true, .. } => {
@@ -221,7 +230,11 @@ impl<G: Game> HostedRoom<G> {
                 (Some(Release::default()), End::Other(RequestError::Missing))
             }
         };
-        self.release(ownership, release, Ending { end, closed: Some(has_closed(&run.room)) });
+        let closed = Some(has_closed(&run.room));
+        let goodbyes =
+            is_on_purpose.then(|| panics::catch(|| goodbyes(&mut run, end.error().reason())));
+        let goodbyes = goodbyes.and_then(Result::ok).unwrap_or_default();
+        self.release(ownership, release, Ending { end, closed, goodbyes });
     }
 
     /// Ends a room that cannot be stored. It comes back as after a crash.
@@ -238,7 +251,7 @@ impl<G: Game> HostedRoom<G> {
         &mut self,
         ownership: Ownership,
         release: Option<Release>,
-        ending: Ending,
+        ending: Ending<G>,
     ) {
         let release = move |tables: &mut dyn Tables| match release {
             Some(release) => tables.release(&ownership, &release),
@@ -250,12 +263,13 @@ impl<G: Game> HostedRoom<G> {
     }
 
     pub(super) fn handle_released(&mut self) {
-        let Stage::Releasing(Ending { end, closed }) = self.take_stage() else {
+        let Stage::Releasing(Ending { end, closed, goodbyes }) = self.take_stage() else {
             unreachable!("it is released once")
         };
         if let End::Other(RequestError::Failed(problem)) = &end {
             self.report(RoomEvent::Failed { problem: problem.clone() });
         }
+        self.outputs.extend(goodbyes);
         if let Some(closed) = closed {
             self.close(closed, end.error().reason());
         }
@@ -275,6 +289,18 @@ impl<G: Game> HostedRoom<G> {
         }
         self.outputs.push_back(Output::Record(Record::Finish));
     }
+}
+
+/// Closes a room, and returns what brings its clients to its last tick.
+fn goodbyes<G: Game>(run: &mut Run<G>, reason: Reason) -> Vec<Output<G>> {
+    run.room.close(reason);
+    let for_clients = |output| match output {
+        room::Output::Message(to, bytes) => Some(Output::Message(to, bytes)),
+        room::Output::Flush(to) => Some(Output::Flush(to)),
+        room::Output::Close(to, reason) => Some(Output::Close(to, reason)),
+        _ => None,
+    };
+    std::iter::from_fn(|| run.journal.poll_output(&mut run.room)).filter_map(for_clients).collect()
 }
 
 fn has_closed<G: Game>(room: &Room<G>) -> bool {

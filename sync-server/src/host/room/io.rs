@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use bytes::Bytes;
-use snapshot_core::{Checksum, World};
-use sync_protocol::{Cause, Game, Reason, Tick};
+use snapshot_core::Checksum;
+use sync_protocol::{Cause, Game, Reason, SavedMatch, Tick};
 
 use crate::host::error::RequestError;
 use crate::host::task::Task;
-use crate::journal::{Checkpoint, Entry, Journal, Repair, RestoreError, Stored};
+use crate::journal::{Checkpoint, Entry, Journal, Repair, RestoreError, Source, Stored};
 use crate::room::{ConnectionId, EncodedSnapshot, Room, WorldImage};
 use crate::store::{Claim, Ownership, Peer, QueuedPost};
 use crate::{RoomConfig, RoomEvent, StoreError};
@@ -19,8 +19,8 @@ pub enum Creation {
     Never,
     /// Create it with the server's settings and the game's world.
     Usual,
-    /// Create it with these. A room that exists is an error.
-    Only(Box<(RoomConfig, World)>),
+    /// Create it from this, with these settings or else the server's. A room that exists is an error.
+    Only(Box<(Option<RoomConfig>, Source)>),
 }
 
 /// Why a room that could go on is to stop.
@@ -44,6 +44,8 @@ pub enum Output<G: Game> {
     Datagram(ConnectionId, Bytes),
     /// As [`room::Output::Snapshot`](crate::room::Output::Snapshot).
     Snapshot(ConnectionId, Bytes),
+    /// As [`room::Output::Flush`](crate::room::Output::Flush).
+    Flush(ConnectionId),
     /// Close this connection.
     Close(ConnectionId, Reason),
     /// Close every connection.
@@ -137,6 +139,8 @@ impl<G: Game> Done<G> {
 /// Each `String` is the message of a panic.
 pub(super) enum Finished<G: Game> {
     Claimed(Result<Claim, StoreError>),
+    /// What the host's hook has fetched for a new room.
+    Loaded(Result<Option<Box<SavedMatch>>, Reason>),
     Opened(Result<Opened<G>, String>),
     /// With the number of the run that started it.
     Job(u64, Result<Job, String>),
@@ -154,6 +158,8 @@ pub(super) type Opened<G> = Result<Box<(Room<G>, Journal<G>)>, RestoreError>;
 pub(super) enum Job {
     Snapshot(EncodedSnapshot),
     Checkpoint(Checkpoint),
+    /// Whether the host has taken the match's result, or why not.
+    Result(Result<(), String>),
 }
 
 pub(super) enum WriteStep {

@@ -5,6 +5,7 @@
 
 mod halt;
 mod io;
+mod result;
 mod running;
 mod start;
 mod writer;
@@ -14,7 +15,6 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use bytes::Bytes;
-use snapshot_core::World;
 use sync_protocol::{Cause, Game, Name, Reason};
 
 use self::halt::{Ending, Halt, Progress};
@@ -22,6 +22,7 @@ use self::io::Finished;
 pub use self::io::{Creation, Done, End, Output, Record, RoomStatus, Stop};
 use self::running::Run;
 use super::settings::Settings;
+use crate::journal::Source;
 use crate::room::{ConnectionId, Room};
 use crate::store::Ownership;
 use crate::{JoinRequest, RoomConfig, RoomEvent, panics};
@@ -44,13 +45,13 @@ pub struct HostedRoom<G: Game> {
 }
 
 enum Stage<G: Game> {
-    /// With the world to create it from, if the host gave one.
-    Claiming(Option<Box<World>>),
+    /// With what to create it from, if the host gave that.
+    Claiming(Option<Box<Source>>),
     Opening(Ownership, RoomConfig),
     Running(Box<Run<G>>),
     /// It no longer ticks, and its last entry is being stored.
     Halted(Box<Run<G>>, Halt, Progress),
-    Releasing(Ending),
+    Releasing(Ending<G>),
     Ended,
 }
 
@@ -174,6 +175,7 @@ impl<G: Game> HostedRoom<G> {
     pub fn handle_done(&mut self, now: Instant, Done(done): Done<G>) {
         match done {
             Finished::Claimed(claim) => self.handle_claim(now, claim),
+            Finished::Loaded(loaded) => self.handle_loaded(now, loaded),
             Finished::Opened(opened) => self.handle_opened(now, opened),
             Finished::Job(run, job) if run == self.runs => self.handle_job(now, job),
             Finished::Write(step) => self.handle_write(now, step),
@@ -189,6 +191,7 @@ impl<G: Game> HostedRoom<G> {
     pub fn poll_output(&mut self, now: Instant) -> Option<Output<G>> {
         if self.outputs.is_empty() {
             self.collect(now);
+            self.hand_over_result();
             self.halt_if_due(now);
             self.visit_store(now);
             self.store_last(now);

@@ -6,6 +6,7 @@ use sync_protocol::{Cause, Game};
 
 use super::halt::Progress;
 use super::io::{Done, Finished, Job, Output, Record, WriteStep};
+use super::result::Handover;
 use super::writer::{Verdict, Writer};
 use super::{HostedRoom, Stage};
 use crate::host::task::Task;
@@ -25,6 +26,7 @@ pub(super) struct Run<G: Game> {
     pub(super) config: RoomConfig,
     pub(super) has_posts: bool,
     pub(super) links_wanted: usize,
+    pub(super) handover: Handover,
     fetching: bool,
     /// Posts were taken. They are stored before more are fetched.
     took_posts: bool,
@@ -38,8 +40,18 @@ impl<G: Game> Run<G> {
         config: RoomConfig,
     ) -> Self {
         let writer = Writer::new(ownership, config.max_loss);
-        let (has_posts, links_wanted, fetching, took_posts) = Default::default();
-        Self { room, journal, writer, config, has_posts, links_wanted, fetching, took_posts }
+        let (has_posts, links_wanted, handover, fetching, took_posts) = Default::default();
+        Self {
+            room,
+            journal,
+            writer,
+            config,
+            has_posts,
+            links_wanted,
+            handover,
+            fetching,
+            took_posts,
+        }
     }
 
     /// Whether an entry is being written or posts fetched. Were both under way at once, a post
@@ -85,6 +97,10 @@ impl<G: Game> HostedRoom<G> {
                 room::Output::Message(to, bytes) => Output::Message(to, bytes),
                 room::Output::Datagram(to, bytes) => Output::Datagram(to, bytes),
                 room::Output::Snapshot(to, bytes) => Output::Snapshot(to, bytes),
+                room::Output::Flush(to) => Output::Flush(to),
+                room::Output::Post(_) | room::Output::Checkpoint => {
+                    unreachable!("the journal takes these")
+                }
                 room::Output::Close(to, reason) => Output::Close(to, reason),
                 room::Output::Encode(job) => self.job(|| Job::Snapshot(job.run())),
                 room::Output::Confirmed(tick, frame, checksum) => {
@@ -133,6 +149,7 @@ impl<G: Game> HostedRoom<G> {
         match job {
             Ok(Job::Snapshot(it)) => _ = self.call(now, |room| room.handle_encoded(now, it)),
             Ok(Job::Checkpoint(it)) => _ = self.guard(now, |run| run.journal.handle_checkpoint(it)),
+            Ok(Job::Result(outcome)) => self.handle_result_taken(outcome),
             Err(message) => self.handle_panic(now, message),
         }
     }
@@ -200,7 +217,7 @@ impl<G: Game> HostedRoom<G> {
         }
     }
 
-    fn job(&self, work: impl FnOnce() -> Job + Send + 'static) -> Output<G> {
+    pub(super) fn job(&self, work: impl FnOnce() -> Job + Send + 'static) -> Output<G> {
         let run = self.runs;
         Output::Task(Task::compute(work, move |job| Done(Finished::Job(run, job))))
     }

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use sync_protocol::wire::Epoch;
-use sync_protocol::{Cause, Game, Reason};
+use sync_protocol::{Cause, Game, Reason, SavedMatch};
 
 use super::halt::Ending;
 use super::io::{Creation, Done, End, Finished, Opened, Output, Record};
@@ -12,17 +12,19 @@ use super::{HostedRoom, Stage};
 use crate::host::error::RequestError;
 use crate::host::task::Task;
 use crate::journal::{Journal, RestoreError, Source};
+use crate::limits::LOAD_TIMEOUT;
 use crate::store::{Claim, Lane, Ownership, Release, Tables};
-use crate::{RoomEvent, StoreError};
+use crate::{RoomConfig, RoomEvent, StoreError};
 
 impl<G: Game> HostedRoom<G> {
     pub(super) fn claim(&mut self, creation: Creation) {
-        let (options, world) = match creation {
+        let (options, source) = match creation {
             Creation::Never => (None, None),
             Creation::Usual => (Some("{}".to_owned()), None),
             Creation::Only(given) => {
-                let (config, world) = *given;
-                (Some(serde_json::Value::from(config.keys()).to_string()), Some(Box::new(world)))
+                let (config, source) = *given;
+                let keys = config.map(|config| config.keys()).unwrap_or_default();
+                (Some(serde_json::Value::from(keys).to_string()), Some(Box::new(source)))
             }
         };
         let (room, limit) = (self.name.clone(), self.settings.max_stored_rooms as u64);
@@ -31,18 +33,18 @@ impl<G: Game> HostedRoom<G> {
         };
         let task = Task::query(Lane::Rooms, claim, |claim| Done(Finished::Claimed(claim)));
         self.outputs.push_back(Output::Task(task));
-        self.stage = Stage::Claiming(world);
+        self.stage = Stage::Claiming(source);
     }
 
     pub(super) fn handle_claim(&mut self, now: Instant, claim: Result<Claim, StoreError>) {
-        let Stage::Claiming(world) = self.take_stage() else { unreachable!("it claims once") };
-        let refusal = match (claim, world) {
+        let Stage::Claiming(given) = self.take_stage() else { unreachable!("it claims once") };
+        let refusal = match (claim, given) {
             (Err(error), _) => return self.end(End::Unclaimed(error)),
             // If it was granted, it stays this node's and awake, so the next scan starts it.
             (Ok(Claim::Granted { stored: Some(_), .. }), Some(_))
             | (Ok(Claim::Elsewhere(_) | Claim::Failed(_)), Some(_)) => RequestError::Exists,
-            (Ok(Claim::Granted { ownership, options, stored }), world) => {
-                let source = stored.map(Source::Stored).or(world.map(|it| Source::New(*it)));
+            (Ok(Claim::Granted { ownership, options, stored }), given) => {
+                let source = stored.map(Source::Stored).or(given.map(|it| *it));
                 return self.open(now, ownership, &options, source);
             }
             (Ok(Claim::Elsewhere(address)), None) => RequestError::Elsewhere(address),
@@ -56,7 +58,7 @@ impl<G: Game> HostedRoom<G> {
         self.end(End::Other(refusal));
     }
 
-    /// Without a `source`, the game creates the world.
+    /// Without a `source`, the host's hook is asked for one.
     fn open(&mut self, now: Instant, ownership: Ownership, options: &str, source: Option<Source>) {
         let config = match self.settings.config(&self.name, options) {
             Ok(config) => config,
@@ -64,6 +66,48 @@ impl<G: Game> HostedRoom<G> {
                 return self.fail_to_open(ownership, format!("its settings are wrong: {error}"));
             }
         };
+        let (None, Some(hook)) = (&source, self.settings.load_room.clone()) else {
+            return self.open_from(now, ownership, config, source);
+        };
+        self.stage = Stage::Opening(ownership, config);
+        let (room, done) = (self.name.clone(), |loaded| Done(Finished::Loaded(loaded)));
+        let load = async move { done(hook(room).await.map(|saved| saved.map(Box::new))) };
+        let name = self.name.clone();
+        let failed = move |why: String| {
+            tracing::warn!(room = name.as_str(), "the hook that loads it has failed: {why}");
+            done(Err(Reason::new(Cause::Unavailable, "its world cannot be loaded")))
+        };
+        self.outputs.push_back(Output::Task(Task::Await(
+            Box::pin(load),
+            LOAD_TIMEOUT,
+            Box::new(failed),
+        )));
+    }
+
+    pub(super) fn handle_loaded(
+        &mut self,
+        now: Instant,
+        loaded: Result<Option<Box<SavedMatch>>, Reason>,
+    ) {
+        let Stage::Opening(ownership, config) = self.take_stage() else {
+            unreachable!("it loads once")
+        };
+        match loaded {
+            Ok(saved) => self.open_from(now, ownership, config, saved.map(|it| Source::Saved(*it))),
+            Err(reason) => {
+                self.release(ownership, None, Ending::unopened(End::Other(reason.into())))
+            }
+        }
+    }
+
+    /// Without a `source`, the game creates the world.
+    fn open_from(
+        &mut self,
+        now: Instant,
+        ownership: Ownership,
+        config: RoomConfig,
+        source: Option<Source>,
+    ) {
         self.runs += 1;
         let (settings, Ownership { room, fence }) = (self.settings.clone(), ownership.clone());
         let epoch = Epoch(self.seed.wrapping_add(self.runs));

@@ -116,6 +116,13 @@ async fn perform<G: Game>(
             *save = server.dump(&room).await?;
             Answer::Save(save.len() as u64)
         }
+        Request::Save { room, .. } => {
+            *save = server.save_bytes(room).await?;
+            Answer::Save(save.len() as u64)
+        }
+        Request::Resume { room, file } => {
+            server.resume_file(room, file).await.map(|()| done("resumed"))?
+        }
         Request::Delete { room } => server.delete(&room).await.map(|()| done("deleted"))?,
         Request::Retry => server.retry().await.map(|()| done("failed rooms start again"))?,
         Request::Drain => done(&format!("rooms moved: {}", server.drain().await?)),

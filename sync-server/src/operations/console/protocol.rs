@@ -52,6 +52,20 @@ pub(crate) enum Request {
         #[serde(skip)]
         file: std::path::PathBuf,
     },
+    /// Writes a room as a saved match, with its tick, seats and accounts
+    Save {
+        room: Name,
+        /// The file to write, which must not exist
+        #[serde(skip)]
+        file: std::path::PathBuf,
+    },
+    /// Creates a room that carries on a saved match
+    Resume {
+        room: Name,
+        /// The saved match, which the server reads
+        #[arg(value_parser = |path: &str| std::path::absolute(path))]
+        file: std::path::PathBuf,
+    },
     /// Removes a room from the store for good
     Delete { room: Name },
     /// Starts the rooms that have failed again

@@ -2,8 +2,8 @@
 
 use std::time::Instant;
 
-use sync_protocol::wire::{Hello, Protocol, Role, ServerMessage, Terms, Welcome};
-use sync_protocol::{Cause, Game, PlayerId, Reason};
+use sync_protocol::wire::{Protocol, Role, ServerMessage, Terms, Welcome};
+use sync_protocol::{Cause, Game, PlayerId, Reason, Speed};
 
 use super::Room;
 use crate::room::connection::Connection;
@@ -16,9 +16,13 @@ impl<G: Game> Room<G> {
     /// Admits a connection, or closes it with the reason why not.
     pub fn handle_join(&mut self, now: Instant, connection: ConnectionId, request: JoinRequest) {
         self.start_clock(now);
-        match self.find_place(now, &request.hello) {
-            Ok(player) => self.welcome(now, connection, player, &request.hello),
+        self.hold_clock_if_still(now);
+        match self.find_place(now, &request) {
+            Ok(player) => self.welcome(now, connection, player, &request),
             Err(reason) => {
+                if reason.cause() == Cause::Finished && request.hello.protocol() >= Protocol::V2 {
+                    self.send_goodbye(connection, &reason);
+                }
                 self.outputs.push_back(Output::Close(connection, reason.clone()));
                 self.report(RoomEvent::Refused { reason });
             }
@@ -38,10 +42,13 @@ impl<G: Game> Room<G> {
         }
     }
 
-    fn find_place(&mut self, now: Instant, hello: &Hello) -> Result<Option<PlayerId>, Reason> {
-        if let Some(reason) = &self.closed {
-            return Err(reason.clone());
-        }
+    fn find_place(
+        &mut self,
+        now: Instant,
+        request: &JoinRequest,
+    ) -> Result<Option<PlayerId>, Reason> {
+        self.check_entry(request)?;
+        let (hello, account) = (&request.hello, request.account());
         let (Role::Join(token) | Role::Resume(token)) = &hello.role else {
             let limit = self.config.max_spectators;
             if self.spectator_count() >= limit {
@@ -49,21 +56,59 @@ impl<G: Game> Room<G> {
             }
             return Ok(None);
         };
-        match (self.seats.find(token), hello.role) {
-            (Some((player, seat)), _) => seat.check(hello.attempt).map(|()| Some(player)),
-            (None, Role::Join(_)) => self
-                .seats
-                .add::<G>(now, hello.name.clone(), token, self.config.max_players)
-                .map(Some),
-            (None, _) => {
-                Err(Reason::new(Cause::UnknownToken, "it is wrong, or its seat was given up"))
+        let player = match (self.seats.find(token, account), hello.role) {
+            (Some((player, seat)), _) => seat.check(hello.attempt).map(|()| player)?,
+            (None, Role::Join(_)) => {
+                self.state.check_open()?;
+                self.seats.add::<G>(now, hello.name.clone(), self.config.max_players)?
             }
-        }
+            (None, _) => {
+                let detail = "it is wrong, or its seat was given up";
+                return Err(Reason::new(Cause::UnknownToken, detail));
+            }
+        };
+        self.seats.claim(player, hello.role, account).map(|()| Some(player))
     }
 
-    fn welcome(&mut self, now: Instant, to: ConnectionId, player: Option<PlayerId>, hello: &Hello) {
-        if let Some(old) = player.and_then(|player| self.seats.get_mut(player)?.connection()) {
-            self.disconnect(now, old, Cause::Replaced.into());
+    /// Refuses a client that may neither play nor watch.
+    fn check_entry(&self, request: &JoinRequest) -> Result<(), Reason> {
+        if let Some(reason) = &self.closed {
+            return Err(reason.clone());
+        }
+        if self.finish.announce_by.is_some() {
+            return Err(Reason::new(Cause::Unavailable, "its result is being stored"));
+        }
+        if self.config.min_speed < Speed::NORMAL && request.hello.protocol() < Protocol::V2 {
+            let detail = "the room changes its speed, which needs a later build of the client";
+            return Err(Reason::new(Cause::Incompatible, detail));
+        }
+        self.state.check_visitor(request.account())
+    }
+
+    /// Closes the connection that has a seat, for a client that has come to take it.
+    fn replace(&mut self, now: Instant, player: PlayerId, session: u64) {
+        let Some(seat) = self.seats.get_mut(player) else { return };
+        let (Some(old), is_reconnect) = (seat.connection(), seat.has_session(session)) else {
+            return;
+        };
+        let reason = Reason::from(Cause::Replaced);
+        // A client that reconnects no longer reads its old connection.
+        if !is_reconnect {
+            self.say_goodbye(now, old, &reason);
+        }
+        self.disconnect(now, old, reason);
+    }
+
+    fn welcome(
+        &mut self,
+        now: Instant,
+        to: ConnectionId,
+        player: Option<PlayerId>,
+        request: &JoinRequest,
+    ) {
+        let hello = &request.hello;
+        if let Some(player) = player {
+            self.replace(now, player, hello.attempt.session);
         }
         let (mut returning, mut commands_received, mut commands_run) = (false, 0, 0);
         if let Some(seat) = player.and_then(|player| self.seats.get_mut(player)) {
@@ -72,7 +117,7 @@ impl<G: Game> Room<G> {
         }
         let (mode, epoch) = (self.config.mode_for::<G>(), self.epoch);
         let have = hello.have.and_then(|(of, tick)| (of == epoch).then_some(tick));
-        let connection = Connection::new(player, hello.protocol(), now);
+        let connection = Connection::new(player, request, now);
         if connection.protocol > Protocol::V1 {
             let silence = self.config.timeouts.longest_silence();
             let terms = ServerMessage::Terms(Terms { protocol: connection.protocol, silence });
@@ -95,5 +140,6 @@ impl<G: Game> Room<G> {
         let welcome = Output::Message(to, ServerMessage::Welcome(welcome).encode());
         self.outputs.insert(first_output, welcome);
         self.connections.insert(to, connection);
+        self.send_pace(to);
     }
 }

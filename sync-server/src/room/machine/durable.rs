@@ -4,9 +4,10 @@ use std::time::Instant;
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
-use sync_protocol::wire::{Frame, Request, Role, ServerMessage};
-use sync_protocol::{Game, PlayerId, Reason, WireError};
+use sync_protocol::wire::{Frame, Role, ServerMessage};
+use sync_protocol::{Cause, Game, Reason};
 
+use super::ending::Finish;
 use super::{Origin, Room};
 use crate::JoinRequest;
 use crate::room::output::Output;
@@ -28,7 +29,9 @@ impl<G: Game> Room<G> {
     /// Whether a client asks for a seat that it already has.
     pub(crate) fn has_seat_for(&self, request: &JoinRequest) -> bool {
         match &request.hello.role {
-            Role::Join(token) | Role::Resume(token) => self.seats.find(token).is_some(),
+            Role::Join(token) | Role::Resume(token) => {
+                self.seats.find(token, request.account()).is_some()
+            }
             Role::Spectate => false,
         }
     }
@@ -60,43 +63,59 @@ impl<G: Game> Room<G> {
 
     /// Runs a frame in place of the unfinished one, on a sound copy of the world before it. No
     /// client is sent the result.
-    pub(crate) fn run_again(&mut self, world: World, frame: Frame) -> Result<(), WireError> {
+    pub(crate) fn run_again(
+        &mut self,
+        now: Instant,
+        world: World,
+        frame: Frame,
+    ) -> Result<(), Reason> {
         self.simulation.world = world;
         let (bytes, checksum) = self.simulation.advance(frame)?;
         self.outputs.push_back(Output::Confirmed(self.tick(), bytes, checksum));
-        Ok(())
-    }
-
-    /// What the last step asked for.
-    pub(crate) fn take_requests(&mut self) -> Vec<Request<G>> {
-        std::mem::take(&mut self.simulation.requests)
+        // Its clients have been sent away already.
+        self.connections.clear();
+        self.take_requests(now).map(|controls| self.remove_unwelcome(now, controls))
     }
 
     /// As [`command`](Self::command), for one that is encoded and must never be lost.
     pub(crate) fn post(&mut self, command: Bytes) -> Result<(), Reason> {
+        self.state
+            .check_visitor(None)
+            .map_err(|_| Reason::new(Cause::Finished, "the match is over"))?;
         self.seats.post::<G>(command)
     }
 
-    /// The number that the next seat gets.
-    pub(crate) fn next_player(&self) -> Option<PlayerId> {
-        self.seats.next_player()
+    /// How often a seat has been given, or has got another token or account.
+    pub(crate) fn claims(&self) -> u64 {
+        self.seats.claims()
     }
 
-    /// The seats at the last confirmed tick.
+    /// The seats at the last confirmed tick, and what `step` has decided up to it.
     pub(crate) fn roster(&self) -> Roster {
-        match self.unfinished_frame() {
+        let mut roster = match self.unfinished_frame() {
             Some(frame) => self.seats.roster_before(frame),
             None => self.seats.roster(),
-        }
+        };
+        roster.extension.state.clone_from(&self.state);
+        roster.extension.owes_result = self.finish.owes_result;
+        roster
     }
 
-    /// Holds the seats of a stored room, before anybody joins. From now on a client keeps each
-    /// command until [`handle_stored`](Self::handle_stored) covers it, so that a crash loses none.
-    /// Returns how many waiting commands this build cannot read.
-    pub(crate) fn restore_seats(&mut self, now: Instant, roster: Roster) -> usize {
+    /// Holds the seats of a stored or saved room, before anybody joins. Returns how many waiting
+    /// commands this build cannot read.
+    pub(crate) fn restore_seats(&mut self, now: Instant, mut roster: Roster) -> usize {
+        self.state = std::mem::take(&mut roster.extension.state);
+        let (owes_result, is_stored) = (roster.extension.owes_result, self.is_finished());
+        self.finish = Finish { announce_by: None, owes_result, is_stored };
         let (seats, unreadable) = Seats::restore::<G>(now, roster, &self.simulation.frame);
         self.seats = seats;
         unreadable
+    }
+
+    /// From now on a client keeps each command until [`handle_stored`](Self::handle_stored) covers
+    /// it, so that a crash loses none, and hears of the result only then.
+    pub(crate) fn expect_storage(&mut self) {
+        self.seats.expect_storage();
     }
 
     /// Notes that this roster and its tick would outlast a crash.
@@ -104,6 +123,10 @@ impl<G: Game> Room<G> {
         for (connection, count) in self.seats.note_stored(roster) {
             let message = ServerMessage::CommandsRun(count).encode();
             self.outputs.push_back(Output::Message(connection, message));
+        }
+        self.finish.is_stored = roster.extension.state.is_finished();
+        if let Some(now) = self.now().filter(|_| self.finish.is_stored) {
+            self.announce_result(now);
         }
     }
 }

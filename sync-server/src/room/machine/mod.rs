@@ -2,6 +2,10 @@
 
 mod admit;
 mod durable;
+mod ending;
+mod pace;
+mod requests;
+mod saved;
 mod tick;
 mod timeouts;
 
@@ -12,15 +16,19 @@ use std::time::Instant;
 use bytes::Bytes;
 use snapshot_core::World;
 use sync_protocol::limits::MAX_INPUT_LEAD;
-use sync_protocol::wire::{ClientDatagram, ClientMessage, Epoch, Frame, encode_command};
+use sync_protocol::wire::{
+    ClientDatagram, ClientMessage, Epoch, Frame, MatchState, encode_command,
+};
 use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 
+use self::ending::Finish;
 use super::clock::Clock;
 use super::connection::Connection;
 use super::output::{ConnectionId, Output};
 use super::replication::{self, Context, Replication};
 use super::seats::Seats;
 use super::simulation::{Simulation, WorldImage};
+use super::throttle::Throttle;
 use crate::{RoomConfig, RoomEvent};
 
 /// What a room starts from.
@@ -54,7 +62,10 @@ pub struct Room<G: Game> {
     epoch: Epoch,
     /// Starts with the first call that has a time, so that copying a large world makes no tick late.
     clock: Option<Clock>,
+    throttle: Throttle,
     seats: Seats,
+    state: MatchState,
+    finish: Finish,
     simulation: Simulation<G>,
     replication: Box<dyn Replication<G>>,
     connections: BTreeMap<ConnectionId, Connection>,
@@ -70,6 +81,9 @@ impl<G: Game> Room<G> {
         Self {
             epoch: origin.epoch,
             clock: None,
+            throttle: Throttle::default(),
+            state: MatchState::default(),
+            finish: Finish::default(),
             seats: Seats::new::<G>(origin.first_player),
             replication: replication::for_mode(&config, origin.frame.tick),
             simulation: Simulation::new(game, origin.world, origin.frame, &config),
@@ -126,10 +140,14 @@ impl<G: Game> Room<G> {
     }
 
     /// Ends a connection, or notes that it has ended. Its seat is held, unless the cause is
-    /// [`Cause::Left`] or [`Cause::Kicked`].
+    /// [`Cause::Left`] or [`Cause::Kicked`]. A client that is kicked first gets the ticks that it lacks.
     pub fn disconnect(&mut self, now: Instant, connection: ConnectionId, reason: Reason) {
+        let is_removed = matches!(reason.cause(), Cause::Kicked | Cause::Banned | Cause::Locked);
+        if is_removed || reason.cause() == Cause::Finished {
+            self.say_goodbye(now, connection, &reason);
+        }
         let Some(Connection { player, .. }) = self.connections.remove(&connection) else { return };
-        let may_return = !matches!(reason.cause(), Cause::Left | Cause::Kicked);
+        let may_return = !is_removed && reason.cause() != Cause::Left;
         match player.and_then(|player| self.seats.get_mut(player)) {
             Some(seat) if may_return => seat.vacate(now),
             Some(seat) => seat.leave(),
@@ -140,30 +158,16 @@ impl<G: Game> Room<G> {
         self.report(RoomEvent::Disconnected { player, reason });
     }
 
-    /// Takes a player's seat away, connected or not. Returns whether there was one.
-    pub fn kick(&mut self, now: Instant, player: PlayerId, why: &str) -> bool {
-        let Some(seat) = self.seats.get_mut(player) else { return false };
-        match seat.connection() {
-            Some(connection) => self.disconnect(now, connection, Reason::new(Cause::Kicked, why)),
-            None => seat.leave(),
-        }
-        true
-    }
-
-    /// Runs a command from the host at the next tick. Fails if it is too large or too many wait.
+    /// Runs a command from the host at the next tick. Fails if it is too large, if too many wait, or
+    /// if the match is over.
     pub fn command(&mut self, command: &G::Command) -> Result<(), Reason> {
+        self.state.check_visitor(None)?;
         self.seats.host.push::<G>(encode_command(command)?)
     }
 
-    /// Stops the room and tells every client why.
-    pub fn close(&mut self, reason: Reason) {
-        if self.closed.is_none() {
-            for connection in std::mem::take(&mut self.connections).into_keys() {
-                self.outputs.push_back(Output::Close(connection, reason.clone()));
-            }
-            self.closed = Some(reason.clone());
-            self.report(RoomEvent::Closed { reason });
-        }
+    /// The latest time that the room knows of, for the calls that take none.
+    pub(crate) fn now(&self) -> Option<Instant> {
+        self.clock.as_ref().map(Clock::last_wake)
     }
 
     /// The mode's replication, with the parts of the room that it works on.

@@ -18,11 +18,15 @@ impl<G: Game> Room<G> {
                 self.disconnect(now, id, reason);
             }
         }
-        self.seats.expire(now, self.config.grace);
+        if !self.is_finished() {
+            self.seats.expire(now, self.config.grace);
+        }
     }
 
     pub(super) fn close_if_abandoned(&mut self, now: Instant) {
-        if !self.connections.is_empty() || !self.seats.is_empty() {
+        let is_over =
+            if self.is_finished() { self.finish.is_stored } else { self.seats.is_empty() };
+        if !self.connections.is_empty() || !is_over {
             self.empty_since = None;
         } else if now - *self.empty_since.get_or_insert(now) >= self.config.linger {
             // Transient, so that a client who arrives just now tries again and gets a new room.

@@ -21,7 +21,7 @@ use super::simulation::Simulation;
 use crate::RoomConfig;
 
 /// How far a distant client trails the room when nothing is wrong.
-const HEALTHY_LAG: Duration = Duration::from_millis(400);
+pub(super) const HEALTHY_LAG: Duration = Duration::from_millis(400);
 
 pub(super) fn for_mode<G: Game>(config: &RoomConfig, tick: Tick) -> Box<dyn Replication<G>> {
     match config.mode_for::<G>() {
@@ -106,10 +106,8 @@ pub(super) trait Replication<G: Game>: Send + Sync {
 
     /// Reliably sends a client all that it lacks up to the present tick, since no other may follow.
     /// Calling it again sends nothing twice.
-    #[allow(dead_code, reason = "no room stands still yet")]
     fn flush(&mut self, cx: &mut Context<G>, connection: ConnectionId);
 
     /// By how many ticks a client that follows the room trails it, beyond [`HEALTHY_LAG`].
-    #[allow(dead_code, reason = "no room waits for a client yet")]
     fn lag(&self, cx: &Context<G>, connection: ConnectionId) -> u64;
 }

@@ -1,13 +1,16 @@
 //! Who has a seat, what they have sent, and the frame that it adds up to.
 
+mod access;
+mod extension;
 mod roster;
+mod saved;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use sync_protocol::wire::{Attempt, Frame, FrameCommand, FrameInput, decode_untrusted};
-use sync_protocol::{Cause, Game, Name, PlayerId, Reason, ResumeToken, SeatChange, Tick};
+use sync_protocol::{Account, Cause, Game, Name, PlayerId, Reason, SeatChange, Tick};
 
 pub use roster::{PlayerInfo, Roster};
 
@@ -30,12 +33,15 @@ enum Presence {
 enum Holder {
     Connected(ConnectionId),
     VacantSince(Instant),
+    /// It is from a saved match, and waits for its player without a limit.
+    Reserved,
     /// The player has left. The seat is freed once its last commands have run.
     Leaving,
 }
 
 pub(super) struct Seat {
     name: Name,
+    account: Option<Account>,
     token_digest: [u8; 32],
     holder: Holder,
     presence: Presence,
@@ -108,6 +114,7 @@ impl Seat {
     fn new<G: Game>(now: Instant, name: Name, token_digest: [u8; 32]) -> Self {
         Self {
             name,
+            account: None,
             token_digest,
             holder: Holder::VacantSince(now),
             presence: Presence::Unannounced,
@@ -123,8 +130,24 @@ impl Seat {
     pub(super) fn connection(&self) -> Option<ConnectionId> {
         match self.holder {
             Holder::Connected(connection) => Some(connection),
-            Holder::VacantSince(_) | Holder::Leaving => None,
+            Holder::VacantSince(_) | Holder::Reserved | Holder::Leaving => None,
         }
+    }
+
+    /// Whether the last hello that was admitted came from this session.
+    pub(super) fn has_session(&self, session: u64) -> bool {
+        self.attempt.is_some_and(|last| last.session == session)
+    }
+
+    /// Whether the next frame would have a change or a command of this seat, or bring one nearer.
+    fn has_news(&self) -> bool {
+        self.holder == Holder::Leaving
+            || self.presence != Presence::Unannounced && !self.commands.queue.is_empty()
+            || if self.presence == Presence::Playing {
+                self.interrupted
+            } else {
+                !self.inputs.is_empty()
+            }
     }
 
     /// Refuses a hello that arrives after a newer one of the same client, and a client that is
@@ -209,7 +232,9 @@ impl Seat {
             frame.changes.push(SeatChange::Dropped(player));
         }
         // A client sends input only once it has caught up, so its first one starts its play.
-        let input = self.take_input(frame.tick);
+        // Inputs that were on their way as the room paused wait for it to go on.
+        let waits = frame.context.paused && self.presence == Presence::Playing;
+        let input = if waits { None } else { self.take_input(frame.tick) };
         if input.is_some() {
             frame.changes.extend(match std::mem::replace(&mut self.presence, Presence::Playing) {
                 Presence::Unannounced => Some(SeatChange::Joined(player, self.name.clone())),
@@ -231,6 +256,7 @@ pub(super) struct Seats {
     seats: BTreeMap<PlayerId, Seat>,
     /// Nothing once every number has been used.
     next_player: Option<PlayerId>,
+    claims: u64,
     pub(super) host: Commands,
     /// The number after that of the last post among the host's commands. If `step` panics, those
     /// before it run again, since a post must never be lost.
@@ -244,15 +270,21 @@ impl Seats {
         Self {
             seats: BTreeMap::new(),
             next_player: Some(first_player),
+            claims: 0,
             host: Commands::new::<G>(),
             posts_until: 0,
             is_stored: false,
         }
     }
 
-    /// Whether there is no seat, and no command waits.
+    /// Whether no seat is taken or held for a limited time, and nothing waits for a tick.
     pub(super) fn is_empty(&self) -> bool {
-        self.seats.is_empty() && self.host.queue.is_empty()
+        self.seats.values().all(|seat| seat.holder == Holder::Reserved) && !self.has_news()
+    }
+
+    /// Whether a command or a change of seat waits for a tick.
+    pub(super) fn has_news(&self) -> bool {
+        !self.host.queue.is_empty() || self.seats.values().any(Seat::has_news)
     }
 
     pub(super) fn post<G: Game>(&mut self, command: Bytes) -> Result<(), Reason> {
@@ -263,18 +295,11 @@ impl Seats {
         self.seats.get_mut(&player)
     }
 
-    /// The seat that a token opens. Only hashes are compared, so timing cannot reveal a token.
-    pub(super) fn find(&self, token: &ResumeToken) -> Option<(PlayerId, &Seat)> {
-        let digest = token.digest();
-        let opens = |seat: &Seat| seat.token_digest == digest && seat.holder != Holder::Leaving;
-        self.seats.iter().find(|(_, seat)| opens(seat)).map(|(&player, seat)| (player, seat))
-    }
-
+    /// A new seat, for the caller to [`claim`](Self::claim).
     pub(super) fn add<G: Game>(
         &mut self,
         now: Instant,
         name: Name,
-        token: &ResumeToken,
         limit: usize,
     ) -> Result<PlayerId, Reason> {
         if self.seats.len() >= limit {
@@ -286,7 +311,7 @@ impl Seats {
         let used_up = || Reason::new(Cause::RoomFull, "every player number has been used");
         let player = self.next_player.ok_or_else(used_up)?;
         self.next_player = player.get().checked_add(1).map(PlayerId::new);
-        let mut seat = Seat::new::<G>(now, name, token.digest());
+        let mut seat = Seat::new::<G>(now, name, access::NO_TOKEN);
         seat.commands.stored = self.is_stored.then_some(0);
         self.seats.insert(player, seat);
         Ok(player)
@@ -304,8 +329,9 @@ impl Seats {
     }
 
     /// Settles the tick after `previous` with whatever has arrived.
-    pub(super) fn confirm<G: Game>(&mut self, game: &G, previous: &Frame) -> Frame {
+    pub(super) fn confirm<G: Game>(&mut self, game: &G, previous: &Frame, paused: bool) -> Frame {
         let mut frame = Frame { tick: previous.tick + 1, ..Frame::default() };
+        (frame.context.paused, frame.context.accounts) = (paused, self.accounts());
         self.seats.retain(|&player, seat| seat.confirm(player, game, previous, &mut frame));
 
         let mut space = COMMAND_BYTES_PER_TICK;

@@ -4,30 +4,58 @@ use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use sync_protocol::wire::Frame;
-use sync_protocol::{Game, Name, PlayerId, SeatChange};
+use sync_protocol::{Account, Game, Name, PlayerId, SeatChange};
 
+use super::access::NO_TOKEN;
+use super::extension::Extension;
 use super::{Commands, Holder, Presence, Seat, Seats};
 use crate::room::ConnectionId;
 
 /// Who has a seat at one tick, with each token's hash. It also holds the waiting commands of the
 /// host and of players who have left, since nobody would send those again after a crash.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "Encoded", into = "Encoded")]
 pub struct Roster {
-    next_player: Option<PlayerId>,
-    seats: Vec<Entry>,
-    host_commands: Vec<Vec<u8>>,
+    pub(super) next_player: Option<PlayerId>,
+    pub(super) seats: Vec<Entry>,
+    pub(super) host_commands: Vec<Vec<u8>>,
+    pub(crate) extension: Extension,
+    /// What [`Seats::claims`] was. It is not stored.
+    pub(crate) claims: u64,
+}
+
+/// A roster in the layout of the store's format 1.
+#[derive(Serialize, Deserialize)]
+struct Encoded(Option<PlayerId>, Vec<Entry>, Vec<Vec<u8>>);
+
+impl From<Roster> for Encoded {
+    fn from(mut roster: Roster) -> Self {
+        roster.extension.append_to(&mut roster.host_commands);
+        Self(roster.next_player, roster.seats, roster.host_commands)
+    }
+}
+
+impl TryFrom<Encoded> for Roster {
+    type Error = serde_json::Error;
+
+    fn try_from(
+        Encoded(next_player, seats, mut host_commands): Encoded,
+    ) -> serde_json::Result<Self> {
+        let extension = Extension::take_from(&mut host_commands)?;
+        Ok(Self { next_player, seats, host_commands, extension, claims: 0 })
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-struct Entry {
-    player: PlayerId,
-    name: Name,
-    token_digest: [u8; 32],
+pub(super) struct Entry {
+    pub(super) player: PlayerId,
+    pub(super) name: Name,
+    pub(super) token_digest: [u8; 32],
     /// Whether `step` knows the player.
-    announced: bool,
-    commands_run: u64,
+    pub(super) announced: bool,
+    pub(super) commands_run: u64,
     /// For a player who has left: the commands that run first.
-    last_commands: Option<Vec<Vec<u8>>>,
+    pub(super) last_commands: Option<Vec<Vec<u8>>>,
 }
 
 /// A seat in a running room.
@@ -40,19 +68,19 @@ pub struct PlayerInfo {
     pub name: Name,
     /// Whether a client has it now. Otherwise it is held.
     pub connected: bool,
+    /// Whose it is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub account: Option<Account>,
 }
 
 impl Default for Roster {
     fn default() -> Self {
-        Self { next_player: Some(PlayerId::new(0)), seats: Vec::new(), host_commands: Vec::new() }
+        let (seats, host_commands, extension, claims) = Default::default();
+        Self { next_player: Some(PlayerId::new(0)), seats, host_commands, extension, claims }
     }
 }
 
 impl Roster {
-    pub(crate) fn next_player(&self) -> Option<PlayerId> {
-        self.next_player
-    }
-
     /// Takes back the joins, leaves and players' commands of a frame, so that they happen again. A
     /// client sends again what its seat does not count as run.
     fn rewind(&mut self, unfinished: &Frame) {
@@ -64,6 +92,7 @@ impl Roster {
                 waiting.splice(..0, own);
             }
         }
+        self.extension.accounts.extend(unfinished.context.accounts.iter().cloned());
         for change in &unfinished.changes {
             match change {
                 SeatChange::Joined(player, _) => {
@@ -73,7 +102,7 @@ impl Roster {
                 &SeatChange::Left(player) => self.seats.push(Entry {
                     player,
                     name: player.to_string().parse().expect("a number is a name"),
-                    token_digest: [0; 32],
+                    token_digest: NO_TOKEN,
                     announced: true,
                     commands_run: 0,
                     last_commands: Some(Vec::new()),
@@ -105,7 +134,12 @@ impl Seats {
             commands_run: seat.commands.run,
             last_commands: (seat.holder == Holder::Leaving).then(|| seat.commands.waiting()),
         };
+        let reserved = self.seats.iter().filter(|(_, seat)| seat.holder == Holder::Reserved);
+        let reserved = reserved.map(|(&player, _)| player).collect();
+        let accounts = self.accounts().into_iter().collect();
         Roster {
+            extension: Extension { accounts, reserved, ..Extension::default() },
+            claims: self.claims,
             next_player: self.next_player,
             seats: self.seats.iter().map(entry).collect(),
             host_commands: self.host.waiting(),
@@ -144,8 +178,9 @@ impl Seats {
                 None => Presence::Unannounced,
             };
             seat.commands.run = entry.commands_run;
-            seat.commands.stored = Some(entry.commands_run);
-            seat.vacate(now);
+            seat.account = roster.extension.accounts.get(&entry.player).cloned();
+            let is_reserved = roster.extension.reserved.contains(&entry.player);
+            seat.interrupt(if is_reserved { Holder::Reserved } else { Holder::VacantSince(now) });
             if let Some(commands) = entry.last_commands {
                 unreadable += seat.commands.requeue::<G>(commands);
                 seat.leave();
@@ -153,10 +188,17 @@ impl Seats {
             (entry.player, seat)
         });
         let (seats, next_player) = (seats.collect(), roster.next_player);
-        (
-            Self { seats, next_player, posts_until: host.received(), host, is_stored: true },
-            unreadable,
-        )
+        let posts_until = host.received();
+        (Self { seats, next_player, claims: 0, posts_until, host, is_stored: false }, unreadable)
+    }
+
+    pub(in crate::room) fn expect_storage(&mut self) {
+        self.is_stored = true;
+        self.seats.values_mut().for_each(|seat| seat.commands.stored = Some(seat.commands.run));
+    }
+
+    pub(in crate::room) fn is_stored(&self) -> bool {
+        self.is_stored
     }
 
     /// Returns the connections that may now forget commands, and how many.
@@ -174,6 +216,7 @@ impl Seats {
             player,
             name: seat.name.clone(),
             connected: seat.connection().is_some(),
+            account: seat.account.clone(),
         };
         self.seats.iter().filter(|(_, seat)| seat.holder != Holder::Leaving).map(info).collect()
     }

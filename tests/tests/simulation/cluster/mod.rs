@@ -8,6 +8,7 @@ mod visitor;
 
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 use sync_protocol::{Game, Name};
@@ -139,7 +140,7 @@ impl Cluster {
         let lane = match &task {
             Task::Query(lane, ..) => Some(*lane),
             Task::Write(..) => Some(Lane::Rooms),
-            Task::Compute(_) => None,
+            Task::Compute(_) | Task::Await(..) => None,
         };
         let at = self.now + self.random.up_to(LATENCY);
         self.schedule(at, process, move |cluster| cluster.attempt(process, lane, task, finish));
@@ -162,8 +163,14 @@ impl Cluster {
         let arrives = is_alive && !fails || self.random.chance(0.3);
         let lost = || StoreError::Database("the connection was lost".to_owned());
         let done = match task {
-            Task::Compute(_) if !is_alive => return,
+            Task::Compute(_) | Task::Await(..) if !is_alive => return,
             Task::Compute(work) => work(),
+            Task::Await(mut work, _, failed) => {
+                match work.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                    Poll::Ready(done) => done,
+                    Poll::Pending => failed("it took too long".to_owned()),
+                }
+            }
             Task::Query(_, query, failed) => match arrives.then(|| query(self.tables(process))) {
                 Some(found) if !fails => found.unwrap(),
                 _ => failed(lost()),

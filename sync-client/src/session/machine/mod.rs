@@ -1,15 +1,17 @@
 //! A session: one stay in a room, over any number of connections.
 
+mod ending;
+
 use std::fmt;
 use std::sync::Arc;
 
 use bytes::Bytes;
 use snapshot_core::{Changes, Watcher};
 use sync_protocol::wire::{
-    Attempt, Build, ClientMessage, Epoch, Hello, Role, ServerMessage, Terms, Welcome,
+    Attempt, Build, ClientMessage, Epoch, Goodbye, Hello, Role, ServerMessage, Terms, Welcome,
     encode_command,
 };
-use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, ResumeToken, Tick};
+use sync_protocol::{Cause, Game, Mode, PlayerId, Reason, ResumeToken, Speed, Tick};
 use twox_hash::XxHash3_64;
 use web_time::Instant;
 
@@ -33,6 +35,8 @@ enum Phase {
         snapshot: Option<Bytes>,
     },
     Joined(Box<Connection>),
+    /// The server has said goodbye, and the connection is closed. Its last ticks are being played.
+    PlayingOut(Box<Connection>, Goodbye),
     Closed(Reason),
 }
 
@@ -79,7 +83,9 @@ impl<G: Game> Session<G> {
     pub fn status(&self) -> Status {
         match &self.phase {
             Phase::Waiting(_) | Phase::Joining { .. } => Status::Connecting,
-            Phase::Joined(joined) => self.replica.mode().status(joined.inputs()),
+            Phase::Joined(joined) | Phase::PlayingOut(joined, _) => {
+                self.replica.mode().status(joined.inputs())
+            }
             Phase::Closed(reason) => Status::Closed(reason.clone()),
         }
     }
@@ -103,6 +109,16 @@ impl<G: Game> Session<G> {
     /// The seat, once the server has given one.
     pub fn player(&self) -> Option<PlayerId> {
         self.player
+    }
+
+    /// How fast the room ticks, as far as the client knows.
+    pub fn speed(&self) -> Speed {
+        self.connection().and_then(Connection::pace).unwrap_or_default()
+    }
+
+    /// Whether the room is paused. The view then shows its last tick, and no input is asked for.
+    pub fn is_paused(&self) -> bool {
+        self.connection().is_some_and(|connection| connection.pace().is_none())
     }
 
     /// The counters and measurements so far.
@@ -137,6 +153,11 @@ impl<G: Game> Session<G> {
         }
     }
 
+    /// Replaces the credentials that later connections show.
+    pub fn set_credentials(&mut self, credentials: impl Into<Vec<u8>>) {
+        self.config.credentials = credentials.into();
+    }
+
     /// The next thing for the driver to do.
     pub fn poll_output(&mut self) -> Option<Output<G>> {
         self.out.outputs.pop_front()
@@ -167,7 +188,7 @@ impl<G: Game> Session<G> {
             Phase::Joined(_) => {
                 self.attempt(now, |session| session.replica.load(bytes, &mut session.out))
             }
-            Phase::Waiting(_) | Phase::Closed(_) => {}
+            Phase::Waiting(_) | Phase::PlayingOut(..) | Phase::Closed(_) => {}
         }
     }
 
@@ -180,10 +201,18 @@ impl<G: Game> Session<G> {
     /// transient, the session tries again.
     pub fn disconnect(&mut self, now: Instant, reason: Reason) {
         match self.phase {
-            Phase::Closed(_) => return,
+            Phase::PlayingOut(..) | Phase::Closed(_) => return,
+            // The goodbye with the result was lost. The room repeats it to whoever connects.
+            Phase::Joined(_) if reason.cause() == Cause::Finished => {
+                return self.disconnect(now, Reason::new(Cause::Closed, reason));
+            }
             Phase::Waiting(_) => {}
             _ => self.out.outputs.push_back(Output::Close(reason.clone())),
         }
+        self.retry_or_close(now, reason);
+    }
+
+    fn retry_or_close(&mut self, now: Instant, reason: Reason) {
         self.replica.interrupt(&mut self.out);
         if reason.cause() == Cause::Moved {
             self.backoff.hurry();
@@ -232,6 +261,7 @@ impl<G: Game> Session<G> {
             }
             _ => Ok(()),
         });
+        self.play_out(now, &mut in_budget);
         if self.status() == Status::Playing {
             self.backoff.succeeded();
         }
@@ -277,7 +307,7 @@ impl<G: Game> Session<G> {
 
     fn read_message(&mut self, now: Instant, bytes: Bytes) -> Result<(), Reason> {
         match (&mut self.phase, ServerMessage::decode(bytes)) {
-            (Phase::Waiting(_) | Phase::Closed(_), _) => {}
+            (Phase::Waiting(_) | Phase::PlayingOut(..) | Phase::Closed(_), _) => {}
             (_, Err(error)) => return Err(error.into()),
             (Phase::Joining { terms: terms @ None, .. }, Ok(ServerMessage::Terms(offered))) => {
                 *terms = Some(offered);
@@ -289,6 +319,8 @@ impl<G: Game> Session<G> {
                     self.handle_snapshot(now, bytes);
                 }
             }
+            (_, Ok(ServerMessage::Goodbye(goodbye))) => self.read_goodbye(now, goodbye),
+            (Phase::Joined(joined), Ok(ServerMessage::Pace(pace))) => joined.set_pace(now, pace),
             (Phase::Joined(_), Ok(ServerMessage::CommandsRun(count))) => {
                 self.commands.have_run(count)
             }
@@ -298,6 +330,10 @@ impl<G: Game> Session<G> {
             _ => return Err(out_of_turn()),
         }
         Ok(())
+    }
+
+    fn connection(&self) -> Option<&Connection> {
+        if let Phase::Joined(connection) = &self.phase { Some(connection) } else { None }
     }
 
     fn enter(&mut self, now: Instant, terms: Terms, welcome: &Welcome) -> Result<(), Reason> {

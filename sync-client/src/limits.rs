@@ -20,6 +20,9 @@ pub(crate) const MAX_GENTLE_CORRECTION: Duration = Duration::from_millis(250);
 /// The longest pause between polls that inputs are sent early for.
 pub(crate) const MAX_POLL_GAP: Duration = Duration::from_millis(100);
 
+/// The longest that a poll spends catching up because the one before was long ago.
+pub const MAX_SLOW_POLL_BUDGET: Duration = Duration::from_millis(500);
+
 /// The wait before the first retry. It doubles with each failure.
 pub(crate) const FIRST_RETRY_DELAY: Duration = Duration::from_millis(50);
 
@@ -57,6 +60,9 @@ pub const MAX_WAITING_DELTA_BYTES: usize = 2 * sync_protocol::limits::MAX_DELTA_
 /// The most bytes of events that wait for their tick to be shown.
 pub const MAX_WAITING_EVENT_BYTES: usize = 32 << 20;
 
+/// Under state sync, how far the view may have passed an ordinary event before that expires.
+pub const MAX_EVENT_AGE: Duration = Duration::from_secs(1);
+
 /// The most differences in one [`Desync`](crate::Desync).
 pub const MAX_DIFFERENCES: usize = 100;
 
@@ -81,5 +87,12 @@ pub const MAX_ADDRESSES: usize = 8;
 /// The most that is read of a resume token's file: the token, and whatever an editor adds.
 pub const MAX_TOKEN_FILE_BYTES: u64 = 1024;
 
-/// How long dropping a client waits for its goodbye to leave.
+/// How long a player who leaves goes on reconnecting to tell the server. After that the seat goes
+/// when its grace period ends.
+pub const LEAVE_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// As [`LEAVE_TIMEOUT`], for a client that was never let in or that has been dropped.
+pub const QUICK_LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// How long dropping a client waits for its closing packet to leave.
 pub const GOODBYE_TIMEOUT: Duration = Duration::from_millis(50);

@@ -17,11 +17,17 @@ pub enum Notice<E> {
     /// A snapshot of this tick, of this many bytes on the wire, replaced the world.
     #[non_exhaustive]
     SnapshotLoaded { tick: Tick, bytes: u64 },
-    /// The world has reached the present at this tick. The events on the way were not reported.
+    /// The world has reached the present at this tick. Of the events on the way, only the reliable
+    /// ones are sure to have been reported.
     #[non_exhaustive]
     CaughtUp { tick: Tick },
     /// News of an event that `step` emitted.
     Event(GameEvent<E>),
+    /// Events were, or may have been, emitted that this client will never get. Read what they would
+    /// have told from the world. `reliable` means that some may be from `Step::emit_reliable`,
+    /// because the client was away for longer than the room's history or the room has restarted.
+    #[non_exhaustive]
+    EventsMissed { reliable: bool },
     /// The world of this tick is final, has this checksum, and agrees with the server's. Under
     /// state sync it is the client's view of the world, and only the ticks that it got are reported.
     #[non_exhaustive]
@@ -78,7 +84,7 @@ pub enum Fate {
     Confirmed,
     /// It was predicted, and the true tick did not emit it or play was interrupted first.
     Cancelled,
-    /// The true tick emitted it, and it had not been predicted.
+    /// The true tick emitted it, and it had not been predicted. Every reliable event is reported so.
     Happened,
 }
 

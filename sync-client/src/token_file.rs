@@ -1,10 +1,10 @@
 //! A resume token that outlasts the process.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Write};
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use atomic_write_file::AtomicWriteFile;
+use snapshot_core::__private::{Access, replace_file};
 use sync_protocol::ResumeToken;
 
 use crate::limits::MAX_TOKEN_FILE_BYTES;
@@ -39,15 +39,8 @@ fn load(path: &Path) -> io::Result<Option<ResumeToken>> {
 /// On Windows the token is protected by the folder's access list, which new files inherit.
 fn create(path: &Path) -> io::Result<ResumeToken> {
     path.parent().map(fs::create_dir_all).transpose()?;
-    let mut options = AtomicWriteFile::options();
-    #[cfg(unix)]
-    {
-        std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
-        atomic_write_file::unix::OpenOptionsExt::preserve_mode(&mut options, false);
-    }
-    let (token, mut file) = (ResumeToken::generate(), options.read(false).open(path)?);
-    writeln!(file, "{token}")?;
-    file.commit().map(|()| token)
+    let token = ResumeToken::generate();
+    replace_file(path, format!("{token}\n").as_bytes(), Access::OwnerOnly).map(|()| token)
 }
 
 #[cfg(test)]
@@ -64,6 +57,18 @@ mod tests {
         assert_eq!([&missing, &empty].map(|path| load_or_create(path).unwrap()), tokens);
         #[cfg(unix)]
         assert_eq!(std::os::unix::fs::MetadataExt::mode(&empty.metadata().unwrap()) & 0o077, 0);
+    }
+
+    #[test]
+    #[cfg(unix)]
+    fn a_link_stays_and_its_target_gets_the_token() {
+        let folder = tempfile::tempdir().unwrap();
+        let (link, target) = (folder.path().join("link"), folder.path().join("target"));
+        std::os::unix::fs::symlink(&target, &link).unwrap();
+        let token = load_or_create(&link).unwrap();
+        assert!(link.is_symlink());
+        assert_eq!(load(&target).unwrap(), Some(token));
+        assert_eq!(fs::read_dir(folder.path()).unwrap().count(), 2);
     }
 
     #[test]

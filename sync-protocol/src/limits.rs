@@ -33,7 +33,7 @@ pub const MAX_UNTAKEN_POSTS: usize = 4096;
 /// The largest encoded input. Several must fit in one datagram; larger data is a command.
 pub const MAX_INPUT_BYTES: usize = 256;
 
-/// The most inputs in one datagram. Older ones would arrive after their tick anyway.
+/// The most inputs in one datagram. An input that has not got through in this many ticks expires.
 pub const MAX_INPUTS_PER_DATAGRAM: usize = 32;
 
 /// How far past the last tick that it has received a client may send input.
@@ -66,6 +66,9 @@ pub const MAX_EVENT_BYTES: usize = MAX_COMMAND_BYTES;
 
 /// Under state sync, the longest that a server goes without a datagram. Clients set their clocks by them.
 pub const PULSE_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The longest silence that a client may announce at a time, as before it loads a level.
+pub const MAX_ANNOUNCED_SILENCE: Duration = Duration::from_secs(5 * 60);
 
 /// The largest first message of a client: credentials and about 12,000 registered types.
 pub const MAX_HELLO_BYTES: usize = 256 << 10;

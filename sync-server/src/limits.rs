@@ -239,3 +239,14 @@ pub const MAX_CONFIG_BYTES: u64 = 4 << 20;
 
 /// The most lines that wait to be logged. More are dropped.
 pub const MAX_WAITING_LOG_LINES: usize = 8192;
+
+/// Under state sync, the most bytes of reliable events that are kept for one player's reconnect, or
+/// for the spectators'. The oldest make way, and a client that then misses one is told.
+pub const MAX_RELIABLE_EVENT_BYTES: usize = 4 << 20;
+
+/// A client that sends no datagram for this long is not being polled, or is cut off. Falling behind
+/// then says nothing about its speed.
+pub(crate) const MAX_STEADY_GAP: Duration = Duration::from_millis(400);
+
+/// How long after such a gap its progress is still not held against it.
+pub(crate) const GAP_RECOVERY: Duration = Duration::from_secs(2);

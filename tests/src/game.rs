@@ -63,6 +63,19 @@ pub struct Ledger {
     pub fog: bool,
     /// Orders can carry a [`Ruling`](crate::referee::Ruling), and the world depends on accounts and lag.
     pub refereed: bool,
+    /// Bells and deliveries are emitted reliably.
+    pub reliable: bool,
+    /// How many more times each delivery is emitted.
+    pub echoes: usize,
+    /// An input counts one-shot taps, so that an avatar's distance is how many have arrived.
+    pub taps: Option<Taps>,
+}
+
+/// What becomes of a late tap.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Taps {
+    Replaced,
+    Merged,
 }
 
 impl Ledger {
@@ -121,7 +134,7 @@ impl Game for Ledger {
         for each in step.commands() {
             let Order { number, cargo } = &each.command;
             hash = mix(hash, twox_hash::XxHash3_64::oneshot(cargo));
-            sounds.push(Sound::Delivery(*number));
+            sounds.extend(vec![Sound::Delivery(*number); 1 + self.echoes]);
             if let Some(avatar) = each.player.map(|player| avatar(world, player)) {
                 let (objects, heap) = world.split();
                 objects[avatar].orders.push(*number, heap);
@@ -130,7 +143,20 @@ impl Game for Ledger {
         let totals = &mut world[totals];
         (totals.tick, totals.hash) = (tick, hash);
         totals.gold += u64::from(self.glitch.contains(&tick));
-        sounds.into_iter().for_each(|sound| step.emit(sound));
+        for sound in sounds {
+            match self.reliable && !matches!(sound, Sound::Jump(_)) {
+                true => step.emit_reliable(sound),
+                false => step.emit(sound),
+            }
+        }
+    }
+
+    fn guess_input(&self, last: &[u8; 4]) -> [u8; 4] {
+        if self.taps.is_some() { [0; 4] } else { *last }
+    }
+
+    fn merge_input(&self, earlier: &[u8; 4], later: &[u8; 4]) -> [u8; 4] {
+        if self.taps == Some(Taps::Merged) { [earlier[0] + later[0], 0, 0, 0] } else { *later }
     }
 
     fn data_hash(&self) -> u64 {

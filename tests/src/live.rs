@@ -63,12 +63,20 @@ pub struct Guest {
     pub confirmed: BTreeMap<Tick, Checksum>,
     /// All but the confirmations and the game's events.
     pub notices: Vec<Notice<Sound>>,
+    /// The game's events that are certain.
+    pub events: Vec<Sound>,
     pub closed: Option<Reason>,
 }
 
 impl From<Client<Ledger>> for Guest {
     fn from(client: Client<Ledger>) -> Self {
-        Self { client, confirmed: BTreeMap::new(), notices: Vec::new(), closed: None }
+        Self {
+            client,
+            confirmed: BTreeMap::new(),
+            notices: Vec::new(),
+            events: Vec::new(),
+            closed: None,
+        }
     }
 }
 
@@ -105,7 +113,9 @@ impl Guest {
                 Notice::Confirmed { tick, checksum, .. } => {
                     _ = self.confirmed.insert(tick, checksum)
                 }
-                Notice::Event(_) => {}
+                Notice::Event(report) => {
+                    self.events.extend(report.is_certain().then_some(report.event))
+                }
                 other => self.notices.push(other),
             }
         }

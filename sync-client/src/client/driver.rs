@@ -1,4 +1,4 @@
-//! Moves bytes and time between a session and its transport. It decides nothing.
+//! Moves bytes and time between a session and its transport.
 
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -9,7 +9,7 @@ use web_time::Instant;
 
 use super::loading::Loading;
 use crate::config::ClientConfig;
-use crate::limits::MAX_ARRIVALS_PER_POLL;
+use crate::limits::{MAX_ARRIVALS_PER_POLL, MAX_POLL_GAP, MAX_SLOW_POLL_BUDGET};
 use crate::notice::Notice;
 use crate::session::{Output, Session};
 use crate::transport::{Dial, Incoming, Transport};
@@ -22,6 +22,8 @@ pub(super) struct Driver<G: Game> {
     redirect: Option<NodeAddress>,
     loading: Option<Loading>,
     catch_up_budget: Duration,
+    /// When the last poll ended.
+    polled: Instant,
     max_snapshot_bytes: u64,
 }
 
@@ -35,6 +37,7 @@ impl<G: Game> Driver<G> {
             is_open: false,
             redirect: None,
             loading: None,
+            polled: Instant::now(),
         };
         driver.session.send_input(Instant::now(), |_| G::Input::default());
         driver.flush();
@@ -53,9 +56,33 @@ impl<G: Game> Driver<G> {
         }
         self.session.send_input(now, input);
         self.flush();
-        let notices = self.session.simulate(now, || now.elapsed() < self.catch_up_budget);
+        let budget = self.budget(now);
+        let notices = self.session.simulate(now, || now.elapsed() < budget);
         self.flush();
+        self.polled = Instant::now();
         notices
+    }
+
+    /// Drives a session that is leaving until the server has heard, or for as long as a quit can wait.
+    #[cfg(not(target_family = "wasm"))]
+    pub(super) fn finish_leaving(mut self) {
+        let deadline = Instant::now() + crate::limits::QUICK_LEAVE_TIMEOUT;
+        while self.session.is_leaving() && Instant::now() < deadline {
+            self.session.send_input(Instant::now(), |_| G::Input::default());
+            self.flush();
+            std::thread::sleep(Duration::from_millis(1));
+            self.receive();
+        }
+    }
+
+    /// A game that polls seldom has no frame rate to protect, and more ticks to get through.
+    fn budget(&self, now: Instant) -> Duration {
+        match now.saturating_duration_since(self.polled) {
+            gap if gap > MAX_POLL_GAP => {
+                MAX_SLOW_POLL_BUDGET.min(gap / 2).max(self.catch_up_budget)
+            }
+            _ => self.catch_up_budget,
+        }
     }
 
     /// Does all that the session asks for.
@@ -79,7 +106,8 @@ impl<G: Game> Driver<G> {
         }
     }
 
-    fn receive(&mut self) {
+    /// Passes on what has arrived.
+    pub(super) fn receive(&mut self) {
         let now = Instant::now();
         for _ in 0..MAX_ARRIVALS_PER_POLL {
             let Some(incoming) = self.is_open.then(|| self.transport().receive()).flatten() else {
@@ -112,6 +140,6 @@ impl<G: Game> Driver<G> {
 
 impl<G: Game> Drop for Driver<G> {
     fn drop(&mut self) {
-        self.close(&Cause::Closed.into());
+        self.close(&if self.session.is_leaving() { Cause::Left } else { Cause::Closed }.into());
     }
 }

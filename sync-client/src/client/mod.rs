@@ -3,6 +3,7 @@
 mod driver;
 mod loading;
 
+use std::time::Duration;
 use std::{fmt, io};
 
 use snapshot_core::Changes;
@@ -13,16 +14,22 @@ use web_time::Instant;
 use self::driver::Driver;
 use crate::config::ClientConfig;
 use crate::notice::Notice;
+use crate::session::Session;
 use crate::session::commands::SendError;
 use crate::status::{Stats, Status, View};
 use crate::transport::Transport;
 #[cfg(not(target_family = "wasm"))]
 use crate::transport::quic::{Quic, Remote, Trust};
 
-/// A player or a spectator in one room. Dropping it tells the server, which holds the seat.
+/// A player or a spectator in one room. Dropping it tells the server, which holds the seat
+/// unless the player has [left](Self::leave).
 #[must_use = "it disconnects when it is dropped"]
 pub struct Client<G: Game> {
-    driver: Driver<G>,
+    /// It is taken only when the client is dropped.
+    driver: Option<Driver<G>>,
+    /// Whether dropping it may block the thread.
+    #[cfg(not(target_family = "wasm"))]
+    may_wait: bool,
 }
 
 /// Why a client did not start. A server that cannot be reached is reported by [`Client::poll`].
@@ -68,7 +75,9 @@ impl<G: Game> Client<G> {
     ) -> Result<Self, ConnectError> {
         let server = server.to_string();
         let remote = Remote::new(&server, trust, &config).ok_or(ConnectError::Address(server))?;
-        Self::with_transport(game, Quic::on(runtime, remote), config)
+        let mut client = Self::with_transport(game, Quic::on(runtime, remote), config)?;
+        client.may_wait = false;
+        Ok(client)
     }
 }
 
@@ -82,14 +91,19 @@ impl<G: Game> Client<G> {
         if config.credentials.len() > MAX_CREDENTIALS_BYTES {
             return Err(ConnectError::Credentials(config.credentials.len()));
         }
-        Ok(Self { driver: Driver::start(game, Box::new(transport), config) })
+        Ok(Self {
+            driver: Some(Driver::start(game, Box::new(transport), config)),
+            #[cfg(not(target_family = "wasm"))]
+            may_wait: true,
+        })
     }
 
     /// Brings the world to the present, and returns what has happened since the last poll. Call it
     /// once a frame, at any frame rate, and also while a menu or a loading screen is up: a client
-    /// that is not polled goes silent and is dropped.
+    /// that is not polled goes silent and is dropped, unless it has [said so](Self::announce_silence).
     ///
-    /// `input` is asked once for each tick that has fallen due, which may be none or several.
+    /// `input` is asked once for each tick that has fallen due, which may be none or several. After a
+    /// long frame it is not asked for the ticks that it is too late for.
     ///
     /// # Errors
     ///
@@ -99,80 +113,115 @@ impl<G: Game> Client<G> {
         &mut self,
         input: impl FnMut(Tick) -> G::Input,
     ) -> Result<Vec<Notice<G::Event>>, Reason> {
-        self.driver.poll(input)
+        self.driver().poll(input)
     }
 
     /// What to draw, from the first snapshot on.
     pub fn view(&self) -> Option<View<'_>> {
-        self.driver.session.view()
+        self.session().view()
     }
 
     /// The objects that were spawned, changed or despawned in the view's `current` world since the
     /// last call. To the first call, every object is new. One that enters or leaves the player's
     /// sight counts as spawned or despawned.
     pub fn take_changes(&mut self) -> Changes {
-        self.driver.session.take_changes()
+        self.driver().session.take_changes()
     }
 
     /// The room's mode, once the server has let the client in.
     pub fn mode(&self) -> Option<Mode> {
-        self.driver.session.mode()
+        self.session().mode()
     }
 
     /// What the client is doing, with its progress.
     pub fn status(&self) -> Status {
-        self.driver.session.status()
+        self.session().status()
     }
 
     /// The seat, once the server has given one.
     pub fn player(&self) -> Option<PlayerId> {
-        self.driver.session.player()
+        self.session().player()
     }
 
     /// How fast the room ticks, as far as the client knows.
     pub fn speed(&self) -> Speed {
-        self.driver.session.speed()
+        self.session().speed()
     }
 
     /// Whether the room is paused. The view then shows its last tick, no input is asked for, and
     /// commands still run.
     pub fn is_paused(&self) -> bool {
-        self.driver.session.is_paused()
+        self.session().is_paused()
     }
 
     /// The counters and measurements so far.
     pub fn stats(&self) -> Stats {
-        self.driver.session.stats()
+        self.session().stats()
     }
 
     /// Queues a command, connected or not. It runs exactly once, after those before it.
     pub fn command(&mut self, command: &G::Command) -> Result<(), SendError> {
-        self.driver.session.command(command)?;
-        self.driver.flush();
+        self.driver().session.command(command)?;
+        self.driver().flush();
         Ok(())
     }
 
     /// Replaces the credentials that a reconnect shows, as when a ticket is about to expire. The
     /// server refuses more than [`MAX_CREDENTIALS_BYTES`].
     pub fn set_credentials(&mut self, credentials: impl Into<Vec<u8>>) {
-        self.driver.session.set_credentials(credentials);
+        self.driver().session.set_credentials(credentials);
     }
 
     /// How many commands are not known to have run.
     pub fn pending_commands(&self) -> usize {
-        self.driver.session.pending_commands()
+        self.session().pending_commands()
     }
 
-    /// Gives up the seat after the commands so far. Go on polling until that fails with
-    /// [`Cause::Left`](sync_protocol::Cause::Left), which takes a round trip.
+    /// Gives up the seat after the commands so far, whatever the client is doing. Either go on
+    /// polling until that fails with [`Cause::Left`](sync_protocol::Cause::Left), or drop the client,
+    /// which then waits for the server's answer, for up to
+    /// [`QUICK_LEAVE_TIMEOUT`](crate::limits::QUICK_LEAVE_TIMEOUT). On wasm32 a drop cannot wait, so
+    /// poll if the last commands matter.
     pub fn leave(&mut self) {
-        self.driver.session.leave(Instant::now());
-        self.driver.flush();
+        self.driver().session.leave(Instant::now());
+        self.driver().flush();
+    }
+
+    /// Tells the server that the game may not poll for this long, up to
+    /// [`MAX_ANNOUNCED_SILENCE`](sync_protocol::limits::MAX_ANNOUNCED_SILENCE), as before it loads a
+    /// level. The player is not dropped meanwhile, and `step` gets late inputs. A client that has
+    /// not been let in yet, or whose server speaks only protocol 1, reconnects at its next poll.
+    #[doc(alias = "loading screen", alias = "keep alive")]
+    pub fn announce_silence(&mut self, time: Duration) {
+        let driver = self.driver();
+        driver.receive();
+        driver.session.announce_silence(Instant::now(), time);
+        driver.flush();
+    }
+
+    fn driver(&mut self) -> &mut Driver<G> {
+        self.driver.as_mut().expect("only a drop takes the driver")
+    }
+
+    fn session(&self) -> &Session<G> {
+        &self.driver.as_ref().expect("only a drop takes the driver").session
+    }
+}
+
+#[cfg(not(target_family = "wasm"))]
+impl<G: Game> Drop for Client<G> {
+    fn drop(&mut self) {
+        match self.driver.take().filter(|driver| driver.session.is_leaving()) {
+            Some(driver) if self.may_wait => driver.finish_leaving(),
+            // If there is no thread to be had, the closing packet alone gives the seat up.
+            Some(driver) => drop(std::thread::Builder::new().spawn(|| driver.finish_leaving())),
+            None => {}
+        }
     }
 }
 
 impl<G: Game> fmt::Debug for Client<G> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Client").field("session", &self.driver.session).finish_non_exhaustive()
+        f.debug_struct("Client").field("session", self.session()).finish_non_exhaustive()
     }
 }

@@ -10,6 +10,7 @@ use sync_protocol::wire::Stamp;
 use sync_protocol::{Speed, Tick, TickRate};
 use web_time::Instant;
 
+use super::inputs::InputSchedule;
 use super::pacer::Pacer;
 use crate::ClientConfig;
 use crate::limits::MAX_POLL_GAP;
@@ -100,7 +101,10 @@ impl Clock {
         let elapsed = now.saturating_duration_since(self.polled);
         self.polled = self.polled.max(now);
         let gap = elapsed.min(MAX_POLL_GAP);
-        self.poll_gap += (self.ticks(gap) - self.poll_gap) * gap.as_secs_f64();
+        // An average over the last second, or over the whole connection while that is shorter.
+        let age = self.polled.duration_since(self.started).as_secs_f64();
+        let weight = gap.as_secs_f64() / age.clamp(f64::EPSILON, 1.0);
+        self.poll_gap += (self.ticks(gap) - self.poll_gap) * weight;
         if !watched {
             self.send.release();
             self.arrive.release();
@@ -110,9 +114,14 @@ impl Clock {
         self.arrive.steer(margin, elapsed);
     }
 
-    /// The newest tick whose input should have left.
-    pub(super) fn input_due(&self) -> Option<Tick> {
-        self.at(self.send.offset()?).map(|(tick, _)| tick)
+    pub(super) fn input_schedule(&self, config: &ClientConfig) -> Option<InputSchedule> {
+        let (deadline, margin) = (self.send.measured()?, f64::from(config.margin));
+        let tick = |offset| self.at(offset).map(|(tick, _)| tick);
+        Some(InputSchedule {
+            due: tick(self.send.offset()?)?,
+            risky: tick(deadline - margin)?,
+            too_late: tick(deadline - margin / 2.0)?,
+        })
     }
 
     /// The tick to show and how far into it the present lies: `delay` behind the inputs, but no

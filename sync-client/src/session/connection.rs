@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use sync_protocol::limits::PULSE_INTERVAL;
-use sync_protocol::wire::{ClientDatagram, Terms, Welcome};
+use sync_protocol::wire::{ClientDatagram, ClientMessage, Protocol, Terms, Welcome};
 use sync_protocol::{Cause, Game, Mode, Reason, Speed, Tick};
 use web_time::Instant;
 
 use super::clock::Clock;
-use super::inputs::Inputs;
+use super::inputs::{InputSchedule, Inputs};
 use super::output::{Output, Results};
 use super::replication::{Poll, Replication};
 use crate::{ClientConfig, Status};
@@ -59,6 +59,13 @@ impl Connection {
         pace.into_iter().for_each(|speed| self.clock.set_speed(now, speed));
     }
 
+    /// Tells the server, if it can be told, that the game may not poll for this long.
+    pub(super) fn announce_silence<G: Game>(&mut self, time: Duration, out: &mut Results<G>) {
+        if self.terms.protocol >= Protocol::V2 {
+            out.outputs.push_back(Output::Message(ClientMessage::Silence(time).encode()));
+        }
+    }
+
     pub(super) fn read_datagram<G: Game>(
         &mut self,
         arrived: Instant,
@@ -86,26 +93,32 @@ impl Connection {
         let ((received, gap), live) = (mode.received(), mode.is_live());
         let playing = self.inputs().is_none_or(|inputs| inputs.first().is_some());
         self.clock.advance(now, config, live && playing);
-        let due = match self.pace {
-            Some(_) => self.clock.input_due(),
+        let schedule = match self.pace {
+            Some(_) => self.clock.input_schedule(config),
             // A paused room takes no input, but for the one that seats a player.
-            None => (mode.status(self.inputs()) == Status::Entering).then(|| received + 1),
+            None => (mode.status(self.inputs()) == Status::Entering).then(|| InputSchedule {
+                due: received + 1,
+                risky: received,
+                too_late: received,
+            }),
         };
-        let fresh = match (self.inputs.as_mut().filter(|_| live), due) {
-            (Some(inputs), Some(due)) => inputs.take(due, received, input)?,
+        let receipt = mode.input_receipt();
+        let fresh = match (self.inputs.as_mut().filter(|_| live), schedule) {
+            (Some(inputs), Some(schedule)) => inputs.take(schedule, receipt.closed, input)?,
             _ => false,
         };
         let (quiet, news) = (self.only_answers && live, (received, mode.have()));
         if fresh || quiet && news != self.acknowledged || now >= self.next_datagram {
             self.next_datagram = now + heartbeat::<G>(quiet, fresh);
             self.acknowledged = news;
+            let to_send = |own: &Inputs| own.to_send(self.terms.protocol, received, receipt.used);
             let datagram = ClientDatagram {
                 received,
                 gap,
                 stamp: self.clock.stamp(now),
                 progress: mode.take_progress(),
                 newest_input: self.inputs().and_then(Inputs::newest).unwrap_or(received),
-                inputs: self.inputs().map_or_else(Vec::new, |own| own.unacknowledged(received)),
+                inputs: self.inputs().map_or_else(Vec::new, to_send),
             };
             out.outputs.push_back(Output::Datagram(datagram.encode()));
         }
@@ -131,7 +144,7 @@ impl Connection {
             if let Some(shown) = shown {
                 out.stats.input_delay = own.newest().map_or(0, |newest| newest.since(shown));
             }
-            own.forget_through(mode.settled());
+            own.forget(mode.input_receipt());
         }
         Ok(())
     }

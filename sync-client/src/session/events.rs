@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use sync_protocol::Tick;
+use sync_protocol::wire::Emitted;
 
 use crate::{EventId, Fate, GameEvent, Notice};
 
@@ -18,10 +19,15 @@ impl<E: Clone + PartialEq> Events<E> {
         Self { predicted: BTreeMap::new(), next_id: 0 }
     }
 
-    pub(super) fn predict(&mut self, tick: Tick, events: Vec<E>, out: &mut Vec<Notice<E>>) {
+    pub(super) fn predict(
+        &mut self,
+        tick: Tick,
+        events: Vec<Emitted<E>>,
+        out: &mut Vec<Notice<E>>,
+    ) {
         let mut unmatched = self.predicted.remove(&tick).unwrap_or_default();
         let mut known = Vec::new();
-        for event in events {
+        for Emitted { event, .. } in events.into_iter().filter(|emitted| !emitted.reliable) {
             known.push(take(&mut unmatched, &event).unwrap_or_else(|| {
                 let new = self.create(tick, Fate::Predicted, event);
                 out.push(Notice::Event(new.clone()));
@@ -34,15 +40,27 @@ impl<E: Clone + PartialEq> Events<E> {
         }
     }
 
-    pub(super) fn confirm(&mut self, tick: Tick, events: Vec<E>, out: &mut Vec<Notice<E>>) {
+    pub(super) fn confirm(
+        &mut self,
+        tick: Tick,
+        events: Vec<Emitted<E>>,
+        out: &mut Vec<Notice<E>>,
+    ) {
         let mut unmatched = self.predicted.remove(&tick).unwrap_or_default();
-        for event in events {
-            out.push(Notice::Event(match take(&mut unmatched, &event) {
-                Some(known) => GameEvent { fate: Fate::Confirmed, ..known },
-                None => self.create(tick, Fate::Happened, event),
-            }));
+        for Emitted { event, reliable } in events {
+            match (!reliable).then(|| take(&mut unmatched, &event)).flatten() {
+                Some(known) => {
+                    out.push(Notice::Event(GameEvent { fate: Fate::Confirmed, ..known }))
+                }
+                None => self.happen(tick, event, out),
+            }
         }
         out.extend(unmatched.into_iter().map(cancel));
+    }
+
+    /// Reports an event of a true tick that was not predicted.
+    pub(super) fn happen(&mut self, tick: Tick, event: E, out: &mut Vec<Notice<E>>) {
+        out.push(Notice::Event(self.create(tick, Fate::Happened, event)));
     }
 
     /// Gives up on the predictions for ticks whose true events will not be reported.
@@ -74,10 +92,12 @@ mod tests {
     #[test]
     fn equal_events_are_counted_and_one_that_comes_back_is_not_new() {
         let (mut events, mut out, tick) = (Events::new(), Vec::new(), Tick::new(7));
-        events.predict(tick, vec!['a', 'a', 'b'], &mut out);
-        events.predict(tick, vec!['a'], &mut out);
-        events.predict(tick, vec!['b', 'a'], &mut out);
-        events.confirm(tick, vec!['c', 'b', 'a'], &mut out);
+        let emit =
+            |all: &str| all.chars().map(|event| Emitted { event, reliable: false }).collect();
+        events.predict(tick, emit("aab"), &mut out);
+        events.predict(tick, emit("a"), &mut out);
+        events.predict(tick, emit("ba"), &mut out);
+        events.confirm(tick, emit("cba"), &mut out);
         let reports = out.iter().map(|notice| match notice {
             Notice::Event(report) => (report.event, report.fate),
             other => panic!("{other:?}"),

@@ -35,4 +35,12 @@ impl<G: Game> Results<G> {
     pub(super) fn new() -> Self {
         Self { outputs: VecDeque::new(), notices: Vec::new(), stats: Stats::default() }
     }
+
+    /// Tells the game that it has missed events, unless this poll already does.
+    pub(super) fn report_missed_events(&mut self, reliable: bool) {
+        let covers = |notice: &_| matches!(notice, &Notice::EventsMissed { reliable: told } if told >= reliable);
+        if !self.notices.iter().rev().any(covers) {
+            self.notices.push(Notice::EventsMissed { reliable });
+        }
+    }
 }

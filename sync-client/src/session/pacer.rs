@@ -31,6 +31,12 @@ impl Pacer {
         self.offset
     }
 
+    /// The quantile as it is now, which the offset follows.
+    pub(super) fn measured(&self) -> Option<f64> {
+        let last = self.samples.len().checked_sub(1)?;
+        Some(self.sorted[(last as f64 * self.quantile).round() as usize])
+    }
+
     pub(super) fn sample(&mut self, offset: f64) {
         if self.samples.len() == WINDOW_SECONDS * usize::from(self.rate.get()) {
             self.forget(1);
@@ -59,9 +65,7 @@ impl Pacer {
     /// Moves towards the quantile plus `margin`, as far as `elapsed` allows without being felt.
     pub(super) fn steer(&mut self, margin: f64, elapsed: f64) {
         self.follow_jump(margin);
-        let Some(last) = self.samples.len().checked_sub(1) else { return };
-        let index = (last as f64 * self.quantile).round() as usize;
-        let target = self.sorted[index] + margin;
+        let Some(target) = self.measured().map(|measured| measured + margin) else { return };
         let offset = self.offset.get_or_insert(target);
         let share = (GAIN_PER_SECOND * elapsed / f64::from(self.rate.get())).min(1.0);
         let most = MAX_PACE_CHANGE * elapsed;

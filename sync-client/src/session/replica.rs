@@ -54,7 +54,12 @@ impl<G: Game> Replica<G> {
         }
     }
 
-    pub(super) fn start(&mut self, welcome: &Welcome, is_new_epoch: bool) -> Result<(), Reason> {
+    pub(super) fn start(
+        &mut self,
+        welcome: &Welcome,
+        is_new_epoch: bool,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
         if welcome.mode != self.kind() {
             self.kind = match welcome.mode {
                 Mode::Lockstep => Kind::Lockstep(Box::new(Lockstep::new(self.game.clone()))),
@@ -68,7 +73,7 @@ impl<G: Game> Replica<G> {
                 return Err(Reason::new(Cause::Closed, "the room has changed its mode"));
             }
         }
-        self.mode_mut().start(welcome, is_new_epoch)
+        self.mode_mut().start(welcome, is_new_epoch, out)
     }
 
     /// The connection has ended, and with it any snapshot on its way.

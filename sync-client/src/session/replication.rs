@@ -6,7 +6,7 @@ use sync_protocol::{Cause, Game, Reason, Tick};
 use web_time::Instant;
 
 use super::clock::Clock;
-use super::inputs::Inputs;
+use super::inputs::{InputReceipt, Inputs};
 use super::load::{Loaded, Plan};
 use super::output::Results;
 use crate::{ClientConfig, Status, View};
@@ -41,7 +41,12 @@ pub(super) trait Replication<G: Game> {
     fn take_progress(&mut self) -> Progress;
 
     /// A connection begins.
-    fn start(&mut self, welcome: &Welcome, is_new_epoch: bool) -> Result<(), Reason>;
+    fn start(
+        &mut self,
+        welcome: &Welcome,
+        is_new_epoch: bool,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason>;
 
     /// The connection has ended, and with it any snapshot on its way.
     fn interrupt(&mut self, out: &mut Results<G>);
@@ -54,7 +59,12 @@ pub(super) trait Replication<G: Game> {
         out: &mut Results<G>,
     ) -> Result<(), Reason>;
 
-    fn read_message(&mut self, now: Instant, message: ServerMessage) -> Result<(), Reason>;
+    fn read_message(
+        &mut self,
+        now: Instant,
+        message: ServerMessage,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason>;
 
     /// This much of a snapshot has arrived.
     fn note_transfer(&mut self, received: u64, total: u64);
@@ -78,8 +88,8 @@ pub(super) trait Replication<G: Game> {
         out: &mut Results<G>,
     ) -> Result<bool, Reason>;
 
-    /// The tick up to which it has no more use for the player's inputs.
-    fn settled(&self) -> Tick;
+    /// How far the player's inputs have come.
+    fn input_receipt(&self) -> InputReceipt;
 }
 
 pub(super) fn out_of_turn() -> Reason {

@@ -12,7 +12,7 @@ use snapshot_core::World;
 pub(crate) use control::TrackedContext;
 pub use control::{Control, StepContext};
 pub use sight::{Sight, ViewKey};
-pub use step::{PlayerCommand, PlayerInput, Post, Request, SeatChange, Step};
+pub use step::{Emitted, PlayerCommand, PlayerInput, Post, Request, SeatChange, Step};
 
 use crate::base::{Mode, Name, PlayerId, TickRate};
 
@@ -45,7 +45,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// secrets wants [`Mode::State`] here, since lockstep gives every client the whole world.
     const MODE: Option<Mode> = None;
 
-    /// What a player holds down during one tick. One that arrives late is replaced.
+    /// What a player holds down during one tick. See [`merge_input`](Self::merge_input) for one that
+    /// arrives late.
     type Input: Payload + Default;
 
     /// What must happen exactly once and in order, such as a purchase or a line of chat.
@@ -71,6 +72,13 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// and by the server when an input is late. Clear one-shot buttons here.
     fn guess_input(&self, last: &Self::Input) -> Self::Input {
         last.clone()
+    }
+
+    /// One input in place of two, when `earlier` missed its tick and reached the server together
+    /// with `later`. Keep the one-shot buttons of both here, and a late press is delayed but not lost.
+    #[allow(unused_variables, reason = "the names document the arguments")]
+    fn merge_input(&self, earlier: &Self::Input, later: &Self::Input) -> Self::Input {
+        later.clone()
     }
 
     /// Under state sync, what a player or a spectator (`None`) may know of `world`. The server asks

@@ -30,7 +30,8 @@ pub struct PlayerInput<I> {
     pub player: PlayerId,
     /// What they hold down.
     pub input: I,
-    /// The input for this tick did not reach the server in time, and `input` stands in for it.
+    /// The input for this tick did not reach the server in time, and `input` stands in for it: the
+    /// late inputs that have come since the last tick, merged, or else a guess.
     pub late: bool,
 }
 
@@ -42,6 +43,22 @@ pub struct PlayerCommand<C> {
     pub player: Option<PlayerId>,
     /// What they sent.
     pub command: C,
+}
+
+/// An event, and which way it was emitted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Emitted<E> {
+    /// What `step` emitted.
+    pub event: E,
+    /// Whether it came from [`Step::emit_reliable`].
+    pub reliable: bool,
+}
+
+impl<E> Emitted<E> {
+    /// The events alone.
+    pub fn events(all: Vec<Self>) -> Vec<E> {
+        all.into_iter().map(|emitted| emitted.event).collect()
+    }
 }
 
 /// A command that a step sends out of its room.
@@ -80,7 +97,7 @@ pub struct Step<G: Game> {
     pub(crate) changes: Vec<SeatChange>,
     pub(crate) inputs: Vec<PlayerInput<G::Input>>,
     pub(crate) commands: Vec<PlayerCommand<G::Command>>,
-    pub(crate) events: Vec<G::Event>,
+    pub(crate) events: Vec<Emitted<G::Event>>,
     pub(crate) requests: Vec<Request<G>>,
     pub(crate) context: TrackedContext,
 }
@@ -113,9 +130,17 @@ impl<G: Game> Step<G> {
         &self.commands
     }
 
-    /// Tells presentation that something happened.
+    /// Tells presentation of something that matters only as it happens, such as a sound. It is
+    /// predicted, and expires for a client that is catching up or reconnecting.
     pub fn emit(&mut self, event: G::Event) {
-        self.events.push(event);
+        self.events.push(Emitted { event, reliable: false });
+    }
+
+    /// Tells presentation of something that must not be missed, such as a line of chat. Each client
+    /// gets it once and in order, through hitches, catching up and any reconnect within the room's
+    /// history. It is never predicted.
+    pub fn emit_reliable(&mut self, event: G::Event) {
+        self.events.push(Emitted { event, reliable: true });
     }
 
     /// Asks the server for a checkpoint now, as after something that must not be lost.

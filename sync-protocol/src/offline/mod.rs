@@ -10,7 +10,7 @@ use snapshot_core::World;
 
 use self::seats::Seats;
 use crate::base::{Account, Name, PlayerId, Reason, Speed, Tick, WireError};
-use crate::game::{Control, Game, Post, Request};
+use crate::game::{Control, Emitted, Game, Post, Request};
 use crate::limits::MAX_UNTAKEN_POSTS;
 use crate::saved::{SavedMatch, SavedMatchError};
 use crate::wire::{
@@ -162,7 +162,7 @@ impl<G: Game> Offline<G> {
         let events = frame.run_on_server(&self.game, &mut self.world, &mut requests)?;
         self.tick = frame.tick;
         requests.into_iter().try_for_each(|request| self.apply(request))?;
-        Ok(events)
+        Ok(Emitted::events(events))
     }
 
     /// What the steps since the last call have posted to other rooms and to the host, in order: the

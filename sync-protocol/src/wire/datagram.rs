@@ -35,9 +35,10 @@ pub struct ClientDatagram {
     pub stamp: Stamp,
     /// How far the client has come.
     pub progress: Progress,
-    /// The tick of the first of `inputs`, which is after `received`.
+    /// The tick of the first of `inputs`, which is not before `received`.
     pub newest_input: Tick,
     /// Inputs for consecutive ticks, newest first. The oldest are left out if they do not fit.
+    /// Since protocol 2 they may go back past `received`, and an empty one skips its tick.
     pub inputs: Vec<Bytes>,
 }
 
@@ -79,10 +80,11 @@ impl ClientDatagram {
             (_, bytes) => Progress::Loading(bytes),
         };
         let lead = if reader.is_empty() { 0 } else { reader.number()? };
-        let newest_input = received.get().saturating_add(lead).try_into()?;
+        let newest_input: Tick = received.get().saturating_add(lead).try_into()?;
         let mut inputs: Vec<Bytes> = Vec::new();
         while !reader.is_empty() {
-            if inputs.len() == MAX_INPUTS_PER_DATAGRAM || inputs.len() as u64 == lead {
+            if inputs.len() == MAX_INPUTS_PER_DATAGRAM || inputs.len() as u64 == newest_input.get()
+            {
                 return Err(WireError::Invalid("number of inputs"));
             }
             inputs.push(match reader.number()?.checked_sub(1) {

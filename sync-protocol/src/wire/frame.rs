@@ -10,7 +10,8 @@ use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_accepted, encode_input, put_value};
 use crate::base::{PlayerId, Tick, WireError};
 use crate::game::{
-    Game, PlayerCommand, PlayerInput, Request, SeatChange, Step, StepContext, TrackedContext,
+    Emitted, Game, PlayerCommand, PlayerInput, Request, SeatChange, Step, StepContext,
+    TrackedContext,
 };
 use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS};
 
@@ -67,6 +68,15 @@ impl From<Checksum> for Check {
 impl Frame {
     /// Steps `world` and returns the events. On an error the world is untouched.
     pub fn run<G: Game>(&self, game: &G, world: &mut World) -> Result<Vec<G::Event>, WireError> {
+        self.run_on_client(game, world).map(Emitted::events)
+    }
+
+    /// As [`run`](Self::run), and tells which events are reliable.
+    pub fn run_on_client<G: Game>(
+        &self,
+        game: &G,
+        world: &mut World,
+    ) -> Result<Vec<Emitted<G::Event>>, WireError> {
         Ok(self.step(game, world)?.events)
     }
 
@@ -77,7 +87,7 @@ impl Frame {
         game: &G,
         world: &mut World,
         requests: &mut Vec<Request<G>>,
-    ) -> Result<Vec<G::Event>, WireError> {
+    ) -> Result<Vec<Emitted<G::Event>>, WireError> {
         let step = self.step(game, world)?;
         (*requests, self.context) = (step.requests, step.context.into_read());
         Ok(step.events)
@@ -157,6 +167,11 @@ impl Frame {
             put_bytes(&mut out, &context);
         }
         out.into()
+    }
+
+    /// Whether an encoded frame has no late input, which needs no earlier frame to tell.
+    pub fn is_all_on_time(encoded: &[u8]) -> bool {
+        encoded.first().is_some_and(|flags| flags & HAS_LATE == 0)
     }
 
     /// Decodes the frame that follows this one.

@@ -56,6 +56,17 @@ pub struct Welcome {
     pub spacing: u16,
 }
 
+/// The reliable events that a server keeps for a client.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventLog {
+    /// The tick at which the log began. The numbers of two logs have nothing to do with each other.
+    pub opened: Tick,
+    /// The number of the first event that will follow.
+    pub first: u64,
+    /// The number of the first event that is emitted after this welcome.
+    pub next: u64,
+}
+
 /// A message from a server. A refusal is not one: it is the reason for closing the connection.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ServerMessage {
@@ -72,6 +83,12 @@ pub enum ServerMessage {
     Delta(Tick, DeltaPart),
     /// Under state sync, encoded events in the order of their ticks.
     Events(Vec<(Tick, Bytes)>),
+    /// Since protocol 2, under state sync: reliable events, with consecutive numbers from this one.
+    ReliableEvents(u64, Vec<(Tick, Bytes)>),
+    /// Since protocol 2, under state sync: follows the welcome.
+    EventLog(EventLog),
+    /// Since protocol 2, under state sync: ordinary events were left out while the client lagged.
+    EventsSkipped,
     /// Since protocol 2, the last, if the server ends the connection on purpose. In place of a
     /// welcome, it tells the result of a match that is over.
     Goodbye(Goodbye),
@@ -88,7 +105,7 @@ impl ServerMessage {
             Self::Terms(Terms { protocol, silence }) => {
                 out.push(5);
                 put_number(&mut out, protocol.number());
-                put_number(&mut out, silence.as_millis().try_into().unwrap_or(u64::MAX));
+                put_millis(&mut out, *silence);
             }
             Self::Welcome(welcome) => {
                 out.push(0);
@@ -118,12 +135,18 @@ impl ServerMessage {
             }
             Self::Events(events) => {
                 out.push(4);
-                let mut last = Tick::ZERO;
-                for (tick, event) in events {
-                    put_number(&mut out, tick.since(std::mem::replace(&mut last, *tick)));
-                    put_bytes(&mut out, event);
-                }
+                put_events(&mut out, events);
             }
+            Self::ReliableEvents(first, events) => {
+                out.push(6);
+                put_number(&mut out, *first);
+                put_events(&mut out, events);
+            }
+            &Self::EventLog(EventLog { opened, first, next }) => {
+                out.push(7);
+                [opened.get(), first, next].into_iter().for_each(|it| put_number(&mut out, it));
+            }
+            Self::EventsSkipped => out.push(10),
         }
         out.into()
     }
@@ -149,29 +172,49 @@ impl ServerMessage {
                 let tick = reader.tick()?;
                 return Ok(Self::Delta(tick, DeltaPart::read_from_message(tick, reader)?));
             }
-            4 => {
-                let (mut tick, mut events) = (Tick::ZERO, Vec::new());
-                while !reader.is_empty() {
-                    tick = tick.get().saturating_add(reader.number()?).try_into()?;
-                    events.push((tick, reader.bytes("an event", MAX_EVENT_BYTES)?));
-                }
-                Self::Events(events)
-            }
+            4 => Self::Events(read_events(&mut reader)?),
             5 => {
                 let number = reader.number()?;
                 let protocol = Some(Protocol::at_most(number)).filter(|it| it.number() == number);
                 let protocol = protocol.ok_or(WireError::Invalid("protocol"))?;
                 Self::Terms(Terms { protocol, silence: Duration::from_millis(reader.number()?) })
             }
+            6 => Self::ReliableEvents(reader.number()?, read_events(&mut reader)?),
+            7 => {
+                let (opened, first, next) = (reader.tick()?, reader.number()?, reader.number()?);
+                Self::EventLog(EventLog { opened, first, next })
+            }
             8 => Self::Goodbye(Goodbye::read(&mut reader)?),
             9 => match reader.u16()? {
                 0 => Self::Pace(None),
                 percent => Self::Pace(Some(percent.try_into()?)),
             },
+            10 => Self::EventsSkipped,
             _ => return Err(WireError::Invalid("kind of message")),
         };
         reader.finish().map(|()| message)
     }
+}
+
+fn put_events(out: &mut Vec<u8>, events: &[(Tick, Bytes)]) {
+    let mut last = Tick::ZERO;
+    for (tick, event) in events {
+        put_number(out, tick.since(std::mem::replace(&mut last, *tick)));
+        put_bytes(out, event);
+    }
+}
+
+fn read_events(reader: &mut Reader) -> Result<Vec<(Tick, Bytes)>, WireError> {
+    let (mut tick, mut events) = (Tick::ZERO, Vec::new());
+    while !reader.is_empty() {
+        tick = tick.get().saturating_add(reader.number()?).try_into()?;
+        events.push((tick, reader.bytes("an event", MAX_EVENT_BYTES)?));
+    }
+    Ok(events)
+}
+
+fn put_millis(out: &mut Vec<u8>, time: Duration) {
+    put_number(out, time.as_millis().try_into().unwrap_or(u64::MAX));
 }
 
 /// A message from a client.
@@ -183,6 +226,8 @@ pub enum ClientMessage {
     Desync(Tick),
     /// The client gives up its seat. The server answers by closing the connection.
     Leave,
+    /// Since protocol 2: the client may send nothing for this long, in whole milliseconds.
+    Silence(Duration),
 }
 
 impl ClientMessage {
@@ -200,6 +245,10 @@ impl ClientMessage {
                 put_number(&mut out, tick.get());
             }
             Self::Leave => out.push(2),
+            Self::Silence(time) => {
+                out.push(3);
+                put_millis(&mut out, *time);
+            }
         }
         out.into()
     }
@@ -211,6 +260,7 @@ impl ClientMessage {
             0 => Self::Command(reader.number()?, reader.bytes("a command", MAX_COMMAND_BYTES)?),
             1 => Self::Desync(reader.tick()?),
             2 => Self::Leave,
+            3 => Self::Silence(Duration::from_millis(reader.number()?)),
             _ => return Err(WireError::Invalid("kind of message")),
         };
         reader.finish().map(|()| message)

@@ -29,13 +29,13 @@ pub use keyframe::{Keyframe, KeyframeError};
 pub use layout::layout;
 pub use match_record::{MatchRecord, SavedSeat, Writer};
 pub use match_state::MatchState;
-pub use message::{ClientMessage, ServerMessage, Start, Terms, Welcome};
+pub use message::{ClientMessage, EventLog, ServerMessage, Start, Terms, Welcome};
 pub use protocol::Protocol;
 pub use state::{DeltaPart, StateDatagram};
 pub use value::{decode_accepted, decode_untrusted, encode_command, encode_event, encode_input};
 
 pub use crate::base::WireError;
-pub use crate::game::{Control, Request, StepContext, ViewKey};
+pub use crate::game::{Control, Emitted, Request, StepContext, ViewKey};
 
 pub(crate) use value::encode;
 

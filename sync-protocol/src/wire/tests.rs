@@ -193,3 +193,22 @@ fn the_bytes_of_the_terms_are_pinned_and_a_protocol_that_was_not_offered_is_an_e
     let later = ServerMessage::decode(Bytes::from_static(b"\x05\x09\0"));
     assert_eq!(later, Err(WireError::Invalid("protocol")));
 }
+
+#[test]
+fn the_bytes_of_reliable_events_and_of_an_announced_silence_are_pinned() {
+    let tick = Tick::new(5);
+    for (message, bytes) in [
+        (ServerMessage::ReliableEvents(9, vec![(tick, "a".into())]), &b"\x06\x09\x05\x01a"[..]),
+        (
+            ServerMessage::EventLog(EventLog { opened: tick, first: 1, next: 2 }),
+            b"\x07\x05\x01\x02",
+        ),
+        (ServerMessage::EventsSkipped, b"\x0a"),
+    ] {
+        assert_eq!(message.encode(), bytes);
+        assert_eq!(ServerMessage::decode(message.encode()), Ok(message));
+    }
+    let silence = ClientMessage::Silence(std::time::Duration::from_secs(5));
+    assert_eq!(silence.encode(), b"\x03\x88\x27"[..]);
+    assert_eq!(ClientMessage::decode(silence.encode()), Ok(silence));
+}

@@ -1,13 +1,24 @@
 //! What a room knows of a connection in either mode.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use sync_protocol::limits::MAX_ANNOUNCED_SILENCE;
 use sync_protocol::wire::Protocol;
 use sync_protocol::{Account, Cause, PlayerId, Reason, Speed, TickRate, Timeouts};
 
 use super::rate_limit::TokenBucket;
 use crate::JoinRequest;
-use crate::limits::{DATAGRAM_BURST, DATAGRAMS_PER_TICK};
+use crate::limits::{DATAGRAM_BURST, DATAGRAMS_PER_TICK, GAP_RECOVERY, MAX_STEADY_GAP};
+
+/// What a client's datagrams say about its game loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Activity {
+    Steady,
+    /// They have had a gap lately, as from a hidden window or a game that loads a level.
+    Irregular,
+    /// They have stopped for longer than is allowed.
+    Silent,
+}
 
 pub(super) struct Connection {
     /// Nothing for a spectator.
@@ -20,6 +31,10 @@ pub(super) struct Connection {
     pub(super) lags: bool,
     opened: Instant,
     last_datagram: Instant,
+    /// When the last long gap between datagrams ended.
+    gap_ended: Option<Instant>,
+    /// The end of the silence that the client has announced.
+    announced_until: Instant,
     datagrams: TokenBucket,
     /// How many ticks' worth of datagrams it has been allowed since it opened.
     ticks_allowed: u64,
@@ -36,6 +51,8 @@ impl Connection {
             opened: now,
             last_datagram: now,
             datagrams: TokenBucket::per_tick(DATAGRAMS_PER_TICK, DATAGRAM_BURST),
+            gap_ended: None,
+            announced_until: now,
             ticks_allowed: 0,
         }
     }
@@ -51,11 +68,33 @@ impl Connection {
             let detail = format!("more than {DATAGRAMS_PER_TICK} datagrams a tick");
             return Err(Reason::new(Cause::Flood, detail));
         }
+        if self.is_in_gap(now, rate) {
+            self.gap_ended = Some(now);
+        }
         self.last_datagram = self.last_datagram.max(now);
         Ok(())
     }
 
-    pub(super) fn is_silent(&self, now: Instant, timeouts: &Timeouts) -> bool {
-        timeouts.is_over(now.saturating_duration_since(self.last_datagram))
+    /// The client's silence counts only from the end of this time.
+    pub(super) fn expect_silence(&mut self, now: Instant, time: Duration) {
+        self.announced_until = now + time.min(MAX_ANNOUNCED_SILENCE);
+    }
+
+    pub(super) fn activity(&self, now: Instant, rate: TickRate, timeouts: &Timeouts) -> Activity {
+        let ago = |then| now.saturating_duration_since(then);
+        if timeouts.is_over(ago(self.last_datagram.max(self.announced_until))) {
+            Activity::Silent
+        } else if self.is_in_gap(now, rate)
+            || self.gap_ended.is_some_and(|at| ago(at) < GAP_RECOVERY)
+        {
+            Activity::Irregular
+        } else {
+            Activity::Steady
+        }
+    }
+
+    /// A polled client sends at least every other tick, which in a slow game is a long time.
+    fn is_in_gap(&self, now: Instant, rate: TickRate) -> bool {
+        now.saturating_duration_since(self.last_datagram) > MAX_STEADY_GAP.max(rate.duration(3))
     }
 }

@@ -51,6 +51,8 @@ pub struct Bot {
     pub closed: Option<Reason>,
     pub confirmed: Vec<(Tick, Checksum)>,
     pub events: Vec<GameEvent<Sound>>,
+    /// For each notice of missed events, whether reliable ones may be among them.
+    pub missed: Vec<bool>,
     /// All other notices.
     pub notices: Vec<Notice<Sound>>,
     /// Each status that differed from the one before.
@@ -65,6 +67,10 @@ pub struct Bot {
     pub sent: Vec<(Duration, Packet)>,
     /// How many of the next pieces of a delta are altered on the way, and how many have been.
     pub to_damage: u64,
+    /// In a game of taps, those that wait for the next tick that asks.
+    pub taps: u8,
+    pub(super) blocked_until: Duration,
+    pub(super) muted_until: Duration,
     pub(super) damaged: u64,
     pub(super) seed: u64,
     pub(super) connection: Option<usize>,
@@ -88,6 +94,7 @@ impl Bot {
             closed: None,
             confirmed: Vec::new(),
             events: Vec::new(),
+            missed: Vec::new(),
             notices: Vec::new(),
             statuses: Vec::new(),
             shown: Vec::new(),
@@ -95,6 +102,9 @@ impl Bot {
             traffic: Vec::new(),
             sent: Vec::new(),
             to_damage: 0,
+            taps: 0,
+            blocked_until: Duration::ZERO,
+            muted_until: Duration::ZERO,
             damaged: 0,
             seed,
             connection: None,
@@ -136,6 +146,7 @@ impl Bot {
             match notice {
                 Notice::Confirmed { tick, checksum, .. } => self.confirmed.push((tick, checksum)),
                 Notice::Event(event) => self.settle(event),
+                Notice::EventsMissed { reliable, .. } => self.missed.push(reliable),
                 Notice::SnapshotLoaded { .. } if self.loaded_from != self.timeline => {
                     self.change_timeline();
                     self.notices.push(notice);

@@ -31,6 +31,8 @@ use self::store::{Progress, Store};
 use crate::game::Ledger;
 use crate::random::Random;
 
+pub const MODES: [Mode; 2] = [Mode::Lockstep, Mode::State];
+
 /// How long QUIC takes to notice that the other end is gone.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -98,6 +100,10 @@ impl Sim {
         Self::with(seed, Ledger::default(), RoomConfig::default(), Tick::ZERO, 0)
     }
 
+    pub fn in_mode(mode: Mode, game: Ledger) -> Self {
+        Self::with(1, game, RoomConfig::default().mode(mode), Tick::ZERO, 0)
+    }
+
     /// A room under state sync.
     pub fn mirrored(seed: u64, game: Ledger, config: RoomConfig) -> Self {
         Self::with(seed, game, config.mode(Mode::State), Tick::ZERO, 0)
@@ -140,12 +146,9 @@ impl Sim {
 
     /// A player at 60 frames a second who changes input every few ticks.
     pub fn player(&mut self, path: Path) -> Setup {
+        let Ledger { script, refereed, reliable, echoes, taps, .. } = self.game;
         Setup {
-            game: Ledger {
-                script: self.game.script,
-                refereed: self.game.refereed,
-                ..Ledger::default()
-            },
+            game: Ledger { script, refereed, reliable, echoes, taps, ..Ledger::default() },
             config: ClientConfig::player(name("room"), name("bot")).token(self.token()),
             path,
             frame_time: seconds(1.0 / 60.0),
@@ -181,6 +184,17 @@ impl Sim {
 
     pub fn cut(&mut self, bot: usize, duration: Duration) {
         self.bots[bot].setup.path.cut_until = self.now + duration;
+    }
+
+    /// Loses the client's datagrams for a while, and nothing else.
+    pub fn cut_upstream(&mut self, bot: usize, duration: Duration) {
+        self.bots[bot].muted_until = self.now + duration;
+    }
+
+    /// The client's game sends what it has queued, and then does not poll for a while.
+    pub fn block(&mut self, bot: usize, duration: Duration) {
+        self.flush_bot(bot);
+        self.bots[bot].blocked_until = self.now + duration;
     }
 
     /// Sends something on a client's connection as if its other end had.
@@ -245,7 +259,9 @@ impl Sim {
     fn send(&mut self, id: usize, to: To, mut packet: Packet) {
         let (connection, now) = (&mut self.connections[id], self.now);
         let path = self.bots[connection.bot].setup.path;
+        let is_muted = now < self.bots[connection.bot].muted_until;
         let arrivals = match &packet {
+            Packet::Datagram(_) if to == To::Server && is_muted => Vec::new(),
             Packet::Datagram(_) if to == To::Server => path.unreliable(now, &mut self.random),
             Packet::Datagram(bytes) => (connection.downstream.datagram(&path, now, bytes.len()))
                 .map_or_else(Vec::new, |sent| path.unreliable(sent, &mut self.random)),
@@ -376,11 +392,17 @@ impl Sim {
         let (now, bot) = (self.clock(index), &mut self.bots[index]);
         if !bot.alive {
             return;
+        } else if self.now < bot.blocked_until {
+            let until = bot.blocked_until;
+            return self.schedule(until, Happening::Poll(index));
         }
         let (seed, Setup { hold, steps_per_poll, frame_time, clock_speed, .. }) =
             (bot.seed, &bot.setup);
         let (mut steps, next) = (1..*steps_per_poll, self.now + frame_time.div_f64(*clock_speed));
-        bot.session.send_input(now, |tick| bot::input(seed, *hold, tick));
+        bot.session.send_input(now, |tick| match bot.setup.game.taps {
+            Some(_) => [std::mem::take(&mut bot.taps), 0, 0, 0],
+            None => bot::input(seed, *hold, tick),
+        });
         match bot.session.simulate(now, || steps.next().is_some()) {
             Ok(notices) => bot.observe(self.now, notices),
             Err(reason) => (bot.alive, bot.closed) = (false, Some(reason)),

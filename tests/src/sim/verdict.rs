@@ -127,7 +127,8 @@ impl Sim {
                     assert_eq!(seen, expected, "client {index} at tick {}", frame.tick);
                 }
             }
-            for input in frame.inputs.iter().filter(|input| !input.late) {
+            for input in frame.inputs.iter().filter(|input| !input.late && self.game.taps.is_none())
+            {
                 let mut owners =
                     self.bots.iter().filter(|b| b.session.player() == Some(input.player));
                 assert!(owners.any(|bot| input.bytes == bot.input(frame.tick)[..]), "{frame:?}");
@@ -147,7 +148,11 @@ impl Sim {
             }
             assert!(certain.is_sorted_by_key(|&(tick, _)| tick), "client {index}");
             let bells = certain.iter().filter(|(_, sound)| *sound == Sound::Bell);
+            let bells = Vec::from_iter(bells.map(|&(tick, _)| tick));
             assert!(bells.is_sorted_by(|a, b| a < b), "client {index} heard a bell twice");
+            let gaps = bells.windows(2).filter(|pair| pair[0] + 10 < pair[1]).count();
+            let told = bot.missed.iter().filter(|&&reliable| reliable >= self.game.reliable);
+            assert!(gaps <= told.count(), "client {index} missed bells untold: {bells:?}");
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The drivers, over real QUIC. The demo's tests run them in separate processes too.
 
+mod absence;
 mod admission;
 mod faults;
 mod play;

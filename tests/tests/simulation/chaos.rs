@@ -15,6 +15,7 @@ fn open(seed: u64, mode: Mode) -> Sim {
     // A storm in the larger world is too much for datagrams.
     let motes = if random.chance(0.1) { 100 } else { 3 };
     let game = Ledger { fog: random.chance(0.5), ..Ledger::with_motes(motes, drift) };
+    let game = Ledger { reliable: seed.is_multiple_of(2), ..game };
     let config =
         RoomConfig::default().mode(mode).send_rate(TickRate::hz(random.pick([7, 20, 30, 60])));
     let config = config.checkpoint_interval(seconds(random.pick([1.0, 10.0])));
@@ -64,14 +65,15 @@ fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
     let mut sent: Vec<Vec<u32>> = Vec::new();
     // A seat that was given while the store failed may not outlast a crash.
     let mut seats_lost = false;
+    let mut leavers = Vec::new();
     start_anyone(&mut sim);
     for number in 0..turns {
         sent.resize(sim.bots.len(), Vec::new());
         let bot = sim.random.below(sim.bots.len() as u64) as usize;
         match sim.random.below(24) {
-            0 if sim.bots.len() < 6 => start_anyone(&mut sim),
+            0 if sim.bots.len() - leavers.len() < 6 => start_anyone(&mut sim),
             13 if sim.random.chance(0.6) => seats_lost |= trouble_the_server(&mut sim),
-            _ if !sim.bots[bot].alive => {}
+            _ if !sim.bots[bot].alive || leavers.contains(&bot) => {}
             1 => {
                 let outage = sim.random.up_to(seconds(14.0));
                 sim.cut(bot, outage);
@@ -94,6 +96,26 @@ fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
                 true => sim.bots[bot].to_damage = 1,
                 false => sim.bots[bot].setup.path.largest_datagram = sim.random.pick([30, 500]),
             },
+            14 => {
+                let (now, time) = (sim.clock(bot), sim.random.up_to(seconds(8.0)));
+                if sim.random.chance(0.5) {
+                    sim.bots[bot].session.announce_silence(now, time);
+                }
+                sim.block(bot, time);
+            }
+            15 => {
+                let outage = sim.random.up_to(seconds(0.5));
+                sim.cut_upstream(bot, outage);
+            }
+            16 if sim.random.chance(0.3) => {
+                let setup = sim.player(Path::clean(60));
+                let (visitor, stay) = (sim.start(setup), sim.random.fraction() * 0.5);
+                sim.run(stay);
+                let (now, session) = (sim.clock(visitor), &mut sim.bots[visitor].session);
+                let _ = session.command(&Order { number, cargo: Vec::new() });
+                session.leave(now);
+                leavers.push(visitor);
+            }
             _ => {}
         }
         let pause = sim.random.fraction() * 0.4;
@@ -102,7 +124,8 @@ fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
     sim.settle();
     for (index, bot) in sim.bots.iter().enumerate() {
         let excused = seats_lost && sim.cause(index) == Some(Cause::UnknownToken);
-        assert!(bot.closed.is_none() || excused, "client {index}: {:?}", bot.closed);
+        let has_left = leavers.contains(&index) && sim.cause(index) == Some(Cause::Left);
+        assert!(bot.closed.is_none() || excused || has_left, "client {index}: {:?}", bot.closed);
         let (Some(player), Some(sent), true) = (bot.session.player(), sent.get(index), bot.alive)
         else {
             continue;

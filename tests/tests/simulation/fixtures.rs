@@ -16,9 +16,8 @@ use sync_protocol::{Cause, Epoch, Game, Mode, PlayerId, Replay, Tick};
 use sync_server::RoomConfig;
 use sync_server::room::{self, ConnectionId, Gate, Origin, Room};
 use tests::game::{Avatar, Ledger, Order, Sound, orders};
-use tests::sim::{Packet, Path, Sim, name};
+use tests::sim::{MODES, Packet, Path, Sim, name};
 
-const MODES: [Mode; 2] = [Mode::Lockstep, Mode::State];
 const PLAYER: PlayerId = PlayerId::new(0);
 const REPLAY: &str = "replay-1/ledger.replay";
 

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use sync_protocol::wire::{
-    ClientMessage, Keyframe, Progress, ServerDatagram, ServerMessage, Start, Welcome,
+    ClientMessage, Emitted, Frame, Keyframe, Progress, ServerDatagram, ServerMessage, Start,
+    Welcome,
 };
 use sync_protocol::{Cause, Game, Reason, Tick};
 use web_time::Instant;
@@ -16,7 +17,7 @@ use self::frames::FrameBuffer;
 use self::timeline::Timeline;
 use super::clock::Clock;
 use super::events::Events;
-use super::inputs::Inputs;
+use super::inputs::{InputReceipt, Inputs};
 use super::load::{Evidence, Loaded, Plan};
 use super::output::{Output, Results};
 use super::replication::{Poll, Replication, out_of_turn, unasked_snapshot};
@@ -46,8 +47,13 @@ pub(super) struct Lockstep<G: Game> {
     /// Where catching up began, or nothing while the present is shown.
     behind_since: Option<Tick>,
     events: Events<G::Event>,
-    /// Ticks up to here have had their events reported or skipped. A snapshot runs some again.
-    reported: Tick,
+    /// Ticks up to here have had their events reported or skipped, unless this epoch has had no
+    /// snapshot yet. After a snapshot, some of them run again.
+    reported: Option<Tick>,
+    /// Until the present has been shown once, no ordinary event is expected.
+    has_shown: bool,
+    /// The newest tick whose frame is known not to have this player's input late.
+    on_time: Tick,
 }
 
 impl<G: Game> Lockstep<G> {
@@ -61,7 +67,9 @@ impl<G: Game> Lockstep<G> {
             blend: 1.0,
             behind_since: Some(Tick::ZERO),
             events: Events::new(),
-            reported: Tick::ZERO,
+            reported: None,
+            has_shown: false,
+            on_time: Tick::ZERO,
         }
     }
 
@@ -114,12 +122,13 @@ impl<G: Game> Lockstep<G> {
         }
         let Some(timeline) = self.timeline.as_mut().filter(|_| may_show) else { return Ok(()) };
         if self.behind_since.take().is_some() {
+            self.has_shown = true;
             out.notices.push(Notice::CaughtUp { tick: timeline.confirmed().frame.tick });
         }
         out.stats.stalls += u64::from(goal < wanted);
         Ok(timeline.show(&*self.game, goal, own, |tick, events| {
             out.stats.predicted_ticks += 1;
-            if tick > self.reported {
+            if Some(tick) > self.reported {
                 self.events.predict(tick, events, &mut out.notices);
             }
         })?)
@@ -147,13 +156,24 @@ impl<G: Game> Lockstep<G> {
         let stepped = timeline.confirm(&*self.game, frame, goal)?;
         let Keyframe { frame, world } = timeline.confirmed();
         let tick = frame.tick;
-        if tick > self.reported && self.behind_since.is_none() {
-            let input = own.and_then(|own| frame.input(own.player));
-            out.stats.late_inputs += u64::from(input.is_some_and(|input| input.late));
+        let is_late = own.and_then(|own| frame.input(own.player)).is_some_and(|input| input.late);
+        if !is_late {
+            self.on_time = self.on_time.max(tick);
+        }
+        if Some(tick) > self.reported && self.behind_since.is_none() {
+            out.stats.late_inputs += u64::from(is_late);
             out.stats.rollbacks += u64::from(stepped.mispredicted);
             self.events.confirm(tick, stepped.events, &mut out.notices);
+        } else if Some(tick) > self.reported {
+            for Emitted { event, reliable } in stepped.events {
+                if reliable {
+                    self.events.happen(tick, event, &mut out.notices);
+                } else if self.has_shown {
+                    out.report_missed_events(false);
+                }
+            }
         }
-        self.reported = self.reported.max(tick);
+        self.reported = self.reported.max(Some(tick));
         match self.health {
             Health::Sound if stepped.agrees => {
                 self.frames.forget_through(tick);
@@ -215,9 +235,14 @@ impl<G: Game> Replication<G> for Lockstep<G> {
         }
     }
 
-    fn start(&mut self, welcome: &Welcome, is_new_epoch: bool) -> Result<(), Reason> {
+    fn start(
+        &mut self,
+        welcome: &Welcome,
+        is_new_epoch: bool,
+        _: &mut Results<G>,
+    ) -> Result<(), Reason> {
         if is_new_epoch {
-            self.reported = Tick::ZERO;
+            (self.reported, self.has_shown, self.on_time) = (None, false, Tick::ZERO);
         }
         match (welcome.start, &self.health) {
             (Start::Resume, Health::Sound) => {}
@@ -253,10 +278,18 @@ impl<G: Game> Replication<G> for Lockstep<G> {
             clock.observe_arrival(arrived, tick, 1);
         }
         clock.observe_echo(arrived, tick, echo, 1);
+        if let Some(age) = frames.iter().position(|frame| Frame::is_all_on_time(frame)) {
+            self.on_time = self.on_time.max(tick.back(age as u64));
+        }
         (0..).zip(&frames).try_for_each(|(age, frame)| self.frames.insert(tick.back(age), frame))
     }
 
-    fn read_message(&mut self, _: Instant, message: ServerMessage) -> Result<(), Reason> {
+    fn read_message(
+        &mut self,
+        _: Instant,
+        message: ServerMessage,
+        _: &mut Results<G>,
+    ) -> Result<(), Reason> {
         let ServerMessage::Frames(first, frames) = message else { return Err(out_of_turn()) };
         (0..).zip(&frames).try_for_each(|(ahead, frame)| self.frames.insert(first + ahead, frame))
     }
@@ -285,7 +318,10 @@ impl<G: Game> Replication<G> for Lockstep<G> {
             Health::Healing(first, _) if tick >= first => {}
             _ => return Err(Reason::new(Cause::BadSnapshot, format!("tick {tick} was not due"))),
         }
-        self.reported = self.reported.max(tick);
+        if self.reported.is_some_and(|reported| reported < tick) {
+            out.report_missed_events(true);
+        }
+        self.reported = self.reported.max(Some(tick));
         (self.timeline, self.health, self.transfer) = (Some(timeline), Health::Sound, (0, 0));
         self.behind_since = self.behind_since.and(Some(tick));
         self.events.cancel_through(tick, &mut out.notices);
@@ -333,7 +369,8 @@ impl<G: Game> Replication<G> for Lockstep<G> {
         Ok(true)
     }
 
-    fn settled(&self) -> Tick {
-        self.confirmed_tick()
+    fn input_receipt(&self) -> InputReceipt {
+        let (closed, shown) = (self.frames.newest(), self.confirmed_tick());
+        InputReceipt { closed, used: self.on_time, shown }
     }
 }

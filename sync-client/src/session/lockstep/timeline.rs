@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
-use sync_protocol::wire::{Frame, FrameInput, Keyframe, StepContext};
+use sync_protocol::wire::{Emitted, Frame, FrameInput, Keyframe, StepContext};
 use sync_protocol::{Game, Tick, WireError};
 
 use crate::session::inputs::Inputs;
@@ -26,7 +26,7 @@ pub(super) struct Timeline {
 
 /// The outcome of a confirmed tick.
 pub(super) struct Stepped<E> {
-    pub(super) events: Vec<E>,
+    pub(super) events: Vec<Emitted<E>>,
     pub(super) checksum: Checksum,
     /// Whether the server got the same world.
     pub(super) agrees: bool,
@@ -81,7 +81,7 @@ impl Timeline {
             }
         }
         let mispredicted = guess.is_some() && self.guesses.is_none();
-        let events = frame.run(game, world)?;
+        let events = frame.run_on_client(game, world)?;
         *last = frame;
         let checksum = world.checksum();
         Ok(Stepped { events, checksum, agrees: check == checksum.into(), mispredicted })
@@ -93,7 +93,7 @@ impl Timeline {
         game: &G,
         goal: Tick,
         own: Option<&Inputs>,
-        mut predicted: impl FnMut(Tick, Vec<G::Event>),
+        mut predicted: impl FnMut(Tick, Vec<Emitted<G::Event>>),
     ) -> Result<(), WireError> {
         let guesses = self.guesses.get_or_insert_with(|| {
             self.current.clone_from(&self.confirmed.world);
@@ -106,7 +106,7 @@ impl Timeline {
                 self.previous.clone_from(&self.current);
                 self.previous_tick = self.tick;
             }
-            predicted(frame.tick, frame.run(game, &mut self.current)?);
+            predicted(frame.tick, frame.run_on_client(game, &mut self.current)?);
             self.tick = frame.tick;
             guesses.push_back(frame);
         }

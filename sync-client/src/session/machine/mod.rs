@@ -4,9 +4,11 @@ mod ending;
 
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use bytes::Bytes;
 use snapshot_core::{Changes, Watcher};
+use sync_protocol::limits::MAX_ANNOUNCED_SILENCE;
 use sync_protocol::wire::{
     Attempt, Build, ClientMessage, Epoch, Goodbye, Hello, Role, ServerMessage, Terms, Welcome,
     encode_command,
@@ -22,7 +24,7 @@ use super::load::LoadedSnapshot;
 use super::output::{Output, Results};
 use super::replica::Replica;
 use super::replication::out_of_turn;
-use crate::limits::WELCOME_TIMEOUT;
+use crate::limits::{LEAVE_TIMEOUT, QUICK_LEAVE_TIMEOUT, WELCOME_TIMEOUT};
 use crate::{ClientConfig, Notice, Stats, Status, View};
 
 enum Phase {
@@ -47,7 +49,12 @@ pub struct Session<G: Game> {
     phase: Phase,
     next_attempt: Attempt,
     backoff: Backoff,
-    leaving: bool,
+    /// Once the player leaves: until when the session reconnects to say so.
+    leaving: Option<Instant>,
+    /// The end of a silence that was announced without a connection.
+    silent_until: Option<Instant>,
+    /// Its world is too far behind to be worth resuming.
+    wants_snapshot: bool,
     epoch: Option<Epoch>,
     player: Option<PlayerId>,
     commands: Commands,
@@ -68,7 +75,9 @@ impl<G: Game> Session<G> {
             phase: Phase::Waiting(now),
             next_attempt: Attempt { session: session_id(), number: 0 },
             backoff,
-            leaving: false,
+            leaving: None,
+            silent_until: None,
+            wants_snapshot: false,
             epoch: None,
             player: None,
             commands: Commands::default(),
@@ -136,7 +145,7 @@ impl<G: Game> Session<G> {
         match &self.phase {
             _ if self.config.role == Role::Spectate => return Err(SendError::Spectator),
             Phase::Closed(reason) => return Err(SendError::Closed(reason.clone())),
-            _ if self.leaving => return Err(SendError::Closed(Cause::Left.into())),
+            _ if self.leaving.is_some() => return Err(SendError::Closed(Cause::Left.into())),
             _ => self.commands.push(encode_command(command)?)?,
         }
         self.send_commands();
@@ -144,12 +153,35 @@ impl<G: Game> Session<G> {
     }
 
     /// Gives up the seat after the commands so far. The session then closes with [`Cause::Left`].
-    /// Without a connection it closes at once, and the seat goes when its grace period ends.
+    /// Without a connection it makes one to say so, for up to [`LEAVE_TIMEOUT`], or for
+    /// [`QUICK_LEAVE_TIMEOUT`] if it was never let in.
     pub fn leave(&mut self, now: Instant) {
-        match (&self.phase, std::mem::replace(&mut self.leaving, true)) {
-            (_, true) => {}
-            (Phase::Joined(_), _) => self.send(&ClientMessage::Leave),
-            _ => self.disconnect(now, Cause::Left.into()),
+        if self.leaving.is_some() {
+            return;
+        }
+        let patience = if self.epoch.is_some() { LEAVE_TIMEOUT } else { QUICK_LEAVE_TIMEOUT };
+        self.leaving = Some(now + patience);
+        match &mut self.phase {
+            Phase::Joined(_) => self.send(&ClientMessage::Leave),
+            _ if self.config.role == Role::Spectate => self.disconnect(now, Cause::Left.into()),
+            Phase::Waiting(until) => *until = now,
+            _ => {}
+        }
+    }
+
+    /// Whether a player has left, and the server is not yet known to have heard.
+    pub(crate) fn is_leaving(&self) -> bool {
+        let plays = self.config.role != Role::Spectate;
+        plays && self.leaving.is_some() && !matches!(self.phase, Phase::Closed(_))
+    }
+
+    /// Tells the server that the session may not be driven for this long, up to
+    /// [`MAX_ANNOUNCED_SILENCE`], so that the player is not dropped meanwhile.
+    pub fn announce_silence(&mut self, now: Instant, time: Duration) {
+        let time = time.min(MAX_ANNOUNCED_SILENCE);
+        match &mut self.phase {
+            Phase::Joined(joined) => joined.announce_silence(time, &mut self.out),
+            _ => self.silent_until = Some(now + time),
         }
     }
 
@@ -217,9 +249,12 @@ impl<G: Game> Session<G> {
         if reason.cause() == Cause::Moved {
             self.backoff.hurry();
         }
+        // A game that is seldom polled falls behind however fast it steps, and may yet come back.
+        let was_hidden = reason.cause() == Cause::TooSlow && self.backoff.is_polled_seldom(now);
+        self.wants_snapshot |= was_hidden;
         let retry = self.backoff.failed(now, self.config.give_up_after);
-        self.phase = match retry.filter(|_| reason.cause().is_transient()) {
-            _ if self.leaving => Phase::Closed(Cause::Left.into()),
+        self.phase = match retry.filter(|_| reason.cause().is_transient() || was_hidden) {
+            None if self.leaving.is_some() => Phase::Closed(Cause::Left.into()),
             Some(at) => {
                 self.out.notices.push(Notice::Reconnecting { reason });
                 Phase::Waiting(at)
@@ -228,10 +263,13 @@ impl<G: Game> Session<G> {
         };
     }
 
-    /// Moves the clock to `now`, asks `input` once for each tick that has fallen due, and sends.
-    /// It also connects and times out. It is apart from `simulate` so that no step delays an input.
+    /// Moves the clock to `now`, asks `input` once for each tick that has fallen due and can still
+    /// reach the server in time, and sends. It also connects and times out. It is apart from `simulate` so that no step delays an input.
     pub fn send_input(&mut self, now: Instant, input: impl FnMut(Tick) -> G::Input) {
+        self.backoff.note_poll(now);
+        let is_out_of_time = self.leaving.is_some_and(|until| now >= until);
         let result = match &mut self.phase {
+            Phase::Waiting(_) | Phase::Joining { .. } if is_out_of_time => Err(Cause::Left.into()),
             Phase::Waiting(until) if now >= *until => return self.connect(now),
             Phase::Joining { since, .. } if now > *since + WELCOME_TIMEOUT => {
                 Err(Reason::new(Cause::TimedOut, "the join was not answered"))
@@ -290,6 +328,13 @@ impl<G: Game> Session<G> {
     }
 
     fn connect(&mut self, now: Instant) {
+        if let Role::Join(token) = self.config.role
+            && self.leaving.is_some()
+            && self.commands.len() == 0
+        {
+            // There may be a seat to give up, and there is no reason to ask for a new one.
+            self.config.role = Role::Resume(token);
+        }
         let hello = Hello {
             build: self.build.clone(),
             room: self.config.room.clone(),
@@ -297,7 +342,7 @@ impl<G: Game> Session<G> {
             role: self.config.role,
             attempt: self.next_attempt,
             credentials: self.config.credentials.clone(),
-            have: self.epoch.zip(self.replica.mode().have()),
+            have: self.epoch.zip(self.replica.mode().have()).filter(|_| !self.wants_snapshot),
             send_rate: self.config.send_rate,
         };
         self.next_attempt.number += 1;
@@ -325,7 +370,7 @@ impl<G: Game> Session<G> {
                 self.commands.have_run(count)
             }
             (Phase::Joined(_), Ok(message)) => {
-                self.replica.mode_mut().read_message(now, message)?
+                self.replica.mode_mut().read_message(now, message, &mut self.out)?
             }
             _ => return Err(out_of_turn()),
         }
@@ -346,13 +391,21 @@ impl<G: Game> Session<G> {
             (Role::Spectate, None) => {}
             _ => return Err(Reason::new(Cause::Violation, "a welcome in another role")),
         }
-        self.replica.start(welcome, self.epoch != Some(epoch))?;
+        self.replica.start(welcome, self.epoch != Some(epoch), &mut self.out)?;
+        if self.epoch.is_some_and(|earlier| earlier != epoch) {
+            self.out.report_missed_events(true);
+        }
         self.out.stats.reconnects += u64::from(returning || self.epoch.is_some());
         self.out.notices.push(Notice::Admitted { player, returning });
-        (self.epoch, self.player) = (Some(epoch), player);
+        (self.epoch, self.player, self.wants_snapshot) = (Some(epoch), player, false);
         self.phase = Phase::Joined(Box::new(Connection::new::<G>(now, terms, welcome)));
         self.commands.resume(welcome.commands_received, welcome.commands_run);
         self.send_commands();
+        if self.leaving.is_some() {
+            self.send(&ClientMessage::Leave);
+        } else if let Some(until) = self.silent_until.take().filter(|&until| until > now) {
+            self.announce_silence(now, until - now);
+        }
         Ok(())
     }
 }

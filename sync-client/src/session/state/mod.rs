@@ -2,32 +2,27 @@
 
 mod buffer;
 mod deltas;
-
-use std::collections::VecDeque;
+mod events;
 
 use bytes::Bytes;
 use snapshot_core::DeltaError;
 use sync_protocol::limits::PULSE_INTERVAL;
 use sync_protocol::wire::{
     ClientMessage, Keyframe, Progress, ServerMessage, Start, StateDatagram, Welcome,
-    decode_accepted,
 };
 use sync_protocol::{Cause, Game, Reason, Tick};
 use web_time::Instant;
 
 use self::buffer::JitterBuffer;
 use self::deltas::Deltas;
+use self::events::EventQueue;
 use super::clock::Clock;
-use super::events::Events;
-use super::inputs::Inputs;
+use super::inputs::{InputReceipt, Inputs};
 use super::load::{Loaded, Plan};
 use super::output::{Output, Results};
 use super::replication::{Poll, Replication, out_of_turn};
-use crate::limits::{FIRST_SPARE_STATES, MAX_HOLD, MAX_WAITING_EVENT_BYTES};
+use crate::limits::{FIRST_SPARE_STATES, MAX_EVENT_AGE, MAX_HOLD};
 use crate::{Desync, Notice, Status, View};
-
-/// What a waiting event costs beyond its bytes, so that tiny ones are bounded too.
-const EVENT_OVERHEAD: usize = 64;
 
 pub(super) struct StateSync<G: Game> {
     states: Option<JitterBuffer>,
@@ -35,10 +30,10 @@ pub(super) struct StateSync<G: Game> {
     has_baseline: bool,
     size_limit: u64,
     stream: Stream,
-    events: Events<G::Event>,
+    events: EventQueue<G>,
 }
 
-/// The states and events of one connection.
+/// The states of one connection.
 #[derive(Default)]
 struct Stream {
     /// The ticks between two states while nothing holds them up.
@@ -52,6 +47,8 @@ struct Stream {
     /// When the last reliable delta came, for which those that build on it had to wait.
     unblocked: Option<Instant>,
     late_inputs: u8,
+    /// A tick up to which the server has used the player's inputs, going by that count.
+    on_time: Tick,
     /// The first tick that is known to have this player's input.
     seated: Option<Tick>,
     /// The received and the total bytes of the last snapshot, and whether that is news.
@@ -60,9 +57,6 @@ struct Stream {
     /// Whether a delta has been applied since the start, and whether the present is shown.
     has_delta: bool,
     live: bool,
-    /// Events that wait for their tick to be shown.
-    events: VecDeque<(Tick, Vec<u8>)>,
-    event_bytes: usize,
 }
 
 impl<G: Game> StateSync<G> {
@@ -72,19 +66,8 @@ impl<G: Game> StateSync<G> {
             has_baseline: false,
             size_limit,
             stream: Stream::default(),
-            events: Events::new(),
+            events: EventQueue::new(),
         }
-    }
-
-    fn read_events(&mut self, events: Vec<(Tick, Bytes)>) -> Result<(), Reason> {
-        for (tick, event) in events {
-            self.stream.event_bytes += event.len() + EVENT_OVERHEAD;
-            if self.stream.event_bytes > MAX_WAITING_EVENT_BYTES {
-                return Err(Reason::new(Cause::Flood, "too many events are waiting"));
-            }
-            self.stream.events.push_back((tick, event.to_vec()));
-        }
-        Ok(())
     }
 
     /// Once the budget is spent, the newest state supersedes all that are not needed as its baseline.
@@ -134,12 +117,8 @@ impl<G: Game> StateSync<G> {
         let (Some(states), stream) = (&mut self.states, &mut self.stream) else { return Ok(None) };
         states.show(present, stream.spacing);
         out.stats.buffered_ticks = states.newest().since(states.reached());
-        while let Some((tick, event)) = stream.events.pop_front_if(|it| it.0 <= states.reached()) {
-            stream.event_bytes -= event.len() + EVENT_OVERHEAD;
-            if stream.live {
-                self.events.confirm(tick, vec![decode_accepted(&event)?], &mut out.notices);
-            }
-        }
+        let expired = present.0.back(G::TICK_RATE.ticks(MAX_EVENT_AGE) + stream.spacing);
+        self.events.report_through(states.reached(), expired, out)?;
         if !std::mem::replace(&mut stream.live, true) {
             out.notices.push(Notice::CaughtUp { tick: states.current() });
         }
@@ -203,7 +182,13 @@ impl<G: Game> Replication<G> for StateSync<G> {
         }
     }
 
-    fn start(&mut self, welcome: &Welcome, _is_new_epoch: bool) -> Result<(), Reason> {
+    fn start(
+        &mut self,
+        welcome: &Welcome,
+        is_new_epoch: bool,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
+        self.events.start(is_new_epoch, out)?;
         let &Welcome { start, spacing, .. } = welcome;
         self.has_baseline &= start == Start::Resume;
         if start == Start::Resume && !self.has_baseline {
@@ -238,18 +223,35 @@ impl<G: Game> Replication<G> for StateSync<G> {
         if tick > stream.heard {
             let weight = tick.since(stream.heard).min(G::TICK_RATE.ticks(PULSE_INTERVAL));
             clock.observe_echo(arrived, tick, echo, weight);
-            out.stats.late_inputs += u64::from(late_inputs.wrapping_sub(stream.late_inputs));
+            let late = u64::from(late_inputs.wrapping_sub(stream.late_inputs));
+            out.stats.late_inputs += late;
+            if tick.back(late) > stream.heard {
+                stream.on_time = tick.back(late);
+            }
             (stream.heard, stream.late_inputs) = (tick, late_inputs);
         }
         part.map_or(Ok(()), |part| stream.deltas.insert(tick, &part, false, arrived))
     }
 
-    fn read_message(&mut self, now: Instant, message: ServerMessage) -> Result<(), Reason> {
+    fn read_message(
+        &mut self,
+        now: Instant,
+        message: ServerMessage,
+        out: &mut Results<G>,
+    ) -> Result<(), Reason> {
         match message {
-            ServerMessage::Delta(tick, part) => self.stream.deltas.insert(tick, &part, true, now),
-            ServerMessage::Events(events) => self.read_events(events),
-            _ => Err(out_of_turn()),
+            ServerMessage::Delta(tick, part) => {
+                self.stream.deltas.insert(tick, &part, true, now)?
+            }
+            ServerMessage::Events(events) => self.events.push_ordinary(events)?,
+            ServerMessage::ReliableEvents(first, events) => {
+                self.events.push_reliable(first, events)?
+            }
+            ServerMessage::EventLog(log) => self.events.resume(log, out),
+            ServerMessage::EventsSkipped => out.report_missed_events(false),
+            _ => return Err(out_of_turn()),
         }
+        Ok(())
     }
 
     fn note_transfer(&mut self, received: u64, total: u64) {
@@ -297,7 +299,8 @@ impl<G: Game> Replication<G> for StateSync<G> {
         self.have().map_or(Ok(None), |newest| self.show((newest, 0.0), out)).map(|_| true)
     }
 
-    fn settled(&self) -> Tick {
-        self.stream.acknowledged
+    fn input_receipt(&self) -> InputReceipt {
+        let Stream { heard, on_time, acknowledged, .. } = self.stream;
+        InputReceipt { closed: heard.max(acknowledged), used: on_time, shown: acknowledged }
     }
 }

@@ -150,6 +150,7 @@ impl<G: Game> Room<G> {
         let may_return = !is_removed && reason.cause() != Cause::Left;
         match player.and_then(|player| self.seats.get_mut(player)) {
             Some(seat) if may_return => seat.vacate(now),
+            Some(seat) if reason.cause() == Cause::Left => seat.quit::<G>(),
             Some(seat) => seat.leave(),
             None => {}
         }
@@ -200,7 +201,7 @@ impl<G: Game> Room<G> {
         let (replication, mut cx) = self.replication(now);
         replication.acknowledge(&mut cx, from, &datagram);
         match player.and_then(|player| self.seats.get_mut(player)) {
-            Some(seat) => seat.offer::<G>(datagram.newest_input, datagram.inputs),
+            Some(seat) => seat.inputs.offer::<G>(datagram.newest_input, datagram.inputs),
             None if datagram.inputs.is_empty() => Ok(()),
             None => Err(Reason::new(Cause::Violation, "an input from a spectator")),
         }
@@ -236,6 +237,10 @@ impl<G: Game> Room<G> {
                 Ok(())
             }
             ClientMessage::Leave => Err(Cause::Left.into()),
+            ClientMessage::Silence(time) => {
+                self.connections.entry(from).and_modify(|it| it.expect_silence(now, time));
+                Ok(())
+            }
         }
     }
 }

@@ -10,11 +10,13 @@ impl<G: Game> Room<G> {
     /// Drops the clients that are silent or stuck, and frees seats that were held for long enough.
     pub(super) fn enforce_timeouts(&mut self, now: Instant) {
         let clients: Vec<_> = (self.connections.iter())
-            .map(|(&id, connection)| (id, connection.is_silent(now, &self.config.timeouts)))
+            .map(|(&id, connection)| {
+                (id, connection.activity(now, G::TICK_RATE, &self.config.timeouts))
+            })
             .collect();
-        for (id, is_silent) in clients {
+        for (id, activity) in clients {
             let (replication, mut cx) = self.replication(now);
-            if let Err(reason) = replication.check_timeouts(&mut cx, id, is_silent) {
+            if let Err(reason) = replication.check_timeouts(&mut cx, id, activity) {
                 self.disconnect(now, id, reason);
             }
         }

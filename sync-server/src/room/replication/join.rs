@@ -6,6 +6,7 @@ use sync_protocol::wire::Progress;
 use sync_protocol::{Cause, Reason};
 
 use crate::RoomConfig;
+use crate::room::connection::Activity;
 
 /// A mode names a snapshot with an `S`, and keeps an `F` for each client that follows the room.
 pub(super) enum Stage<S, F> {
@@ -57,15 +58,15 @@ impl<S: Copy + PartialEq, F> Stage<S, F> {
     pub(super) fn check_timeouts(
         &self,
         now: Instant,
-        is_silent: bool,
+        activity: Activity,
         config: &RoomConfig,
     ) -> Result<(), Reason> {
         match self {
-            Self::Loading(_, transfer) if is_silent || transfer.has_stalled(now, config) => {
+            Self::Loading(_, transfer) if transfer.has_stalled(now, activity, config) => {
                 let detail = format!("{} of {} bytes arrived", transfer.received, transfer.total);
                 Err(Reason::new(Cause::SnapshotStalled, detail))
             }
-            _ if is_silent => Err(Cause::TimedOut.into()),
+            _ if activity == Activity::Silent => Err(Cause::TimedOut.into()),
             _ => Ok(()),
         }
     }
@@ -81,9 +82,15 @@ pub(super) struct Transfer {
 }
 
 impl Transfer {
-    fn has_stalled(&self, now: Instant, config: &RoomConfig) -> bool {
+    fn has_stalled(&self, now: Instant, activity: Activity, config: &RoomConfig) -> bool {
         let ago = |then: Instant| now.saturating_duration_since(then);
-        self.received < self.total && ago(self.moved) > config.stall_timeout
-            || ago(self.started) > config.snapshot_timeout
+        let has_stopped = match activity {
+            Activity::Steady => {
+                self.received < self.total && ago(self.moved) > config.stall_timeout
+            }
+            Activity::Irregular => false,
+            Activity::Silent => true,
+        };
+        has_stopped || ago(self.started) > config.snapshot_timeout
     }
 }

@@ -15,6 +15,7 @@ use sync_protocol::{Game, Mode, PlayerId, Reason, Tick};
 
 use self::lockstep::Lockstep;
 use self::state_sync::StateSync;
+use super::connection::Activity;
 use super::job::{EncodedSnapshot, SnapshotJob};
 use super::output::{ConnectionId, Output};
 use super::simulation::Simulation;
@@ -95,7 +96,7 @@ pub(super) trait Replication<G: Game>: Send + Sync {
         &mut self,
         cx: &mut Context<G>,
         connection: ConnectionId,
-        is_silent: bool,
+        activity: Activity,
     ) -> Result<(), Reason>;
 
     /// Sends the tick that has just run. It had this encoded frame, and was due at `deadline`.

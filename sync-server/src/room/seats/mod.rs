@@ -2,6 +2,7 @@
 
 mod access;
 mod extension;
+mod inputs;
 mod roster;
 mod saved;
 
@@ -9,11 +10,13 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
+use sync_protocol::limits::MAX_PLAYERS;
 use sync_protocol::wire::{Attempt, Frame, FrameCommand, FrameInput, decode_untrusted};
-use sync_protocol::{Account, Cause, Game, Name, PlayerId, Reason, SeatChange, Tick};
+use sync_protocol::{Account, Cause, Game, Name, PlayerId, Reason, SeatChange};
 
 pub use roster::{PlayerInfo, Roster};
 
+use self::inputs::Inputs;
 use super::output::ConnectionId;
 use super::rate_limit::TokenBucket;
 use crate::limits::{
@@ -50,9 +53,7 @@ pub(super) struct Seat {
     replaced_sessions: VecDeque<u64>,
     /// The connection that was playing has ended, and `step` has not heard yet.
     interrupted: bool,
-    /// Inputs after `newest_used`. The limit on an input's lead bounds them.
-    inputs: BTreeMap<Tick, Bytes>,
-    newest_used: Tick,
+    pub(super) inputs: Inputs,
     pub(super) commands: Commands,
 }
 
@@ -121,8 +122,7 @@ impl Seat {
             attempt: None,
             replaced_sessions: VecDeque::new(),
             interrupted: false,
-            inputs: BTreeMap::new(),
-            newest_used: Tick::ZERO,
+            inputs: Inputs::default(),
             commands: Commands::new::<G>(),
         }
     }
@@ -175,43 +175,29 @@ impl Seat {
     }
 
     pub(super) fn vacate(&mut self, now: Instant) {
-        self.interrupt(Holder::VacantSince(now));
-    }
-
-    pub(super) fn leave(&mut self) {
-        self.interrupt(Holder::Leaving);
-    }
-
-    fn interrupt(&mut self, holder: Holder) {
-        (self.holder, self.interrupted) = (holder, true);
+        (self.holder, self.interrupted) = (Holder::VacantSince(now), true);
         self.inputs.clear();
     }
 
-    /// Keeps the inputs that it has not seen before. They are for consecutive ticks back from `newest`.
-    pub(super) fn offer<G: Game>(
-        &mut self,
-        newest: Tick,
-        inputs: Vec<Bytes>,
-    ) -> Result<(), Reason> {
-        for (age, input) in (0..).zip(inputs) {
-            let tick = newest.back(age);
-            if tick > self.newest_used && !self.inputs.contains_key(&tick) {
-                decode_untrusted::<G::Input>(&input)?;
-                // A slice would keep the packet's whole receive buffer alive.
-                self.inputs.insert(tick, Bytes::copy_from_slice(&input));
-            }
-        }
-        Ok(())
+    /// Takes the seat away. The commands of a player whom `step` does not know yet go with it.
+    pub(super) fn leave(&mut self) {
+        self.holder = Holder::Leaving;
+        self.inputs.clear();
     }
 
-    /// The newest input up to `tick` that has not been used, and whether it is for an earlier one.
-    fn take_input(&mut self, tick: Tick) -> Option<(Bytes, bool)> {
-        let mut newest = None;
-        while let Some(entry) = self.inputs.first_entry().filter(|entry| *entry.key() <= tick) {
-            self.newest_used = *entry.key();
-            newest = Some((entry.remove(), self.newest_used < tick));
+    /// The player gives the seat up after their commands, and joins first if those need it.
+    pub(super) fn quit<G: Game>(&mut self) {
+        self.leave();
+        if self.presence == Presence::Unannounced && !self.commands.queue.is_empty() {
+            self.inputs.offer_default::<G>();
         }
-        newest
+    }
+
+    /// Whether its client went away before it ever played.
+    fn is_abandoned(&self) -> bool {
+        self.presence == Presence::Unannounced
+            && matches!(self.holder, Holder::VacantSince(_) | Holder::Leaving)
+            && self.inputs.is_empty()
     }
 
     /// Adds this seat's changes and input to a frame. Returns whether the seat remains.
@@ -223,7 +209,8 @@ impl Seat {
         frame: &mut Frame,
     ) -> bool {
         let announced = self.presence != Presence::Unannounced;
-        if self.holder == Holder::Leaving && (!announced || self.commands.queue.is_empty()) {
+        if self.holder == Holder::Leaving && (self.is_abandoned() || self.commands.queue.is_empty())
+        {
             frame.changes.extend(announced.then_some(SeatChange::Left(player)));
             return false;
         }
@@ -234,7 +221,7 @@ impl Seat {
         // A client sends input only once it has caught up, so its first one starts its play.
         // Inputs that were on their way as the room paused wait for it to go on.
         let waits = frame.context.paused && self.presence == Presence::Playing;
-        let input = if waits { None } else { self.take_input(frame.tick) };
+        let input = if waits { None } else { self.inputs.take(game, frame.tick) };
         if input.is_some() {
             frame.changes.extend(match std::mem::replace(&mut self.presence, Presence::Playing) {
                 Presence::Unannounced => Some(SeatChange::Joined(player, self.name.clone())),
@@ -257,6 +244,8 @@ pub(super) struct Seats {
     /// Nothing once every number has been used.
     next_player: Option<PlayerId>,
     claims: u64,
+    /// The most players, as of the last join.
+    limit: usize,
     pub(super) host: Commands,
     /// The number after that of the last post among the host's commands. If `step` panics, those
     /// before it run again, since a post must never be lost.
@@ -272,6 +261,7 @@ impl Seats {
             next_player: Some(first_player),
             claims: 0,
             host: Commands::new::<G>(),
+            limit: usize::MAX,
             posts_until: 0,
             is_stored: false,
         }
@@ -302,7 +292,7 @@ impl Seats {
         name: Name,
         limit: usize,
     ) -> Result<PlayerId, Reason> {
-        if self.seats.len() >= limit {
+        if !self.make_room(limit) {
             return Err(Reason::new(
                 Cause::RoomFull,
                 format!("all {limit} seats are taken or held"),
@@ -315,6 +305,24 @@ impl Seats {
         seat.commands.stored = self.is_stored.then_some(0);
         self.seats.insert(player, seat);
         Ok(player)
+    }
+
+    /// Whether there is a seat for a newcomer. One that was abandoned before it ever played makes
+    /// way, and so does one whose player has left, though its last commands still run.
+    fn make_room(&mut self, limit: usize) -> bool {
+        self.limit = limit;
+        let is_full = |seats: &BTreeMap<PlayerId, Seat>| {
+            let taken = seats.values().filter(|seat| seat.holder != Holder::Leaving);
+            taken.count() >= limit || seats.len() >= MAX_PLAYERS
+        };
+        while is_full(&self.seats) {
+            let Some((&abandoned, _)) = self.seats.iter().find(|(_, seat)| seat.is_abandoned())
+            else {
+                return false;
+            };
+            self.seats.remove(&abandoned);
+        }
+        true
     }
 
     /// Gives up the seats that have been held for long enough.
@@ -332,7 +340,14 @@ impl Seats {
     pub(super) fn confirm<G: Game>(&mut self, game: &G, previous: &Frame, paused: bool) -> Frame {
         let mut frame = Frame { tick: previous.tick + 1, ..Frame::default() };
         (frame.context.paused, frame.context.accounts) = (paused, self.accounts());
-        self.seats.retain(|&player, seat| seat.confirm(player, game, previous, &mut frame));
+        // `step` never has more players than the limit, so a newcomer waits for a leaver's commands.
+        let is_draining = |it: &Seat| it.holder == Holder::Leaving && !it.commands.queue.is_empty();
+        let is_overbooked = self.seats.len() > self.limit && self.seats.values().any(is_draining);
+        self.seats.retain(|&player, seat| {
+            let is_newcomer =
+                seat.presence == Presence::Unannounced && seat.holder != Holder::Leaving;
+            is_overbooked && is_newcomer || seat.confirm(player, game, previous, &mut frame)
+        });
 
         let mut space = COMMAND_BYTES_PER_TICK;
         self.host.drain(None, &mut space, &mut frame);

@@ -180,7 +180,10 @@ impl Seats {
             seat.commands.run = entry.commands_run;
             seat.account = roster.extension.accounts.get(&entry.player).cloned();
             let is_reserved = roster.extension.reserved.contains(&entry.player);
-            seat.interrupt(if is_reserved { Holder::Reserved } else { Holder::VacantSince(now) });
+            seat.vacate(now);
+            if is_reserved {
+                seat.holder = Holder::Reserved;
+            }
             if let Some(commands) = entry.last_commands {
                 unreadable += seat.commands.requeue::<G>(commands);
                 seat.leave();
@@ -189,7 +192,18 @@ impl Seats {
         });
         let (seats, next_player) = (seats.collect(), roster.next_player);
         let posts_until = host.received();
-        (Self { seats, next_player, claims: 0, posts_until, host, is_stored: false }, unreadable)
+        (
+            Self {
+                seats,
+                next_player,
+                claims: 0,
+                limit: usize::MAX,
+                posts_until,
+                host,
+                is_stored: false,
+            },
+            unreadable,
+        )
     }
 
     pub(in crate::room) fn expect_storage(&mut self) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
-use sync_protocol::wire::{Frame, Request};
+use sync_protocol::wire::{Emitted, Frame, Request};
 use sync_protocol::{Game, Tick, WireError};
 
 pub(super) use self::images::Images;
@@ -21,7 +21,7 @@ pub(super) struct Simulation<G: Game> {
     /// What that frame's step asked of the server.
     pub(super) requests: Vec<Request<G>>,
     /// What that step told presentation.
-    pub(super) events: Vec<G::Event>,
+    pub(super) events: Vec<Emitted<G::Event>>,
     /// The last frame that was given to `step`. If that panicked, it is after `frame`.
     attempted: Frame,
     images: Images,

@@ -96,6 +96,13 @@ impl Client {
         self.healed.is_none_or(|at| now.saturating_duration_since(at) >= HEAL_INTERVAL)
     }
 
+    /// Starts the watch on its lag afresh.
+    pub(super) fn forgive_lag(&mut self) {
+        if let Some(client) = self.stage.following_mut() {
+            (client.unreceived, client.unsimulated) = (Lag(None), Lag(None));
+        }
+    }
+
     /// Fails for a client that is far behind and has not gained for too long.
     pub(super) fn check_lag(
         &mut self,

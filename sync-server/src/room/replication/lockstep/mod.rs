@@ -18,6 +18,7 @@ use self::history::History;
 use self::snapshots::Snapshots;
 use super::join::Stage;
 use super::{Admission, Context, HEALTHY_LAG, Joiner, Replication};
+use crate::room::connection::Activity;
 use crate::room::job::EncodedSnapshot;
 use crate::room::output::{ConnectionId, Output};
 
@@ -115,10 +116,13 @@ impl<G: Game> Replication<G> for Lockstep {
         &mut self,
         cx: &mut Context<G>,
         connection: ConnectionId,
-        is_silent: bool,
+        activity: Activity,
     ) -> Result<(), Reason> {
         let Some(client) = self.clients.get_mut(&connection) else { return Ok(()) };
-        client.stage.check_timeouts(cx.now, is_silent, cx.config)?;
+        client.stage.check_timeouts(cx.now, activity, cx.config)?;
+        if activity == Activity::Irregular {
+            client.forgive_lag();
+        }
         client.check_lag(cx.now, cx.tick(), G::TICK_RATE, cx.config)
     }
 

@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use bytes::Bytes;
-use sync_protocol::limits::{MAX_DATAGRAMS_PER_DELTA, MAX_FRAME_BYTES, PULSE_INTERVAL};
+use sync_protocol::limits::{MAX_DATAGRAMS_PER_DELTA, PULSE_INTERVAL};
 use sync_protocol::wire::{
     ClientDatagram, DeltaPart, Frame, Progress, ServerMessage, StateDatagram,
 };
@@ -13,11 +13,9 @@ use super::views::StateId;
 use super::window::{Channel, Window};
 use crate::RoomConfig;
 use crate::limits::{HEAL_INTERVAL, MAX_LAG};
+use crate::room::connection::Activity;
 use crate::room::replication::echo::Echo;
 use crate::room::replication::join::Stage;
-
-/// What an event costs in a message beyond its bytes, at most.
-const EVENT_OVERHEAD: usize = 11;
 
 /// Identifies a client across its reconnects.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,8 +29,7 @@ pub(super) struct Client {
     pub(super) stage: Stage<StateId, Window>,
     /// It takes one in this many of the room's states.
     pub(super) stride: u64,
-    /// Events since the last state, and whether any has been since the last one that it got.
-    events: Vec<(Tick, Bytes)>,
+    /// Whether it has been sent an event since its last state.
     pub(super) has_news: bool,
     rate: TickRate,
     echo: Echo,
@@ -56,7 +53,6 @@ impl Client {
             viewer,
             stage,
             stride,
-            events: Vec::new(),
             has_news: false,
             rate,
             echo: Echo::default(),
@@ -91,12 +87,18 @@ impl Client {
 
     /// Fails if a reliable delta has stalled. A client that has left states unacknowledged for long
     /// starts again from a snapshot.
-    pub(super) fn check_stall(&mut self, now: Instant, config: &RoomConfig) -> Result<(), Reason> {
+    pub(super) fn check_stall(
+        &mut self,
+        now: Instant,
+        activity: Activity,
+        config: &RoomConfig,
+    ) -> Result<(), Reason> {
         let Some(window) = self.stage.following() else { return Ok(()) };
         if let Some(sent) = window.reliable().next() {
             let pieces = sent.bytes.div_ceil(DeltaPart::MESSAGE_SPACE) as u32;
             let waited = window.waited(now).min(now.saturating_duration_since(sent.at));
-            if waited > config.stall_timeout.saturating_mul(pieces) {
+            if activity == Activity::Steady && waited > config.stall_timeout.saturating_mul(pieces)
+            {
                 let detail = format!("a delta of {} bytes has not arrived", sent.bytes);
                 return Err(Reason::new(Cause::Backlogged, detail));
             }
@@ -116,27 +118,9 @@ impl Client {
         (self.stage, self.snapshot_at) = (Stage::Encoding(id), Some(now));
     }
 
-    /// A client that is catching up gets no events, so they do not pile up for one that is stuck.
-    pub(super) fn takes_events(&self, now: Instant) -> bool {
+    /// Whether it follows the room, and has acknowledged a state lately.
+    pub(super) fn is_keeping_up(&self, now: Instant) -> bool {
         self.stage.following().is_some_and(|window| window.waited(now) <= MAX_LAG)
-    }
-
-    pub(super) fn push_event(&mut self, tick: Tick, event: Bytes) {
-        self.events.push((tick, event));
-        self.has_news = true;
-    }
-
-    /// Passes on messages with the events so far.
-    pub(super) fn flush_events(&mut self, mut send: impl FnMut(Bytes)) {
-        let mut events = self.events.drain(..).peekable();
-        while events.peek().is_some() {
-            let (mut batch, mut bytes) = (Vec::new(), 0);
-            while let Some(event) = events.next_if(|_| bytes < MAX_FRAME_BYTES) {
-                bytes += event.1.len() + EVENT_OVERHEAD;
-                batch.push(event);
-            }
-            send(ServerMessage::Events(batch).encode());
-        }
     }
 
     /// Passes on a delta from the window's baseline as messages, or keeps it for this tick's datagrams.

@@ -4,6 +4,7 @@
 //! inputs and commands, have no way out.
 
 mod client;
+mod events;
 mod views;
 mod window;
 
@@ -12,19 +13,21 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use sync_protocol::limits::{MAX_DELTA_BYTES, PULSE_INTERVAL};
-use sync_protocol::wire::{ClientDatagram, Start, ViewKey, encode_event};
+use sync_protocol::wire::{ClientDatagram, Start, ViewKey};
 use sync_protocol::{Game, Reason, Tick};
 
 use self::client::{Client, Viewer};
+use self::events::Events;
 use self::views::{Prepared, StateId, Views};
 use self::window::Window;
 use super::join::Stage;
 use super::{Admission, Context, HEALTHY_LAG, Joiner, Replication};
+use crate::RoomConfig;
 use crate::limits::MAX_AWAITED_CLIENTS;
+use crate::room::connection::Activity;
 use crate::room::job::EncodedSnapshot;
 use crate::room::output::{ConnectionId, Output};
 use crate::room::simulation::Simulation;
-use crate::{RoomConfig, RoomEvent};
 
 /// A client that has dropped, and the baselines that it may come back with.
 struct Awaited {
@@ -38,6 +41,7 @@ pub(super) struct StateSync {
     send_rate: u64,
     history: Duration,
     views: Views,
+    events: Events,
     clients: BTreeMap<ConnectionId, Client>,
     awaited: VecDeque<Awaited>,
     /// A view has one snapshot in the works at most. Those who come meanwhile share the next.
@@ -46,6 +50,7 @@ pub(super) struct StateSync {
 
 impl<G: Game> Replication<G> for StateSync {
     fn admit(&mut self, cx: &mut Context<G>, joiner: Joiner) -> Admission {
+        self.events.admit(cx, &joiner);
         let Joiner { connection, player, hello, have } = joiner;
         let viewer = Viewer { player, session: hello.attempt.session };
         let awaited = self.awaited.iter().filter(|it| it.viewer == viewer);
@@ -63,6 +68,7 @@ impl<G: Game> Replication<G> for StateSync {
     }
 
     fn remove(&mut self, now: Instant, connection: ConnectionId, may_return: bool) {
+        self.events.remove(connection);
         let Some(client) = self.clients.remove(&connection).filter(|_| may_return) else { return };
         if let Some(window) = client.stage.following() {
             self.awaited.retain(|it| it.viewer != client.viewer);
@@ -107,16 +113,17 @@ impl<G: Game> Replication<G> for StateSync {
         &mut self,
         cx: &mut Context<G>,
         connection: ConnectionId,
-        is_silent: bool,
+        activity: Activity,
     ) -> Result<(), Reason> {
         let Some(client) = self.clients.get_mut(&connection) else { return Ok(()) };
-        client.stage.check_timeouts(cx.now, is_silent, cx.config)?;
-        client.check_stall(cx.now, cx.config)
+        client.stage.check_timeouts(cx.now, activity, cx.config)?;
+        client.check_stall(cx.now, activity, cx.config)
     }
 
     fn send_tick(&mut self, cx: &mut Context<G>, _frame: &Bytes, deadline: Instant) {
         let tick = cx.tick();
-        self.share_events(cx);
+        let (now, clients) = (cx.now, &self.clients);
+        self.events.share(cx, |id| clients.get(&id).is_some_and(|it| it.is_keeping_up(now)));
         // Ticks are picked by their number, so that clients with one view tend to share a baseline.
         let [last, number] = [tick.back(1), tick]
             .map(|tick| tick.get() * self.send_rate / u64::from(G::TICK_RATE.get()));
@@ -149,7 +156,7 @@ impl<G: Game> Replication<G> for StateSync {
         let Some(client) = self.clients.get_mut(&to) else { return };
         let (tick, now, Simulation { game, world, .. }) = (cx.tick(), cx.now, &*cx.simulation);
         let mut send = |bytes| cx.outputs.push_back(Output::Message(to, bytes));
-        client.flush_events(&mut send);
+        client.has_news |= self.events.flush(to, &mut send);
         let Some(window) = client.stage.following_mut() else { return };
         if window.states().all(|id| id.tick < tick) {
             let mut sight = game.sight(world, client.viewer.player);
@@ -172,28 +179,8 @@ impl<G: Game> Replication<G> for StateSync {
 impl StateSync {
     pub(super) fn new<G: Game>(config: &RoomConfig) -> Self {
         let send_rate = config.send_rate.get().min(G::TICK_RATE.get()).into();
-        let (views, clients, awaited, encoding) = Default::default();
-        Self { send_rate, history: config.history, views, clients, awaited, encoding }
-    }
-
-    fn share_events<G: Game>(&mut self, cx: &mut Context<G>) {
-        let (tick, now, out) = (cx.tick(), cx.now, &mut *cx.outputs);
-        let Simulation { game, world, events, .. } = &*cx.simulation;
-        let mut encoded = Vec::new();
-        for event in events {
-            match encode_event(event) {
-                Ok(bytes) => encoded.push((event, bytes)),
-                Err(error) => out.push_back(Output::Event(RoomEvent::EventDropped { tick, error })),
-            }
-        }
-        for client in
-            self.clients.values_mut().filter(|it| !encoded.is_empty() && it.takes_events(now))
-        {
-            let mut sight = game.sight(world, client.viewer.player);
-            for (_, bytes) in encoded.iter().filter(|(event, _)| sight.hears(event)) {
-                client.push_event(tick, bytes.clone());
-            }
-        }
+        let (views, events, clients, awaited, encoding) = Default::default();
+        Self { send_rate, history: config.history, views, events, clients, awaited, encoding }
     }
 
     fn send_deltas<G: Game>(&mut self, cx: &mut Context<G>, number: u64, memory_is_short: bool) {
@@ -202,7 +189,7 @@ impl StateSync {
         let stride_at_rest = self.send_rate * PULSE_INTERVAL.as_millis() as u64 / 1000;
         for (&to, client) in &mut self.clients {
             let mut send = |bytes| out.push_back(Output::Message(to, bytes));
-            client.flush_events(&mut send);
+            client.has_news |= self.events.flush(to, &mut send);
             let Stage::Following(window) = &mut client.stage else { continue };
             let stride =
                 client.stride * window.pace(tick, spacing::<G>(self.send_rate, client.stride));

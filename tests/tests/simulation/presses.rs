@@ -1,0 +1,74 @@
+//! A game hands each tap to the first tick that asks, and every tap must reach `step`.
+
+use std::time::Duration;
+
+use sync_protocol::Mode;
+use tests::game::{Avatar, Ledger, Taps};
+use tests::sim::{MODES, Path, Sim, seconds};
+
+fn tapper(mode: Mode, taps: Taps, path: Path) -> Sim {
+    let mut sim = Sim::in_mode(mode, Ledger { taps: Some(taps), ..Ledger::default() });
+    sim.join(path);
+    sim.run(2.0);
+    sim
+}
+
+/// How many of 20 taps arrive, when `around` runs after each.
+fn arrivals(mut sim: Sim, around: impl Fn(&mut Sim)) -> u64 {
+    for _ in 0..20 {
+        sim.bots[0].taps += 1;
+        around(&mut sim);
+        let pause = 0.3 + sim.random.fraction() * 0.1;
+        sim.run(pause);
+    }
+    sim.settle();
+    assert_eq!(sim.story(0), ["joined"]);
+    sim.room.world().single::<Avatar>().unwrap().distance
+}
+
+#[test]
+fn a_tap_during_a_long_frame_arrives() {
+    for mode in MODES {
+        for millis in [33, 50, 67, 120, 250, 700] {
+            let long_frame = |sim: &mut Sim| {
+                sim.block(0, Duration::from_millis(millis));
+                sim.run(millis as f64 / 1000.0);
+            };
+            let sim = tapper(mode, Taps::Replaced, Path::clean(60));
+            assert_eq!(arrivals(sim, long_frame), 20, "{mode}, {millis} ms");
+        }
+    }
+}
+
+#[test]
+fn taps_arrive_at_a_low_frame_rate() {
+    for mode in MODES {
+        for millis in [50, 67, 250] {
+            let mut sim = tapper(mode, Taps::Replaced, Path::clean(60));
+            sim.bots[0].setup.frame_time = Duration::from_millis(millis);
+            assert_eq!(arrivals(sim, |_| ()), 20, "{mode}, {millis} ms");
+        }
+    }
+}
+
+#[test]
+fn a_tap_that_is_really_late_arrives_once_if_the_game_merges() {
+    for mode in MODES {
+        // It lasts for longer than a round trip, so the tap's tick is confirmed without it.
+        let outage = |sim: &mut Sim| sim.cut_upstream(0, seconds(0.2));
+        assert_eq!(arrivals(tapper(mode, Taps::Replaced, Path::clean(60)), outage), 0);
+        assert_eq!(arrivals(tapper(mode, Taps::Merged, Path::clean(60)), outage), 20, "{mode}");
+    }
+}
+
+#[test]
+fn merged_taps_survive_loss_and_jitter_with_long_frames() {
+    for mode in MODES {
+        let path = Path { loss: 0.2, duplication: 0.1, jitter: seconds(0.08), ..Path::clean(60) };
+        let long_frame = |sim: &mut Sim| {
+            let time = sim.random.up_to(seconds(0.25));
+            sim.block(0, time);
+        };
+        assert_eq!(arrivals(tapper(mode, Taps::Merged, path), long_frame), 20, "{mode}");
+    }
+}

@@ -21,7 +21,7 @@ pub struct Load<G: Game> {
     pub game: G,
     /// As for [`Client::connect`].
     pub server: String,
-    /// Likewise.
+    /// How they know the server.
     pub trust: Trust,
     /// How many rooms they spread over.
     pub rooms: u32,

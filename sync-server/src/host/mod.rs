@@ -21,8 +21,7 @@ mod task;
 pub use error::{RequestError, StartError, StopError};
 pub use handle::{Reply, RoomInfo, RoomState, ServerHandle};
 #[cfg(feature = "metrics")]
-pub(crate) use meter::Meter;
-pub(crate) use meter::Sample;
+pub(crate) use meter::{Meter, Sample};
 pub use node::Node;
 pub use room::HostedRoom;
 pub use settings::{HostMessage, MatchResult, Settings};

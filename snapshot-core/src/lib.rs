@@ -65,7 +65,12 @@ mod loader;
 
 mod delta;
 
+mod mask;
+
 mod projection;
+
+#[doc(hidden)]
+pub mod replication;
 
 mod tools;
 
@@ -82,8 +87,9 @@ pub use inspect::{
 pub use loader::{Loaded, Loader};
 pub use migrate::{Converter, HookError, Migrated, Migration};
 pub use projection::Projection;
+pub use replication::{Area, Interest, Point, Spatial};
 pub use schema::{
-    Adapter, Implements, Interface, Object, RegisteredType, Snapshot, registered_types,
+    Adapter, Implements, Interface, Object, Owner, RegisteredType, Snapshot, registered_types,
 };
 pub use snapshot_derive::{Key, Snapshot, interface};
 pub use store::{Handle, Heap, HeapMut, Objects, Pool, PoolSet, SizeLimitError};

@@ -16,12 +16,15 @@ pub struct FieldAttributes {
     pub aliases: Vec<String>,
     pub default: Option<FieldDefault>,
     pub with: Option<Type>,
-    pub shown: Option<Shown>,
+    pub quantize: Option<Expr>,
+    pub hidden: Option<Hidden>,
+    /// Where the field is marked `owner`.
+    pub owner: Option<Path>,
 }
 
-/// What the clients of state sync get of a field, if not its exact value.
-pub enum Shown {
-    Quantized(Expr),
+/// Who is sent a field under state sync, if not everyone.
+pub enum Hidden {
+    OwnerOnly,
     ServerOnly,
 }
 
@@ -75,17 +78,29 @@ pub fn of_field(attributes: &[Attribute]) -> syn::Result<FieldAttributes> {
             set_once(&mut found.default, default, &meta)?;
         } else if meta.path.is_ident("with") {
             set_once(&mut found.with, meta.value()?.parse()?, &meta)?;
-        } else if meta.path.is_ident("quantize") || meta.path.is_ident("server_only") {
-            let shown = match meta.path.is_ident("quantize") {
-                true => Shown::Quantized(meta.value()?.parse()?),
-                false => Shown::ServerOnly,
-            };
-            if found.shown.replace(shown).is_some() {
-                return Err(meta.error("a field takes one `quantize` or one `server_only`"));
+        } else if meta.path.is_ident("quantize") {
+            set_once(&mut found.quantize, meta.value()?.parse()?, &meta)?;
+        } else if meta.path.is_ident("owner") {
+            no_value(&meta, "`owner` takes no value: put it on the field that holds the player")?;
+            set_once(&mut found.owner, meta.path.clone(), &meta)?;
+        } else if meta.path.is_ident("owner_only") || meta.path.is_ident("server_only") {
+            no_value(
+                &meta,
+                "this attribute takes no value; `default = path` sets what others see",
+            )?;
+            let is_owners = meta.path.is_ident("owner_only");
+            let hidden = if is_owners { Hidden::OwnerOnly } else { Hidden::ServerOnly };
+            if found.hidden.replace(hidden).is_some() {
+                return Err(meta.error("a field takes one `owner_only` or one `server_only`"));
             }
         } else {
-            let message = "a field takes `alias`, `default`, `with`, `quantize` and `server_only`";
-            return Err(meta.error(message));
+            return Err(meta.error(
+                "a field takes `alias`, `default`, `with`, `quantize`, `owner`, `owner_only` and \
+                 `server_only`",
+            ));
+        }
+        if found.quantize.is_some() && matches!(found.hidden, Some(Hidden::ServerOnly)) {
+            return Err(meta.error("a `server_only` field is never sent, so remove `quantize`"));
         }
         Ok(())
     })?;
@@ -109,6 +124,13 @@ fn name(meta: &ParseNestedMeta) -> syn::Result<String> {
         return Err(syn::Error::new(literal.span(), "a name is printable text, and not empty"));
     }
     Ok(name)
+}
+
+fn no_value(meta: &ParseNestedMeta, message: &str) -> syn::Result<()> {
+    match meta.input.is_empty() || meta.input.peek(Token![,]) {
+        true => Ok(()),
+        false => Err(meta.error(message)),
+    }
 }
 
 fn set_once<T>(place: &mut Option<T>, value: T, meta: &ParseNestedMeta) -> syn::Result<()> {

@@ -14,7 +14,9 @@ pub fn expand(input: &DeriveInput) -> syn::Result<TokenStream> {
         let message = "a key cannot have an adapted field; store the adapter's `Stored` type";
         return Err(syn::Error::new_spanned(&adapted.ty, message));
     }
-    if let Some(masked) = model.fields().find(|field| field.attributes.shown.is_some()) {
+    let is_masked =
+        |it: &&Field| it.attributes.hidden.is_some() || it.attributes.quantize.is_some();
+    if let Some(masked) = model.fields().find(is_masked) {
         let message = "clients could not tell keys apart by this field; move it to the map's value";
         return Err(syn::Error::new_spanned(&masked.ty, message));
     }

@@ -75,7 +75,12 @@ impl Case {
             let attributes = attributes::of_field(&field.attrs)?;
             Ok(Field { member, name, ty: field.ty.clone(), attributes })
         });
-        let fields = fields.collect::<syn::Result<_>>()?;
+        let fields: Vec<Field> = fields.collect::<syn::Result<_>>()?;
+        let mut owners = fields.iter().filter_map(|it| Some((it, it.attributes.owner.as_ref()?)));
+        if let Some(((first, _), (_, second))) = owners.next().zip(owners.next()) {
+            let message = format!("an object has one owner, and `{}` already names it", first.name);
+            return Err(syn::Error::new_spanned(second, message));
+        }
         Ok(Self { path, name: name.unraw().to_string(), aliases, fields })
     }
 

@@ -6,7 +6,7 @@ use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{DeriveInput, GenericParam, Generics, TypeParamBound, parse_quote};
 
-use crate::attributes::{self, FieldDefault, Shown, TypeAttributes};
+use crate::attributes::{self, FieldAttributes, FieldDefault, Hidden, TypeAttributes};
 use crate::forbidden;
 use crate::model::{Case, Field, Model};
 
@@ -223,22 +223,35 @@ impl Expansion<'_> {
             let (pack_default, stored) = (self.pack_default(field), self.stored(field));
             let default =
                 field.attributes.default.as_ref().map(|_| quote!(.default(#pack_default)));
-            let shown = field.attributes.shown.as_ref().map(|shown| match shown {
-                Shown::ServerOnly => quote!(.server_only(#pack_default)),
-                Shown::Quantized(step) => quote_spanned! {step.span()=>
-                    .quantize(const {
-                        let __step: ::core::primitive::f64 = #step;
-                        ::core::assert!(
-                            __step >= 1e-30 && __step <= 1e30,
-                            "`quantize` takes a step between 1e-30 and 1e30"
-                        );
-                        __step
-                    })
-                },
-            });
+            let shown = self.shown(field);
             quote!(#private::Field::of::<#stored>(#name, &[#(#aliases),*]) #default #shown)
         });
         quote!(::std::vec![#(#fields),*])
+    }
+
+    /// The calls that tell a field's description what state sync makes of it.
+    fn shown(&self, field: &Field) -> TokenStream {
+        let FieldAttributes { quantize, hidden, owner, with, .. } = &field.attributes;
+        let (pack_default, stored) = (self.pack_default(field), self.stored(field));
+        let quantize = quantize.as_ref().map(|step| {
+            quote_spanned! {step.span()=>
+                .quantize(const {
+                    let __step: ::core::primitive::f64 = #step;
+                    ::core::assert!(
+                        __step >= 1e-30 && __step <= 1e30,
+                        "`quantize` takes a step between 1e-30 and 1e30"
+                    );
+                    __step
+                })
+            }
+        });
+        let hidden = hidden.as_ref().map(|hidden| match hidden {
+            Hidden::OwnerOnly => quote!(.owner_only(#pack_default)),
+            Hidden::ServerOnly => quote!(.server_only(#pack_default)),
+        });
+        let owner = owner.as_ref().map(|_| quote!(.owner::<#stored>()));
+        let adapted = with.as_ref().map(|_| quote!(.adapted()));
+        quote!(#quantize #hidden #owner #adapted)
     }
 
     /// A function that packs what `default = path` gives, or else the type's `Default`.

@@ -35,7 +35,7 @@ impl<'a> Cursor<'a> {
 }
 
 impl Patch {
-    pub(super) fn apply(&self, base: &World, world: &mut World) -> Result<(), Damage> {
+    pub(crate) fn apply(&self, base: &World, world: &mut World) -> Result<(), Damage> {
         self.apply_to_objects(&base.objects, &mut world.objects)?;
         self.apply_to_heap(&mut world.heap)?;
         self.object_slots.check_free_list(&base.objects.slots, &world.objects.slots)?;

@@ -2,7 +2,9 @@
 
 use std::ops::Range;
 
-use super::patch::{BlockChanges, Patch, PoolChanges, SlotChanges, Values, record_at};
+use super::patch::{
+    BlockChanges, OldSlots, Outline, Patch, PoolChanges, SlotChanges, Values, record_at,
+};
 use crate::arena::{Blocks, Slots, fetching, prefetch_chunk};
 use crate::schema::{AnySlice, Kind};
 use crate::store::{Differences, Objects};
@@ -31,6 +33,19 @@ impl Patch {
         patch.pools = pools.collect();
         patch.compare_blocks(old, new, differences);
         patch
+    }
+
+    pub(super) fn outline(&self, base: &World) -> Outline {
+        let pools = base.objects.pools_by_name().into_iter();
+        Outline {
+            limit: base.heap.limit,
+            trace_at: base.heap.trace_at,
+            slots: [
+                old_slots(&base.objects.slots, &self.object_slots),
+                old_slots(base.heap.blocks.slots(), &self.block_slots),
+            ],
+            pools: pools.map(|pool| (pool.kind().index, pool.ids.len() as u32)).collect(),
+        }
     }
 
     fn compare_blocks(&mut self, base: &Blocks, world: &Blocks, differences: &mut Differences) {
@@ -89,6 +104,11 @@ fn slots<X: Copy + Default>(base: &Slots<X>, world: &Slots<X>) -> SlotChanges {
     let records = written.take_while(|&slot| slot < len).map(|slot| (slot, record_at(world, slot)));
     let records = records.filter(|&(slot, record)| record != record_at(base, slot)).collect();
     SlotChanges { len, first_free: world.first_free(), records }
+}
+
+fn old_slots<X: Copy + Default>(base: &Slots<X>, changes: &SlotChanges) -> OldSlots {
+    let records = changes.records.iter().map(|&(slot, _)| record_at(base, slot)).collect();
+    OldSlots { len: base.table.len() as u32, first_free: base.first_free(), records }
 }
 
 fn pool(

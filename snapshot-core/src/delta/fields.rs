@@ -23,7 +23,7 @@ struct Lane {
 }
 
 #[derive(Default)]
-pub(super) struct FieldCoder {
+pub(crate) struct FieldCoder {
     lanes: HashMap<TypeIndex, Vec<Lane>>,
     /// The bits that differ in any value of a batch.
     differing: Vec<u8>,
@@ -88,6 +88,33 @@ impl FieldCoder {
                 out.column_of(&self.new);
             }
         }
+    }
+
+    /// About how many bits values add to a delta that has others of their type.
+    pub(crate) fn estimate(&mut self, kind: &Kind, old: Option<&[u8]>, new: &[u8]) -> u64 {
+        /// What a column's code adds to a number, on average.
+        const OVERHEAD: u32 = 2;
+        if new.is_empty() {
+            return 0;
+        }
+        let mut bits = 0;
+        for lane in &*self.lanes.entry(kind.index).or_insert_with(|| lanes_of(kind)) {
+            lane.load(new, kind.width, &mut self.new);
+            lane.load(old.unwrap_or_default(), kind.width, &mut self.old);
+            self.old.resize(self.new.len(), 0);
+            if self.old == self.new {
+                continue;
+            }
+            let grid = lane.grid(self.new.iter().chain(&self.old).copied());
+            lane.to_numbers(grid, &mut self.new);
+            lane.to_numbers(grid, &mut self.old);
+            let spare = if grid.is_some() { 0 } else { 64 - 8 * lane.width };
+            for (&new, &old) in self.new.iter().zip(&self.old) {
+                let number = difference(old << spare, new << spare) >> spare;
+                bits += u64::from(number.checked_ilog2().map_or(1, |top| top + 1 + OVERHEAD));
+            }
+        }
+        bits
     }
 
     /// `values` starts as the old values if they are `updated`, and as zeros if they are fresh.

@@ -15,14 +15,17 @@ mod write;
 use std::fmt;
 
 use self::bits::{BitReader, BitWriter};
-use self::fields::FieldCoder;
-use self::patch::Patch;
+pub(crate) use self::fields::FieldCoder;
+pub(crate) use self::patch::{
+    BlockChanges, OldSlots, Outline, Patch, PoolChanges, SlotChanges, Values,
+};
+use crate::attachment::Attachments;
 use crate::format::SaveError;
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SIZE_LIMIT};
 use crate::packed::Damage;
 use crate::schema::first;
 use crate::store::Differences;
-use crate::world::World;
+use crate::world::{Checksum, World};
 
 const FORMAT: u8 = 1;
 /// The format, half of the base's checksum, and the whole of the result's.
@@ -112,11 +115,9 @@ impl DeltaCodec {
     ) -> Result<Vec<u8>, SaveError> {
         base.attachments.check_encodable()?;
         world.attachments.check_readable()?;
-        let mut head = vec![FORMAT];
-        head.extend(short_name(base));
-        head.extend(world.checksum().to_bits().to_le_bytes());
-        let mut out = BitWriter::after(head);
-        Patch::between(base, world, &mut self.differences).write(base, &mut self.fields, &mut out);
+        let mut out = head([base.checksum(), world.checksum()]);
+        let patch = Patch::between(base, world, &mut self.differences);
+        patch.write(&patch.outline(base), &mut self.fields, &mut out);
         attachments::write(&base.attachments, &world.attachments, &mut out);
         Ok(out.finish())
     }
@@ -141,7 +142,7 @@ impl DeltaCodec {
             return Err(DeltaError::UnknownFormat(format));
         }
         let (head, body) = delta.split_at_checked(HEAD).ok_or_else(bits::ends_early)?;
-        if head[1..5] != short_name(base) {
+        if head[1..5] != short_name(base.checksum()) {
             return Err(DeltaError::WrongBase);
         }
         let mut bits = BitReader::new(body);
@@ -164,8 +165,31 @@ impl DeltaCodec {
 
 /// Half of the base's checksum, which is enough to tell a wrong base from damage.
 /// The result's checksum catches what this lets through.
-fn short_name(base: &mut World) -> [u8; 4] {
-    first(&base.checksum().to_bits().to_le_bytes())
+fn short_name(base: Checksum) -> [u8; 4] {
+    first(&base.to_bits().to_le_bytes())
+}
+
+fn head([base, result]: [Checksum; 2]) -> BitWriter {
+    let mut head = Vec::with_capacity(1024);
+    head.push(FORMAT);
+    head.extend(short_name(base));
+    head.extend(result.to_bits().to_le_bytes());
+    BitWriter::after(head)
+}
+
+impl Patch {
+    /// The delta between two worlds that have these checksums, and no attachments.
+    pub(crate) fn encode(
+        &self,
+        base: &Outline,
+        checksums: [Checksum; 2],
+        fields: &mut FieldCoder,
+    ) -> Vec<u8> {
+        let mut out = head(checksums);
+        self.write(base, fields, &mut out);
+        attachments::write(&Attachments::default(), &Attachments::default(), &mut out);
+        out.finish()
+    }
 }
 
 impl Default for DeltaCodec {

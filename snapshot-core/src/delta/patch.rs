@@ -1,67 +1,84 @@
 //! What a delta says, apart from how it is coded.
 
 use crate::arena::{SlotRecord, Slots};
-use crate::schema::{AnySlice, Kind};
+use crate::schema::{AnySlice, Kind, TypeIndex};
 use crate::store::Objects;
 
 /// The changes from a base to a world. All lists of slots and positions are in ascending order.
-pub(super) struct Patch {
-    pub(super) limit: u64,
-    pub(super) trace_at: u64,
-    pub(super) object_slots: SlotChanges,
-    pub(super) block_slots: SlotChanges,
+pub(crate) struct Patch {
+    pub(crate) limit: u64,
+    pub(crate) trace_at: u64,
+    pub(crate) object_slots: SlotChanges,
+    pub(crate) block_slots: SlotChanges,
     /// In order of name.
-    pub(super) pools: Vec<PoolChanges>,
-    pub(super) blocks: Vec<BlockChanges>,
+    pub(crate) pools: Vec<PoolChanges>,
+    pub(crate) blocks: Vec<BlockChanges>,
     /// The positions of the changed elements, block after block.
-    pub(super) elements: Vec<u32>,
+    pub(crate) elements: Vec<u32>,
     /// The elements of `blocks`, by type, in order of first use.
-    pub(super) element_pools: Vec<Values>,
+    pub(crate) element_pools: Vec<Values>,
 }
 
-pub(super) struct SlotChanges {
-    pub(super) len: u32,
-    pub(super) first_free: Option<u32>,
+/// What the reader knows of the base, apart from its values, and so is not told again.
+pub(crate) struct Outline {
+    pub(crate) limit: u64,
+    pub(crate) trace_at: u64,
+    /// Those of objects, and those of blocks.
+    pub(crate) slots: [OldSlots; 2],
+    /// The type and the length of each pool that holds something, in order of name.
+    pub(crate) pools: Vec<(TypeIndex, u32)>,
+}
+
+pub(crate) struct OldSlots {
+    pub(crate) len: u32,
+    pub(crate) first_free: Option<u32>,
+    /// What was in place of each of the patch's records.
+    pub(crate) records: Vec<SlotRecord>,
+}
+
+pub(crate) struct SlotChanges {
+    pub(crate) len: u32,
+    pub(crate) first_free: Option<u32>,
     /// A slot that the base lacks counts as retired there.
-    pub(super) records: Vec<(u32, SlotRecord)>,
+    pub(crate) records: Vec<(u32, SlotRecord)>,
 }
 
-pub(super) struct PoolChanges {
-    pub(super) len: u32,
+pub(crate) struct PoolChanges {
+    pub(crate) len: u32,
     /// Positions where the same object has another value.
-    pub(super) changed: Vec<u32>,
+    pub(crate) changed: Vec<u32>,
     /// Positions that have another object, and its slot.
-    pub(super) placed: Vec<(u32, u32)>,
+    pub(crate) placed: Vec<(u32, u32)>,
     /// Those of `changed` and then of `placed`, which are updated if they have a `predecessor`.
-    pub(super) values: Values,
+    pub(crate) values: Values,
 }
 
-pub(super) struct BlockChanges {
-    pub(super) slot: u32,
-    pub(super) len: u32,
+pub(crate) struct BlockChanges {
+    pub(crate) slot: u32,
+    pub(crate) len: u32,
     /// The length of its `predecessor`, or zero.
-    pub(super) old_len: u32,
+    pub(crate) old_len: u32,
     /// How many of `Patch::elements` are its own.
-    pub(super) changed: u32,
-    pub(super) element_pool: usize,
+    pub(crate) changed: u32,
+    pub(crate) element_pool: usize,
 }
 
 /// Packed values of one type.
-pub(super) struct Values {
-    pub(super) kind: &'static Kind,
+pub(crate) struct Values {
+    pub(crate) kind: &'static Kind,
     /// Values that the base has, as they were and as they are.
-    pub(super) old: Vec<u8>,
-    pub(super) updated: Vec<u8>,
-    pub(super) fresh: Vec<u8>,
+    pub(crate) old: Vec<u8>,
+    pub(crate) updated: Vec<u8>,
+    pub(crate) fresh: Vec<u8>,
 }
 
 impl Values {
-    pub(super) fn new(kind: &'static Kind) -> Self {
+    pub(crate) fn new(kind: &'static Kind) -> Self {
         Self { kind, old: Vec::new(), updated: Vec::new(), fresh: Vec::new() }
     }
 
     /// The place among `element_pools` for elements of `kind`.
-    pub(super) fn element_pool(element_pools: &mut Vec<Self>, kind: &'static Kind) -> usize {
+    pub(crate) fn element_pool(element_pools: &mut Vec<Self>, kind: &'static Kind) -> usize {
         element_pools.iter().position(|element_pool| element_pool.kind == kind).unwrap_or_else(
             || {
                 element_pools.push(Self::new(kind));

@@ -2,17 +2,15 @@
 
 use super::bits::{BitWriter, difference, gaps};
 use super::fields::FieldCoder;
-use super::patch::{BlockChanges, Patch, SlotChanges, Values, record_at, record_parts};
-use crate::arena::Slots;
+use super::patch::{BlockChanges, OldSlots, Outline, Patch, SlotChanges, Values, record_parts};
 use crate::schema::{Kind, registry};
-use crate::world::World;
 
 impl Patch {
-    pub(super) fn write(&self, base: &World, fields: &mut FieldCoder, out: &mut BitWriter) {
-        out.number(difference(base.heap.limit, self.limit));
-        out.number(difference(base.heap.trace_at, self.trace_at));
-        self.object_slots.write(&base.objects.slots, out);
-        self.block_slots.write(base.heap.blocks.slots(), out);
+    pub(super) fn write(&self, base: &Outline, fields: &mut FieldCoder, out: &mut BitWriter) {
+        out.number(difference(base.limit, self.limit));
+        out.number(difference(base.trace_at, self.trace_at));
+        self.object_slots.write(&base.slots[0], out);
+        self.block_slots.write(&base.slots[1], out);
         self.write_pools(base, out);
         self.write_blocks(out);
         for Values { kind, old, updated, fresh } in
@@ -23,17 +21,16 @@ impl Patch {
         }
     }
 
-    fn write_pools(&self, base: &World, out: &mut BitWriter) {
-        let known = base.objects.pools_by_name();
+    fn write_pools(&self, base: &Outline, out: &mut BitWriter) {
         out.number(self.pools.len() as u64);
         for pool in &self.pools {
-            let rank = known.iter().position(|it| it.kind() == pool.values.kind);
+            let rank = base.pools.iter().position(|it| it.0 == pool.values.kind.index);
             out.number(rank.map_or(0, |rank| rank as u64 + 1));
             if rank.is_none() {
                 write_kind(pool.values.kind, out);
             }
-            let old_len = rank.map_or(0, |rank| known[rank].ids.len());
-            out.number(difference(old_len as u64, pool.len.into()));
+            let old_len = rank.map_or(0, |rank| base.pools[rank].1);
+            out.number(difference(old_len.into(), pool.len.into()));
             out.positions(pool.changed.iter().copied());
             out.positions(pool.placed.iter().map(|(position, _)| *position));
             let mut last = 0;
@@ -72,14 +69,13 @@ impl Patch {
 }
 
 impl SlotChanges {
-    fn write<X: Copy + Default>(&self, base: &Slots<X>, out: &mut BitWriter) {
+    fn write(&self, base: &OldSlots, out: &mut BitWriter) {
         let link = |slot: Option<u32>| slot.map_or(0, |slot| u64::from(slot) + 1);
-        out.number(difference(base.table.len() as u64, self.len.into()));
-        out.number(difference(link(base.first_free()), link(self.first_free)));
+        out.number(difference(base.len.into(), self.len.into()));
+        out.number(difference(link(base.first_free), link(self.first_free)));
         out.positions(self.records.iter().map(|(slot, _)| *slot));
-        let parts = self.records.iter().map(|&(slot, record)| {
-            let ([_, old, _], [state, new, link]) =
-                (record_parts(record_at(base, slot)), record_parts(record));
+        let parts = self.records.iter().zip(&base.records).map(|(&(_, record), &old)| {
+            let ([_, old, _], [state, new, link]) = (record_parts(old), record_parts(record));
             [state, difference(old, new), link]
         });
         (0..3).for_each(|part| out.column(parts.clone().map(|parts| parts[part])));

@@ -96,7 +96,7 @@ impl Parser<'_, '_> {
         let (name, ty, aliases) = (self.name()?, self.ty()?, self.list(Self::name)?);
         match self.reader.u8()? {
             flag @ (0 | 1) => {
-                let (has_default, shown) = (flag == 1, Shown::Exact);
+                let (has_default, shown) = (flag == 1, Shown::default());
                 Ok(Field { name, ty, aliases, has_default, pack_default: None, shown })
             }
             _ => Damage::of(format!("its field `{name}` has an unknown flag")),

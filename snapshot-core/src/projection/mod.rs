@@ -1,14 +1,12 @@
 //! What one viewer may know of a world, kept up to date as a world of its own.
 
 mod holders;
-mod mask;
 mod update;
 
 use std::any::Any;
 use std::fmt;
 
 use self::holders::Holders;
-use self::mask::Masks;
 use self::update::Update;
 use crate::store::{Differences, Handle};
 use crate::world::World;
@@ -16,9 +14,10 @@ use crate::world::World;
 /// A copy of a world for somebody who must not see all of it, or need not see it exactly.
 ///
 /// It leaves out the objects that are not visible, all that only they own, and attachments. A field
-/// marked `#[snapshot(server_only)]` has its default, and what it owned is left out too. The floats
-/// in a field marked `#[snapshot(quantize = step)]` are rounded to the largest power of two that is
-/// no more than `step`, always from the exact value, so the error stays within half a step.
+/// marked `#[snapshot(server_only)]` or `owner_only` has its default, and what it owned is left out
+/// too. The floats in a field marked `#[snapshot(quantize = step)]` are rounded to the largest power
+/// of two that is no more than `step`, always from the exact value, so the error stays within half
+/// a step.
 ///
 /// The rest is as in the source, with the same handles; only the order of iteration may differ. So
 /// its saves and [deltas](crate::DeltaCodec) are safe to send. A handle or an `Owned` of a hidden
@@ -49,7 +48,6 @@ pub struct Projection {
     /// By slot, whether the object there was refused at the last update.
     hidden: Vec<bool>,
     holders: Holders,
-    masks: Masks,
     differences: Differences,
 }
 
@@ -89,9 +87,9 @@ impl Projection {
     }
 
     fn follow(&mut self, source: &World, toggled: Vec<u32>) -> &World {
-        let Self { seen, world, hidden, holders, masks, differences } = self;
+        let Self { seen, world, hidden, holders, differences } = self;
         let scratch = Default::default();
-        Update { source, seen, world, hidden, holders, masks, differences, scratch }.run(toggled);
+        Update { source, seen, world, hidden, holders, differences, scratch }.run(toggled);
         seen.copy_arena_from(source);
         world.heap.limit = source.heap.limit;
         world.split().1.compact_if_wasteful();

@@ -6,8 +6,8 @@
 use std::ops::Range;
 
 use super::holders::{Holders, Site};
-use super::mask::{Floats, Masks};
 use crate::arena::SlotRecord;
+use crate::mask::{Floats, Mask, Role};
 use crate::schema::{AnySlice, Id, Invalid};
 use crate::store::{BlockEdit, Differences};
 use crate::world::World;
@@ -18,7 +18,6 @@ pub(super) struct Update<'a> {
     pub(super) world: &'a mut World,
     pub(super) hidden: &'a [bool],
     pub(super) holders: &'a mut Holders,
-    pub(super) masks: &'a mut Masks,
     pub(super) differences: &'a mut Differences,
     pub(super) scratch: [Vec<u8>; 2],
 }
@@ -109,7 +108,7 @@ impl<'a> Update<'a> {
     fn mask(&mut self, values: AnySlice<'_>, floats: Floats) {
         self.scratch[0].clear();
         values.pack_onto(&mut self.scratch[0]);
-        self.masks.apply(values.kind(), floats, &mut self.scratch[0]);
+        Mask::of(values.kind()).apply(Role::Public, floats, &mut self.scratch[0]);
     }
 
     fn change_object(&mut self, new: Part<'_>) {
@@ -155,7 +154,7 @@ impl<'a> Update<'a> {
             let (kind, bytes) = (new.values.kind(), &mut self.scratch[0]);
             bytes.clear();
             touched(len).for_each(|range| new.values.range(range).pack_onto(bytes));
-            self.masks.apply(kind, floats, bytes);
+            Mask::of(kind).apply(Role::Public, floats, bytes);
             let (changed, appended) = bytes.split_at(positions.len() * kind.width);
             let edit = BlockEdit { len: len as u32, changed: (&positions, changed), appended };
             let edited = self.world.heap.edit(id, &edit);

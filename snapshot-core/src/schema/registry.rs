@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef, stack};
+use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef, owner, stack};
 
 /// Makes generic types known to the program: `register!(Wrapper<u8>, Map<u32, Text>);`.
 ///
@@ -72,6 +72,9 @@ impl Registry {
         });
         for (kind, ty) in kinds.iter_mut().zip(schema.indexes()) {
             (kind.index, kind.has_links) = (ty, schema[ty].has_links);
+        }
+        for (ty, fault) in owner::with_several_owners(&schema) {
+            kinds[ty.get()].fault.get_or_insert(fault);
         }
         let mut stacks = vec![None; kinds.len()];
         let stacks: Vec<usize> =

@@ -2,7 +2,7 @@
 //!
 //! `R` is how one type names another: a [`TypeRef`] in a running program, an index in a schema.
 
-use super::{Snapshot, TypeRef};
+use super::{Owner, Snapshot, TypeRef};
 
 /// How a type is built from others.
 #[derive(Clone, Debug, PartialEq)]
@@ -80,14 +80,34 @@ pub struct Field<R = TypeRef> {
     pub(crate) shown: Shown,
 }
 
-/// What a [`Projection`](crate::Projection) makes of a field.
-#[derive(Clone, Copy, Debug)]
-pub(crate) enum Shown {
-    Exact,
+/// What state sync makes of a field.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Shown {
     /// Its floats are rounded to multiples of this power of two.
-    Rounded(f64),
-    /// It is replaced with what this packs.
-    Hidden(fn(&mut [u8])),
+    pub(crate) step: Option<f64>,
+    /// Who sees it, and the function that packs what the others see in its place.
+    pub(crate) hidden: Option<(Audience, PackDefault)>,
+    /// Reads the owner that it names.
+    pub(crate) owner: Option<ReadOwner>,
+    /// Its adapter may refuse or alter a rounded value.
+    pub(crate) is_adapted: bool,
+}
+
+type PackDefault = fn(&mut [u8]);
+pub(crate) type ReadOwner = fn(&[u8]) -> Option<u64>;
+
+/// Who is sent a field, from the most to the fewest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Audience {
+    Everyone,
+    Owner,
+    Nobody,
+}
+
+impl Shown {
+    pub(crate) fn audience(self) -> Audience {
+        self.hidden.map_or(Audience::Everyone, |(audience, _)| audience)
+    }
 }
 
 /// Attributes steer migration; they do not change what the bytes mean.
@@ -101,18 +121,31 @@ impl<R: PartialEq> PartialEq for Field<R> {
 impl Field {
     pub fn of<T: Snapshot>(name: &str, aliases: &[&str]) -> Self {
         let (name, aliases) = (name.to_owned(), owned(aliases));
-        let (ty, shown) = (TypeRef::of::<T>(), Shown::Exact);
+        let (ty, shown) = (TypeRef::of::<T>(), Shown::default());
         Self { name, ty, aliases, has_default: false, pack_default: None, shown }
     }
 
     /// A power of two makes rounding exact, and the same on every platform.
     pub fn quantize(self, step: f64) -> Self {
         let power_of_two = f64::from_bits(step.to_bits() & f64::INFINITY.to_bits());
-        Self { shown: Shown::Rounded(power_of_two), ..self }
+        Self { shown: Shown { step: Some(power_of_two), ..self.shown }, ..self }
     }
 
     pub fn server_only(self, pack: fn(&mut [u8])) -> Self {
-        Self { shown: Shown::Hidden(pack), ..self }
+        Self { shown: Shown { hidden: Some((Audience::Nobody, pack)), ..self.shown }, ..self }
+    }
+
+    pub fn owner_only(self, pack: fn(&mut [u8])) -> Self {
+        Self { shown: Shown { hidden: Some((Audience::Owner, pack)), ..self.shown }, ..self }
+    }
+
+    pub fn owner<T: Owner>(self) -> Self {
+        let read: ReadOwner = |bytes| T::unpack(bytes).ok()?.owner_id();
+        Self { shown: Shown { owner: Some(read), ..self.shown }, ..self }
+    }
+
+    pub fn adapted(self) -> Self {
+        Self { shown: Shown { is_adapted: true, ..self.shown }, ..self }
     }
 
     pub fn default(self, pack: fn(&mut [u8])) -> Self {

@@ -16,6 +16,8 @@ use super::{Description, Id, Invalid, Link};
 /// | `#[snapshot(default)]`, `default = path` | field | Its value when an older save lacks it |
 /// | `#[snapshot(with = Type)]` | field | Stores a foreign type through an [`Adapter`](crate::Adapter) |
 /// | `#[snapshot(server_only)]` | field | A [`Projection`](crate::Projection) has its default in its place |
+/// | `#[snapshot(owner)]` | field | Names the object's [`Owner`](crate::Owner) |
+/// | `#[snapshot(owner_only)]` | field | As `server_only`, but state sync sends it to the owner |
 /// | `#[snapshot(quantize = 0.002)]` | field | A `Projection` rounds its floats, to steps no larger than this |
 ///
 /// A generic type is known to the program once a non-generic type holds it or has a handle to it.

@@ -2,7 +2,7 @@
 
 use std::ops::Index;
 
-use super::{Field, Number, Shape, Shown, Target, TextForm, tag_width};
+use super::{Field, Number, Shape, Target, TextForm, tag_width};
 use crate::limits::{MAX_EMPTY_PARTS, MAX_NAME_BYTES, MAX_TYPE_DEPTH, MAX_VALUE_SIZE};
 
 /// A type's place in a schema.
@@ -101,9 +101,8 @@ impl Schema {
             || parts.iter().any(|part| self[*part].has_links);
         let has_floats = matches!(shape, Shape::Number(Number::Float(_)))
             || parts.iter().any(|part| self[*part].has_floats);
-        let is_misplaced = |field: &Field<TypeIndex>| {
-            matches!(field.shown, Shown::Rounded(_)) && !self[field.ty].has_floats
-        };
+        let is_misplaced =
+            |field: &Field<TypeIndex>| field.shown.step.is_some() && !self[field.ty].has_floats;
 
         let faults = [
             (shape.fields().into_iter().any(is_misplaced), TypeFault::NothingToRound),

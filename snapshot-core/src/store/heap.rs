@@ -13,7 +13,7 @@ use crate::schema::{Id, Invalid, Kind, Link, Snapshot};
 pub(crate) const BLOCK_SLOT_WIDTH: usize = SlotRecord::WIDTH + 4;
 
 /// The least growth, in packed bytes, between two traces.
-const MIN_GROWTH: u64 = 4096;
+pub(crate) const MIN_GROWTH: u64 = 4096;
 
 /// An element counts as at least a byte, so that the size limit also bounds every length.
 #[inline]

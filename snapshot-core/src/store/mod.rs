@@ -9,13 +9,13 @@ mod index;
 mod objects;
 mod ownership;
 mod pool;
-mod sums;
+pub(crate) mod sums;
 mod view;
 
 pub(crate) use copy::{Excerpt, Origin};
 pub(crate) use edit::{BlockEdit, Differences};
 pub use handle::Handle;
-pub(crate) use heap::{BLOCK_SLOT_WIDTH, bounded, element_cost};
+pub(crate) use heap::{BLOCK_SLOT_WIDTH, MIN_GROWTH, bounded, element_cost};
 pub use heap::{Heap, SizeLimitError};
 pub(crate) use index::{MAX_UNINDEXED, key_hasher};
 pub use objects::Objects;

@@ -14,17 +14,17 @@ use crate::schema::{AnySlice, TypeIndex};
 
 /// About how many packed bytes one hash covers.
 const RUN_BYTES: usize = 128;
-const OBJECT_SLOTS_PER_RUN: usize = 16;
-const MEMBERS_PER_RUN: usize = 32;
-const BLOCK_SLOTS_PER_RUN: usize = 8;
+pub(crate) const OBJECT_SLOTS_PER_RUN: usize = 16;
+pub(crate) const MEMBERS_PER_RUN: usize = 32;
+pub(crate) const BLOCK_SLOTS_PER_RUN: usize = 8;
 /// A block of up to this many packed bytes is hashed with its slot. A larger one has its own runs.
-const SMALL_BLOCK: usize = 256;
+pub(crate) const SMALL_BLOCK: usize = 256;
 const KEY: usize = 16;
 /// Values are packed about this many bytes ahead of hashing, which stalls on bytes just written.
 const BATCH_BYTES: usize = 2048;
 
 #[derive(Clone, Copy)]
-enum Section {
+pub(crate) enum Section {
     Counters,
     ObjectSlots,
     Members,
@@ -33,17 +33,38 @@ enum Section {
     Elements,
 }
 
-fn key(section: Section, run: usize, owner: u64) -> [u8; KEY] {
+#[inline]
+pub(crate) fn key(section: Section, run: usize, owner: u64) -> [u8; KEY] {
     (u128::from(owner) << 64 | (run as u128) << 32 | section as u128).to_le_bytes()
 }
 
 /// Hashes a key and whatever `write` appends to it.
 #[inline]
-fn hash(key: [u8; KEY], scratch: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> u64 {
+pub(crate) fn hash(key: [u8; KEY], scratch: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> u64 {
     scratch.clear();
     scratch.extend_from_slice(&key);
     write(scratch);
     XxHash3_64::oneshot(scratch)
+}
+
+/// How many values one hash covers. Values without bytes are not hashed.
+#[inline]
+pub(crate) fn values_per_run(width: usize) -> usize {
+    (RUN_BYTES / width.max(1)).max(1)
+}
+
+/// The hash of a world's counters: its size limit, its next trace, and its first free slots.
+pub(crate) fn hash_counters(
+    (limit, trace_at): (u64, u64),
+    first_free: [Option<u32>; 2],
+    scratch: &mut Vec<u8>,
+) -> u64 {
+    hash(key(Section::Counters, 0, 0), scratch, |out| {
+        out.extend([limit, trace_at].map(u64::to_le_bytes).as_flattened());
+        for first in first_free {
+            out.extend(first.map_or(0, |slot| slot + 1).to_le_bytes());
+        }
+    })
 }
 
 fn address_in<T>(items: &[T]) -> impl Fn(usize) -> *const u8 {
@@ -117,7 +138,7 @@ impl RunSums {
         if width == 0 {
             return 0;
         }
-        let per_run = (RUN_BYTES / width).max(1);
+        let per_run = values_per_run(width);
         let per_batch = (BATCH_BYTES / (per_run * width)).max(1) * per_run;
         scratch.resize(scratch.len().max(KEY + per_batch * width), 0);
         let (address, mut batch) = (|index| values.address(index), 0..0);
@@ -254,12 +275,8 @@ impl Heap {
             )
         });
         blocks.hashed();
-        let counters = hash(key(Section::Counters, 0, 0), scratch, |out| {
-            out.extend([self.limit, self.trace_at].map(u64::to_le_bytes).as_flattened());
-            for first in [objects.slots.first_free(), blocks.slots().first_free()] {
-                out.extend(first.map_or(0, |slot| slot + 1).to_le_bytes());
-            }
-        });
+        let first_free = [objects.slots.first_free(), blocks.slots().first_free()];
+        let counters = hash_counters((self.limit, self.trace_at), first_free, scratch);
         counters.wrapping_add(heap).wrapping_add(objects.checksum())
     }
 }

@@ -12,6 +12,7 @@ mod misuse;
 mod objects;
 mod projections;
 mod registry;
+mod replication;
 mod rng;
 mod sequences;
 mod size_limit;

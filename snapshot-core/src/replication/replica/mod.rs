@@ -1,0 +1,228 @@
+//! What all views of a world share: each object and block masked once, and who may see it.
+
+mod claims;
+mod update;
+mod values;
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use foldhash::HashMap;
+
+use self::claims::{Claims, each_link};
+use self::update::Update;
+use self::values::Values;
+use super::grid::Grids;
+use super::site::{Part, Site};
+use super::state::{Block, map_memory};
+use crate::limits::MEMORY_PER_PACKED_BYTE;
+use crate::mask::{Floats, Mask, Role};
+use crate::schema::{Id, Kind};
+use crate::world::World;
+
+/// The log of changes reaches back this many updates at most. A view that is further behind looks
+/// at all that it shows.
+const MAX_LOGGED_UPDATES: usize = 64;
+
+/// A room's copy of its world, made ready for sending. Any number of threads can read it.
+pub struct Replica {
+    /// Tells a view whether its versions are from this replica.
+    pub(super) identity: u64,
+    /// Counts updates, and wraps around to one. A record's versions are values of it.
+    pub(super) epoch: u32,
+    pub(super) tick: u64,
+    /// The source as it was at the last update. Its stamps tell what has changed since.
+    pub(super) world: World,
+    pub(super) grids: Grids,
+    /// By table and by slot.
+    records: [Vec<Record>; 2],
+    /// That of every part that is held, or that has an owner.
+    lineages: HashMap<Site, Lineage>,
+    claims: Claims,
+    values: Values,
+    /// The sites whose versions changed in each of the last updates, oldest first.
+    log: VecDeque<Vec<Site>>,
+    /// How many parts have a field marked `owner_only`.
+    personal: usize,
+}
+
+/// What a replica knows of a slot.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Record {
+    /// For each role, the epoch of the last change to the value, or to who may see it.
+    pub(super) versions: [u32; 2],
+    /// The epoch in which it last came to hold something.
+    pub(super) adopted: u32,
+    /// The epoch in which what is in the slot was spawned.
+    pub(super) born: u32,
+    /// `None` if the slot is vacant, or if nobody may see what is in it.
+    pub(super) entry: Option<Entry>,
+}
+
+/// A part that somebody may see.
+#[derive(Clone, Copy)]
+pub(super) struct Entry {
+    pub(super) id: Id,
+    pub(super) kind: &'static Kind,
+    pub(super) is_held: bool,
+    has_lineage: bool,
+    /// An object's row among the values of its type.
+    row: u32,
+}
+
+/// Where a part stands in the tree of what holds what.
+#[derive(Clone, Copy, Default)]
+struct Lineage {
+    /// The value that holds it, and the object which that value is or is a part of.
+    holder: Option<(Site, Id)>,
+    owner: Option<u64>,
+    /// The one viewer that may see it, if it lies behind a field marked `owner_only`.
+    only_for: Option<u64>,
+}
+
+/// A part as one viewer may see it.
+#[derive(Clone, Copy)]
+pub(super) struct Offer<'a> {
+    pub(super) record: &'a Record,
+    pub(super) entry: &'a Entry,
+    pub(super) role: Role,
+    /// The value that holds it, and the object which that value is or is a part of.
+    pub(super) holder: Option<(Site, Id)>,
+}
+
+/// What a part is sent as.
+#[derive(Clone, Copy)]
+pub(super) enum Value<'a> {
+    Object(&'a [u8]),
+    Block(&'a Arc<Block>),
+}
+
+impl Replica {
+    /// The replica of an empty world.
+    pub fn new() -> Self {
+        Self::with(Floats::Rounded)
+    }
+
+    /// As [`new`](Self::new), but an owner is sent the floats of its objects unrounded.
+    pub fn exact_for_owners() -> Self {
+        Self::with(Floats::Exact)
+    }
+
+    fn with(owners_floats: Floats) -> Self {
+        static NEXT_IDENTITY: AtomicU64 = AtomicU64::new(0);
+        Self {
+            identity: NEXT_IDENTITY.fetch_add(1, Ordering::Relaxed),
+            epoch: 0,
+            tick: 0,
+            world: World::new(),
+            grids: Grids::default(),
+            records: Default::default(),
+            lineages: HashMap::default(),
+            claims: Claims::default(),
+            values: Values::new(owners_floats),
+            log: VecDeque::new(),
+            personal: 0,
+        }
+    }
+
+    /// Follows `source`, which is at `tick`. It costs in proportion to what was written.
+    ///
+    /// If the game's code panics in here, in an adapter or for a position, make a new replica.
+    pub fn update(&mut self, source: &World, tick: u64) {
+        (self.epoch, self.tick) = (self.epoch.wrapping_add(1).max(1), tick);
+        let changed = Update::run(self, source);
+        self.world.copy_arena_from(source);
+        self.log.push_back(changed);
+        // A log that is longer than the world is of use to no view.
+        let mut excess = self.log.iter().map(Vec::len).sum::<usize>() as isize
+            - self.records.iter().map(Vec::len).sum::<usize>() as isize / 2;
+        while excess > 0 || self.log.len() > MAX_LOGGED_UPDATES {
+            excess -= self.log.pop_front().map_or(0, |oldest| oldest.len()) as isize;
+        }
+    }
+
+    /// Whether anything in the world has a field marked `owner_only`. A view without a viewer
+    /// lacks those fields, so owners then need views of their own.
+    pub fn has_owner_only(&self) -> bool {
+        self.personal > 0
+    }
+
+    /// About how many bytes it takes.
+    pub fn memory(&self) -> usize {
+        let world = self.world.packed_size() * MEMORY_PER_PACKED_BYTE / 2;
+        let records = self.records.iter().map(|it| it.capacity() * size_of::<Record>());
+        let log = self.log.iter().map(|it| it.capacity() * size_of::<Site>());
+        let links = map_memory(&self.lineages) + self.claims.memory();
+        let rest = links + self.values.memory() + self.grids.memory();
+        usize::try_from(world)
+            .unwrap_or(usize::MAX)
+            .saturating_add(records.chain(log).sum::<usize>() + rest)
+    }
+
+    #[inline]
+    pub(super) fn record(&self, site: Site) -> Option<&Record> {
+        self.records[site.table()].get(site.slot() as usize)
+    }
+
+    /// What is at `site`, unless a hidden field keeps it from `viewer`.
+    #[inline]
+    pub(super) fn offer(&self, site: Site, viewer: Option<u64>) -> Option<Offer<'_>> {
+        let record = self.record(site)?;
+        let entry = record.entry.as_ref()?;
+        if !entry.has_lineage {
+            return Some(Offer { record, entry, role: Role::Public, holder: None });
+        }
+        let Lineage { holder, owner, only_for } = self.lineages[&site];
+        let role = match self.values.roles(Mask::of(entry.kind)) {
+            [_, role] if owner.is_some() && owner == viewer => *role,
+            _ => Role::Public,
+        };
+        (only_for.is_none() || only_for == viewer).then_some(Offer { record, entry, role, holder })
+    }
+
+    #[inline]
+    pub(super) fn value(&self, site: Site, Offer { entry, role, .. }: Offer<'_>) -> Value<'_> {
+        match site.is_block() {
+            true => Value::Block(self.values.block(site.slot(), role)),
+            false => Value::Object(self.values.object(entry.kind, entry.row, role)),
+        }
+    }
+
+    /// Appends the parts that the value at `site` holds, whoever may see them.
+    #[inline]
+    pub(super) fn held_by(&self, site: Site, scratch: &mut Vec<u8>, out: &mut Vec<Site>) {
+        let entry = self.record(site).and_then(|record| record.entry);
+        if entry.is_some_and(|entry| entry.kind.has_links)
+            && let Some(part) = Part::at(&self.world, site)
+        {
+            each_link(site, part.values, scratch, |(target, _)| {
+                let holder = self.lineages.get(&target.site).and_then(|lineage| lineage.holder);
+                out.extend(holder.filter(|(holder, _)| *holder == site).map(|_| target.site));
+            });
+        }
+    }
+
+    /// The sites whose versions changed in each update since `epoch`, if the log reaches that far.
+    pub(super) fn changes_since(
+        &self,
+        epoch: u32,
+    ) -> Option<impl Iterator<Item = &Vec<Site>> + Clone> {
+        let first = self.log.len().checked_sub(self.epoch.wrapping_sub(epoch) as usize)?;
+        Some(self.log.range(first..))
+    }
+}
+
+impl Default for Replica {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl fmt::Debug for Replica {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut replica = f.debug_struct("Replica");
+        replica.field("tick", &self.tick).field("world", &self.world).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,180 @@
+//! A table whose copies share the pages that neither has written.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::store::sums::values_per_run;
+
+/// A page of packed values is this many runs of the checksum. Larger pages make a write copy more,
+/// and smaller ones take more allocations.
+const RUNS_PER_PAGE: usize = 8;
+
+/// `len` rows of `width` items each.
+#[derive(Clone)]
+pub(in crate::replication) struct Rows<T> {
+    /// Only the last may have room for fewer than `per_page` rows.
+    pages: Vec<Arc<[T]>>,
+    len: usize,
+    width: usize,
+    per_page: usize,
+}
+
+impl Rows<u8> {
+    /// For packed values. No run of the checksum lies across two pages.
+    pub(in crate::replication) fn of_values(width: usize) -> Self {
+        let per_page = match width {
+            0 => u32::MAX as usize,
+            1..=256 => RUNS_PER_PAGE * values_per_run(width),
+            _ => 1,
+        };
+        Self { pages: Vec::new(), len: 0, width, per_page }
+    }
+}
+
+impl<T: Clone + Default> Rows<T> {
+    /// For rows of one item.
+    pub(super) fn of_items(per_page: usize) -> Self {
+        Self { pages: Vec::new(), len: 0, width: 1, per_page }
+    }
+
+    #[inline]
+    pub(in crate::replication) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// The page of some rows that lie in one, and their items there.
+    #[inline]
+    fn locate(&self, rows: Range<usize>) -> (usize, Range<usize>) {
+        // Dividing 32 bits is several times quicker than dividing 64 on some processors.
+        let page = (rows.start as u32 / self.per_page as u32) as usize;
+        let start = (rows.start - page * self.per_page) * self.width;
+        (page, start..start + rows.len() * self.width)
+    }
+
+    #[inline]
+    pub(in crate::replication) fn get(&self, row: usize) -> &[T] {
+        let (page, items) = self.locate(row..row + 1);
+        &self.pages[page][items]
+    }
+
+    /// Rows that lie in one page, as those of [`pages_of`](Self::pages_of) do.
+    #[inline]
+    pub(in crate::replication) fn range_mut(&mut self, rows: Range<usize>) -> &mut [T] {
+        let (page, items) = self.locate(rows);
+        &mut Arc::make_mut(&mut self.pages[page])[items]
+    }
+
+    #[inline]
+    pub(in crate::replication) fn get_mut(&mut self, row: usize) -> &mut [T] {
+        self.range_mut(row..row + 1)
+    }
+
+    /// Splits `rows` where pages end.
+    pub(in crate::replication) fn pages_of(
+        &self,
+        rows: Range<usize>,
+    ) -> impl Iterator<Item = Range<usize>> + use<T> {
+        let (per_page, mut start) = (self.per_page, rows.start);
+        std::iter::from_fn(move || {
+            let end = (start / per_page + 1).saturating_mul(per_page).min(rows.end);
+            (start < end).then(|| std::mem::replace(&mut start, end)..end)
+        })
+    }
+
+    /// The items of `rows`, a page at a time.
+    pub(in crate::replication) fn slices(&self, rows: Range<usize>) -> impl Iterator<Item = &[T]> {
+        self.pages_of(rows).map(|rows| self.locate(rows)).map(|(page, it)| &self.pages[page][it])
+    }
+
+    /// The caller writes each new row.
+    pub(in crate::replication) fn resize(&mut self, len: usize) {
+        self.pages.truncate(len.div_ceil(self.per_page));
+        for rows in self.pages_of(self.len..len) {
+            let (page, items) = self.locate(rows);
+            let old = self.pages.get(page).map_or(&[][..], |page| page);
+            if page == self.pages.len() || old.len() < items.end {
+                let size = items.end.max(2 * old.len()).min(self.per_page * self.width);
+                let padding = std::iter::repeat_n(T::default(), size - old.len());
+                let grown = old.iter().cloned().chain(padding).collect();
+                self.pages.truncate(page);
+                self.pages.push(grown);
+            }
+        }
+        self.len = len;
+    }
+
+    #[inline]
+    fn rows_in(&self, page: usize) -> &[T] {
+        let rows = self.len.saturating_sub(page * self.per_page).min(self.per_page);
+        self.pages.get(page).map_or(&[], |page| &page[..rows * self.width])
+    }
+
+    /// The pages that the two do not share: the first row, and the items of each table. Those of
+    /// the shorter table may be fewer, or none.
+    #[inline]
+    fn unshared<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = (usize, &'a [T], &'a [T])> {
+        let pages = 0..self.pages.len().max(new.pages.len());
+        let pages = pages.map(|page| (page * self.per_page, self.rows_in(page), new.rows_in(page)));
+        pages.filter(|(_, old, new)| self.width > 0 && !std::ptr::eq(*old, *new))
+    }
+
+    /// Calls `visit` with each row that both have, and that is in a page that they do not share.
+    #[inline]
+    pub(in crate::replication) fn each_unshared<'a>(
+        &'a self,
+        new: &'a Self,
+        mut visit: impl FnMut(usize, &'a [T], &'a [T]),
+    ) {
+        for (first, old, new) in self.unshared(new) {
+            let rows = old.chunks_exact(self.width).zip(new.chunks_exact(self.width));
+            (first..).zip(rows).for_each(|(row, (old, new))| visit(row, old, new));
+        }
+    }
+
+    /// What must be added to the sum of the hashes of this table's runs to get that of `new`'s.
+    #[inline]
+    pub(super) fn sum_change(
+        &self,
+        new: &Self,
+        per_run: usize,
+        mut hash: impl FnMut(usize, &[T]) -> u64,
+    ) -> u64
+    where
+        T: PartialEq,
+    {
+        let mut change = 0_u64;
+        for (first, old, new) in self.unshared(new) {
+            let [mut old, mut new] = [old, new].map(|it| it.chunks(per_run * self.width));
+            for run in first / per_run.. {
+                match (old.next(), new.next()) {
+                    (None, None) => break,
+                    (old, new) if old == new => {}
+                    (old, new) => {
+                        change = change.wrapping_sub(old.map_or(0, |items| hash(run, items)));
+                        change = change.wrapping_add(new.map_or(0, |items| hash(run, items)));
+                    }
+                }
+            }
+        }
+        change
+    }
+
+    pub(in crate::replication) fn memory(&self) -> usize {
+        let full = self.pages.len().saturating_sub(1) * self.per_page * self.width;
+        let items = full + self.pages.last().map_or(0, |page| page.len());
+        items * size_of::<T>() + self.pages.len() * PAGE_OVERHEAD
+    }
+
+    /// The memory that is not shared with `other`.
+    pub(super) fn memory_beyond(&self, other: &Self) -> usize {
+        let is_own = |(at, page): &(usize, &Arc<[T]>)| {
+            other.pages.get(*at).is_none_or(|other| !Arc::ptr_eq(page, other))
+        };
+        let own = self.pages.iter().enumerate().filter(is_own);
+        size_of_val(&self.pages[..])
+            + own.map(|(_, page)| size_of_val(&**page) + PAGE_OVERHEAD).sum::<usize>()
+    }
+}
+
+/// A page's pointer, its reference counts and the allocator's header.
+const PAGE_OVERHEAD: usize = 48;

@@ -1,0 +1,202 @@
+//! What one viewer sees of a replica, kept up at a cost that follows what it sees.
+
+mod budget;
+mod interest;
+mod members;
+mod update;
+
+use std::fmt;
+use std::sync::Arc;
+
+use self::budget::Waiting;
+pub use self::budget::{Choice, Refresh};
+pub use self::interest::Interest;
+use self::members::Members;
+use self::update::{Lists, Update};
+use super::replica::Replica;
+use super::site::Site;
+use super::state::{State, ViewState, compare};
+use crate::delta::FieldCoder;
+use crate::schema::{Id, TypeIndex};
+use crate::store::Handle;
+
+/// What one viewer sees, or one team. Views of one replica can be updated on several threads.
+#[derive(Default)]
+pub struct View {
+    viewer: Option<u64>,
+    members: Members,
+    /// Counts updates, to tell the marks of this one's interest from older ones. It is never zero.
+    update: u32,
+    last: ViewState,
+    previous: Option<Previous>,
+    /// In order of ID.
+    waiting: Vec<Waiting>,
+}
+
+/// What the previous update was made from.
+struct Previous {
+    replica: u64,
+    epoch: u32,
+    types: Vec<TypeIndex>,
+    has_list: bool,
+    has_refusals: bool,
+}
+
+/// The scratch space for updating views and encoding their deltas. Keep one for each thread.
+#[derive(Default)]
+pub struct ViewEncoder {
+    lists: Lists,
+    fields: FieldCoder,
+}
+
+impl View {
+    /// An empty view. `viewer` is the [`Owner`](crate::Owner) whose `owner_only` fields it shows. A
+    /// view that several share has none.
+    pub fn new(viewer: Option<u64>) -> Self {
+        Self { viewer, ..Self::default() }
+    }
+
+    /// Shows what `interest` names, all as of the replica's tick.
+    pub fn update(
+        &mut self,
+        replica: &Replica,
+        encoder: &mut ViewEncoder,
+        interest: impl FnOnce(&mut Interest<'_>),
+    ) -> ViewState {
+        self.ask(replica, &mut encoder.lists, interest);
+        let mut update = self.start(replica, &mut encoder.lists, true);
+        update.refresh_all();
+        update.finish(Vec::new())
+    }
+
+    /// As [`update`](Self::update), but `choose` may defer changes and entries, by what they would
+    /// add to a delta from `base`. What leaves the view does so at once.
+    pub fn update_within(
+        &mut self,
+        replica: &Replica,
+        encoder: &mut ViewEncoder,
+        base: &ViewState,
+        interest: impl FnOnce(&mut Interest<'_>),
+        choose: impl FnOnce(&mut Choice),
+    ) -> ViewState {
+        self.ask(replica, &mut encoder.lists, interest);
+        let mut update = self.start(replica, &mut encoder.lists, false);
+        let waiting = update.refresh_within(&base.0.contents, &mut encoder.fields, choose);
+        update.finish(waiting)
+    }
+
+    /// Whether the last update showed an object.
+    #[inline]
+    pub fn contains<T: ?Sized>(&self, object: Handle<T>) -> bool {
+        self.has(object.id)
+    }
+
+    #[inline]
+    fn has(&self, object: Id) -> bool {
+        self.members.nodes.get(&Site::object(object.slot)).is_some_and(|it| it.id == object)
+    }
+
+    /// About how many bytes it takes, with its newest state.
+    pub fn memory(&self) -> usize {
+        let waiting = self.waiting.capacity() * size_of::<Waiting>();
+        size_of::<Self>() + self.members.memory() + self.last.own_memory() + waiting
+    }
+
+    /// Only marks are made here, so a panic in the game's code leaves the view as it was.
+    fn ask(&mut self, replica: &Replica, lists: &mut Lists, ask: impl FnOnce(&mut Interest<'_>)) {
+        lists.clear();
+        self.update = self.update.checked_add(1).unwrap_or_else(|| {
+            self.members.nodes.values_mut().for_each(|node| node.named_in = 0);
+            1
+        });
+        let (nodes, named) = (&mut self.members.nodes, &mut lists.named);
+        ask(&mut Interest { replica, nodes, update: self.update, named });
+        named.types.sort_unstable();
+        named.types.dedup();
+    }
+
+    /// Removes what must go.
+    fn start<'a>(
+        &'a mut self,
+        replica: &'a Replica,
+        lists: &'a mut Lists,
+        may_use_log: bool,
+    ) -> Update<'a> {
+        let named = &lists.named;
+        let previous = self.previous.as_ref().filter(|it| it.replica == replica.identity);
+        let reviews_all = named.has_refusals() || previous.is_none_or(|it| it.has_refusals);
+        let is_steady = may_use_log && !reviews_all && !named.has_list && self.waiting.is_empty();
+        let previous = previous.filter(|it| is_steady && !it.has_list && it.types == named.types);
+        let since = previous.map(|previous| previous.epoch);
+        let mut update = Update { view: self, replica, lists, reviews_all, is_logged: false };
+        update.is_logged = since.is_some_and(|since| update.search_log(since));
+        if !update.is_logged {
+            update.search_view();
+        }
+        update.remove_unwanted();
+        update
+    }
+
+    /// The epoch of the previous update, if that was from this replica.
+    fn last_epoch(&self, replica: &Replica) -> Option<u32> {
+        self.previous.as_ref().filter(|it| it.replica == replica.identity).map(|it| it.epoch)
+    }
+
+    fn waiting_entry(&self, id: Id) -> Option<&Waiting> {
+        Some(&self.waiting[self.waiting.binary_search_by_key(&id, |it| it.id).ok()?])
+    }
+}
+
+impl Update<'_> {
+    fn refresh_all(&mut self) {
+        while let Some(site) = self.lists.stale.pop() {
+            self.refresh(site);
+        }
+        for at in 0..self.lists.named.entering.len() {
+            let (id, priority) = self.lists.named.entering[at];
+            self.enter(id, priority);
+        }
+        self.add_pending();
+    }
+
+    fn finish(mut self, waiting: Vec<Waiting>) -> ViewState {
+        let transitions =
+            if self.view.previous.is_some() { self.transitions() } else { Vec::new() };
+        let Self { view, replica, lists: Lists { named, bytes, .. }, .. } = self;
+        view.members.close_holes(bytes);
+        view.members.contents.limit = replica.world.size_limit();
+        let checksum = view.members.checksum(&view.last.0.contents, bytes);
+        let deferred = waiting.iter().filter_map(|it| Some((Handle::new(it.id), it.as_of?)));
+        let (contents, deferred) = (view.members.contents.clone(), deferred.collect());
+        let state = State { tick: replica.tick, checksum, contents, transitions, deferred };
+        (view.last, view.waiting) = (ViewState(Arc::new(state)), waiting);
+        let mut types = view.previous.take().map_or(Vec::new(), |previous| previous.types);
+        types.clone_from(&named.types);
+        let (has_list, has_refusals) = (named.has_list, named.has_refusals());
+        let (epoch, replica) = (replica.epoch, replica.identity);
+        view.previous = Some(Previous { replica, epoch, types, has_list, has_refusals });
+        view.last.clone()
+    }
+}
+
+impl ViewEncoder {
+    /// The delta that turns the world of `base` into that of `state`, for
+    /// [`DeltaCodec::apply`](crate::DeltaCodec::apply). They may be states of different views.
+    pub fn encode(&mut self, base: &ViewState, state: &ViewState) -> Vec<u8> {
+        let (patch, outline) = compare(&base.0.contents, &state.0.contents);
+        patch.encode(&outline, [base.checksum(), state.checksum()], &mut self.fields)
+    }
+}
+
+impl fmt::Debug for View {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut view = f.debug_struct("View");
+        view.field("viewer", &self.viewer).field("last", &self.last).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for ViewEncoder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ViewEncoder").finish_non_exhaustive()
+    }
+}

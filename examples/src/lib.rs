@@ -5,6 +5,10 @@
 struct GameState;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/containers.md")]
+struct Containers;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/saves.md")]
 struct Saves;
 

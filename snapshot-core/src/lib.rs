@@ -75,7 +75,8 @@ pub mod replication;
 mod tools;
 
 pub use containers::{
-    CapacityError, Deque, InlineList, InlineText, Key, List, Lookup, Map, Owned, Rng, Set, Text,
+    BitSet, CapacityError, Compare, Deque, Grid, GridView, GridViewMut, InlineList, InlineText,
+    Key, List, Lookup, Map, MapEntry, Owned, PriorityQueue, Rng, Set, SortedMap, SortedSet, Text,
     TimerId, Timers,
 };
 pub use delta::{DeltaCodec, DeltaError};
@@ -95,7 +96,7 @@ pub use snapshot_derive::{Key, Snapshot, interface};
 pub use store::{Handle, Heap, HeapMut, Objects, Pool, PoolSet, SizeLimitError};
 pub use tools::{
     Autosave, Autosaver, DeterminismCheck, DeterminismError, SaveFolder, Slot, SlotError,
-    check_determinism,
+    check_determinism, check_late_joins,
 };
 pub use world::{Changes, Checksum, Image, Watcher, World};
 

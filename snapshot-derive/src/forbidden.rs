@@ -59,8 +59,12 @@ fn std_problem(path: &Path) -> Option<String> {
         ("Box", true) => (POINTER, "`Owned<T>`"),
         ("Rc" | "Arc", true) => (POINTER, "`Handle<T>`"),
         ("VecDeque" | "LinkedList", true) => (POINTER, "`Deque<T>`"),
-        ("HashMap" | "BTreeMap", true) => (POINTER, "`Map<K, V>`"),
-        ("HashSet" | "BTreeSet", true) => (POINTER, "`Set<K>`"),
+        ("HashMap", true) => (POINTER, "`Map<K, V>`"),
+        ("HashSet", true) => (POINTER, "`Set<K>`"),
+        ("BTreeMap", true) => (POINTER, "`SortedMap<K, V>`"),
+        ("BTreeSet", true) => (POINTER, "`SortedSet<K>`"),
+        // Released games may have a `BinaryHeap` of their own.
+        ("BinaryHeap", true) if path.segments.len() > 1 => (POINTER, "`PriorityQueue<T>`"),
         ("usize", false) => (WIDTH, "`u32` or `u64`"),
         ("isize", false) => (WIDTH, "`i32` or `i64`"),
         ("Cell" | "RefCell" | "OnceCell" | "UnsafeCell" | "Mutex" | "RwLock", true) => {

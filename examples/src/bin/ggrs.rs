@@ -83,7 +83,7 @@ fn step(world: &mut World, inputs: impl Iterator<Item = u8>) {
             world.despawn(apple);
             grow_apple(world);
         } else {
-            snake.tail.pop_back(heap);
+            _ = snake.tail.pop_back(heap);
         }
     }
     world.collect();

@@ -15,7 +15,7 @@ const MIN_WASTE: usize = 64 << 10;
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Extent {
     pub(crate) offset: u32,
-    len: u32,
+    pub(super) len: u32,
 }
 
 /// Each live slot has a range of the allocator to itself, of the class in the slot's index and
@@ -24,20 +24,20 @@ pub(crate) struct Extent {
 /// Lending a block's values also touches its slot, so the slots alone tell which blocks changed.
 #[derive(Default)]
 pub(crate) struct Blocks {
-    slots: Slots<Extent>,
+    pub(super) slots: Slots<Extent>,
     kinds: Kinds,
-    allocator: Allocator,
+    pub(super) allocator: Allocator,
     /// The bytes of all live values.
-    used: usize,
+    pub(super) used: usize,
 }
 
 /// A live block, looked up.
 #[derive(Clone, Copy)]
-struct Block {
-    slot: usize,
-    kind: &'static Kind,
+pub(super) struct Block {
+    pub(super) slot: usize,
+    pub(super) kind: &'static Kind,
     class: Class,
-    extent: Extent,
+    pub(super) extent: Extent,
 }
 
 impl Block {
@@ -83,13 +83,18 @@ impl Blocks {
         self.block(id.slot as usize, self.slots.get(id)?)
     }
 
+    #[inline(always)]
+    pub(super) fn find_of<T: Snapshot>(&self, id: Id) -> Option<Block> {
+        self.find(id).filter(|block| block.kind.is::<T>())
+    }
+
     #[inline]
     fn find_at(&self, slot: usize) -> Option<Block> {
         self.block(slot, *self.slots.table.get(slot)?)
     }
 
     #[inline]
-    fn values(&self, Block { kind, extent, .. }: Block) -> AnySlice<'_> {
+    pub(super) fn values(&self, Block { kind, extent, .. }: Block) -> AnySlice<'_> {
         // SAFETY: the type's invariant. No `Block` is kept across a change to it.
         unsafe { AnySlice::new(self.allocator.address(extent.offset), extent.len as usize, kind) }
     }
@@ -195,17 +200,19 @@ impl Blocks {
         Ok(())
     }
 
-    /// Appends bitwise copies of `values`. Panics unless the block exists and holds `T`.
-    #[inline]
-    pub(crate) fn extend<T: Snapshot>(&mut self, id: Id, values: &[T]) {
-        let mut block = self.find(id).filter(|it| it.kind.is::<T>()).expect("the block holds `T`");
+    /// Appends bitwise copies of `values`. Returns whether the block exists and holds `T`.
+    #[inline(always)]
+    #[must_use]
+    pub(crate) fn extend<T: Snapshot>(&mut self, id: Id, values: &[T]) -> bool {
+        let Some(mut block) = self.find_of::<T>(id) else { return false };
         let old = block.extent.len as usize;
         let len = old.checked_add(values.len()).and_then(|len| u32::try_from(len).ok());
         let len = len.expect("the size limit keeps a length within 32 bits");
         if (len as usize).saturating_mul(size_of::<T>()) > block.class.bytes() {
             block = self.grow(block, (len as usize).max(old.saturating_add(old / 2 + 1)));
         }
-        let bytes = block.bytes(old..len as usize);
+        let start = block.extent.offset as usize * UNIT + old * size_of::<T>();
+        let bytes = start..start + size_of_val(values);
         self.allocator.region.mark(bytes.clone());
         // SAFETY: the block's range has room, and `values` cannot lie in it while `self` is
         // borrowed mutably. `Snapshot` promises that bitwise copies are valid.
@@ -214,7 +221,8 @@ impl Blocks {
             std::ptr::copy_nonoverlapping(values.as_ptr(), end, values.len());
         }
         self.slots.table.get_mut(block.slot).1.len = len;
-        self.used += bytes.len();
+        self.used += size_of_val(values);
+        true
     }
 
     /// Appends `count` values from their packed form, or none. Panics unless the block exists.
@@ -240,6 +248,7 @@ impl Blocks {
         Ok(())
     }
 
+    #[cold]
     fn grow(&mut self, old: Block, capacity: usize) -> Block {
         let mut new = Block { class: Class::holding(size_of_block(old.kind, capacity)), ..old };
         if !self.allocator.extend(old.extent.offset, old.class, new.class) {

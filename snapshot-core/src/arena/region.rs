@@ -61,6 +61,21 @@ impl Region {
         self.stamps().mark_value(index, size);
     }
 
+    /// Marks the value that starts at a byte of a block, whose own start is a multiple of eight.
+    #[inline(always)]
+    pub(super) fn mark_element<T>(&mut self, start: usize) {
+        let size = size_of::<T>();
+        if const {
+            size_of::<T>().is_power_of_two()
+                && (size_of::<T>() <= 8 || size_of::<T>() == align_of::<T>())
+        } {
+            // It is aligned to its size, so it lies within one chunk.
+            self.mark_value(start, 1);
+        } else {
+            self.mark(start..start + size);
+        }
+    }
+
     /// Lets one of a row of values count as changed, although its bytes are not.
     #[inline(always)]
     pub(super) fn touch_value(&mut self, index: usize, size: usize) {

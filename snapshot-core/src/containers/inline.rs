@@ -2,8 +2,9 @@
 #![allow(unsafe_code)]
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::mem::MaybeUninit;
-use std::ops::{Deref, DerefMut};
+use std::ops::{Deref, DerefMut, RangeBounds};
 
 use super::CapacityError;
 use crate::schema::{Snapshot, duplicate};
@@ -78,14 +79,29 @@ impl<T: Snapshot, const N: usize> InlineList<T, N> {
 
     /// Keeps the elements that `keep` accepts, in order.
     pub fn retain(&mut self, mut keep: impl FnMut(&T) -> bool) {
+        self.retain_mut(|element| keep(element));
+    }
+
+    /// As [`retain`](Self::retain), and `keep` may change each element.
+    pub fn retain_mut(&mut self, mut keep: impl FnMut(&mut T) -> bool) {
         let mut kept = 0;
         for index in 0..self.len() {
-            if keep(&self[index]) {
+            if keep(&mut self[index]) {
                 self.swap(kept, index);
                 kept += 1;
             }
         }
         self.truncate(kept);
+    }
+
+    /// Removes a range of elements and returns them. Panics if it is out of bounds.
+    #[track_caller]
+    pub fn drain(&mut self, range: impl RangeBounds<usize>) -> Self {
+        let range = crate::store::bounded(range, self);
+        let drained = self[range.clone()].iter().map(duplicate).collect();
+        self[range.start..].rotate_left(range.len());
+        self.truncate(self.len() - range.len());
+        drained
     }
 
     /// Keeps the first `len` elements.
@@ -138,6 +154,12 @@ impl<T: PartialEq, const N: usize> PartialEq for InlineList<T, N> {
 }
 
 impl<T: Eq, const N: usize> Eq for InlineList<T, N> {}
+
+impl<T: Hash, const N: usize> Hash for InlineList<T, N> {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        (**self).hash(hasher);
+    }
+}
 
 impl<T: fmt::Debug, const N: usize> fmt::Debug for InlineList<T, N> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -1,4 +1,5 @@
 //! A text that lies inside its owner.
+#![allow(unsafe_code)]
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -40,8 +41,11 @@ impl<const N: usize> InlineText<N> {
     }
 
     /// The text.
+    #[inline]
     pub fn as_str(&self) -> &str {
-        str::from_utf8(&self.0).expect("only whole characters are stored or loaded")
+        // SAFETY: only this file changes the bytes, and it adds and removes whole characters.
+        // `unpack` goes through `new`.
+        unsafe { str::from_utf8_unchecked(&self.0) }
     }
 
     /// Appends `text`. Panics if it does not fit.

@@ -1,15 +1,18 @@
 //! What can be the key of a map, and what a key can be looked up by.
 
+use std::cmp::Reverse;
 use std::hash::{Hash, Hasher};
+use std::num::{NonZero, Saturating, Wrapping};
+use std::time::Duration;
 
 use super::{InlineList, InlineText, Text};
-use crate::schema::{Object, Snapshot, TextForm, text_hash};
+use crate::schema::{Link, Object, Snapshot, TextForm, Utf8, text_hash};
 use crate::store::{Handle, Heap};
 
 /// A key of a [`Map`](crate::Map) or a [`Set`](crate::Set), compared by content. Derive it.
 ///
-/// Integers, `bool`, `char`, handles and texts are keys, and so are options, tuples, arrays and
-/// inline lists of keys. Only the derive implements it: the hidden items are not a stable
+/// Integers, `bool`, `char`, durations, handles and texts are keys, and so are options, results,
+/// tuples, arrays, inline lists and std's wrappers of keys. Only the derive implements it: the hidden items are not a stable
 /// interface.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a key",
@@ -17,7 +20,7 @@ use crate::store::{Handle, Heap};
     note = "a float is no key, because NaN does not equal itself; use its `to_bits`"
 )]
 pub trait Key: Snapshot {
-    /// Reads nothing from the heap, so that an index stays true whatever happens to a block.
+    /// Reads nothing from the heap. A map's index adds the bytes of long texts.
     #[doc(hidden)]
     fn hash_key(&self, hasher: &mut impl Hasher);
 
@@ -29,6 +32,10 @@ pub trait Key: Snapshot {
 pub trait Lookup<K>: sealed::Lookup<K> {
     #[doc(hidden)]
     fn hash_as_key(&self, hasher: &mut impl Hasher);
+
+    #[doc(hidden)]
+    #[inline]
+    fn long_texts(&self, _heap: &Heap, _visit: impl FnMut(&[u8])) {}
 
     #[doc(hidden)]
     fn finds(&self, key: &K, heap: &Heap) -> bool;
@@ -48,6 +55,15 @@ impl<K: Key> Lookup<K> for K {
     #[inline]
     fn hash_as_key(&self, hasher: &mut impl Hasher) {
         self.hash_key(hasher);
+    }
+
+    #[inline]
+    fn long_texts(&self, heap: &Heap, mut visit: impl FnMut(&[u8])) {
+        self.links(&mut |link| {
+            if let Link::Block(text, _) = link {
+                visit(Utf8::as_bytes(heap.slice(Some(text))));
+            }
+        });
     }
 
     #[inline]
@@ -75,6 +91,44 @@ macro_rules! plain_keys {
 plain_keys! {
     [] u8, [] u16, [] u32, [] u64, [] u128, [] i8, [] i16, [] i32, [] i64, [] i128,
     [] bool, [] char, [] (), [T: Object + ?Sized] Handle<T>, [const N: usize] InlineText<N>,
+    [] Duration, [] NonZero<u8>, [] NonZero<u16>, [] NonZero<u32>, [] NonZero<u64>, [] NonZero<u128>,
+    [] NonZero<i8>, [] NonZero<i16>, [] NonZero<i32>, [] NonZero<i64>, [] NonZero<i128>,
+}
+
+macro_rules! wrapper_keys {
+    ($($ty:ident),*) => {$(
+        impl<T: Key> Key for $ty<T> {
+            #[inline]
+            fn hash_key(&self, hasher: &mut impl Hasher) {
+                self.0.hash_key(hasher);
+            }
+
+            #[inline]
+            fn same_key(&self, other: &Self, heap: &Heap) -> bool {
+                self.0.same_key(&other.0, heap)
+            }
+        }
+    )*};
+}
+
+wrapper_keys!(Reverse, Saturating, Wrapping);
+
+impl<T: Key, E: Key> Key for Result<T, E> {
+    fn hash_key(&self, hasher: &mut impl Hasher) {
+        self.is_ok().hash(hasher);
+        match self {
+            Ok(value) => value.hash_key(hasher),
+            Err(error) => error.hash_key(hasher),
+        }
+    }
+
+    fn same_key(&self, other: &Self, heap: &Heap) -> bool {
+        match (self, other) {
+            (Ok(a), Ok(b)) => a.same_key(b, heap),
+            (Err(a), Err(b)) => a.same_key(b, heap),
+            _ => false,
+        }
+    }
 }
 
 macro_rules! sequence_keys {
@@ -148,6 +202,13 @@ impl Lookup<Text> for str {
         match self.len() {
             ..=TextForm::MAX_SHORT => hasher.write(self.as_bytes()),
             _ => hasher.write_u32(text_hash(None, self.as_bytes())),
+        }
+    }
+
+    #[inline]
+    fn long_texts(&self, _: &Heap, mut visit: impl FnMut(&[u8])) {
+        if self.len() > TextForm::MAX_SHORT {
+            visit(self.as_bytes());
         }
     }
 

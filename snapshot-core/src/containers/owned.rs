@@ -10,7 +10,8 @@ use crate::store::Handle;
 /// It is an object like any other, found by [`handle`](Self::handle) and by iteration. Despawning
 /// its owner despawns it, and a deep clone copies it. If its `Owned` is merely dropped or
 /// overwritten, it stays until [`collect`](crate::World::collect) next traces; to end it at a tick
-/// of your choosing, [`discard`](crate::HeapMut::discard) it.
+/// of your choosing, [`despawn`](Self::despawn) it, or [`discard`](crate::HeapMut::discard) what
+/// holds it.
 ///
 /// ```
 /// # use snapshot_core::{Owned, Snapshot, World};
@@ -26,7 +27,7 @@ use crate::store::Handle;
 /// world.despawn(car);
 /// assert_eq!(world.count::<Engine>(), 0);
 /// ```
-#[must_use = "its object stays for a while if this is dropped; `discard` ends it now"]
+#[must_use = "its object stays for a while if this is dropped; `despawn` ends it now"]
 pub struct Owned<T: ?Sized>(pub(crate) Handle<T>);
 
 impl<T: ?Sized> Owned<T> {

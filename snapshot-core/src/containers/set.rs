@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Key, Lookup, Map};
+use super::set_operations::set_operations;
+use super::{Compare, Key, Lookup, Map};
 use crate::store::{Heap, HeapMut, SizeLimitError};
 
 /// A set in a world's heap: a [`Map`] without values, in the same order.
@@ -37,6 +38,11 @@ impl<K: Key> Set<K> {
         self.0.contains_key(key, heap)
     }
 
+    /// The key at a place in the set's order, if there is one.
+    pub fn get_index<'h>(&self, index: usize, heap: &'h impl AsRef<Heap>) -> Option<&'h K> {
+        Some(self.0.get_index(index, heap)?.0)
+    }
+
     /// Adds a key, and returns whether it was new.
     #[track_caller]
     pub fn insert(&mut self, key: K, heap: &mut impl HeapMut) -> bool {
@@ -53,6 +59,54 @@ impl<K: Key> Set<K> {
     pub fn remove(&mut self, key: &(impl Lookup<K> + ?Sized), heap: &mut impl HeapMut) -> bool {
         self.0.remove(key, heap).is_some()
     }
+
+    /// As [`remove`](Self::remove), but the others keep their order, as in [`Map::shift_remove`].
+    pub fn shift_remove(
+        &mut self,
+        key: &(impl Lookup<K> + ?Sized),
+        heap: &mut impl HeapMut,
+    ) -> bool {
+        self.0.shift_remove(key, heap).is_some()
+    }
+
+    /// Removes a key and returns it as it was stored. The last key takes its place.
+    #[must_use = "use `remove` if you do not need the key"]
+    pub fn take(&mut self, key: &(impl Lookup<K> + ?Sized), heap: &mut impl HeapMut) -> Option<K> {
+        Some(self.0.remove_entry(key, heap)?.0)
+    }
+
+    /// Removes the last key, if there is one.
+    pub fn pop(&mut self, heap: &mut impl HeapMut) -> Option<K> {
+        Some(self.0.pop(heap)?.0)
+    }
+
+    /// Sorts the keys. A [`SortedSet`](crate::SortedSet) stays that way.
+    pub fn sort(&mut self, heap: &mut impl HeapMut)
+    where
+        K: Compare,
+    {
+        self.0.sort_keys(heap);
+    }
+
+    /// The keys of this set, and then those that only `other` has.
+    pub fn union<'a, H: AsRef<Heap>>(
+        &'a self,
+        other: &'a Self,
+        heap: &'a H,
+    ) -> impl Iterator<Item = &'a K> {
+        self.iter(heap).chain(other.difference(self, heap))
+    }
+
+    /// The keys that only this set has, and then those that only `other` has.
+    pub fn symmetric_difference<'a, H: AsRef<Heap>>(
+        &'a self,
+        other: &'a Self,
+        heap: &'a H,
+    ) -> impl Iterator<Item = &'a K> {
+        self.difference(other, heap).chain(other.difference(self, heap))
+    }
+
+    set_operations!();
 
     /// Keeps the keys that `keep` accepts, in order.
     pub fn retain<H: HeapMut>(&mut self, heap: &mut H, mut keep: impl FnMut(&K, &H) -> bool) {

@@ -1,15 +1,20 @@
 //! How handles and containers pack, and what they link to.
 #![allow(unsafe_code)]
 
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 
 use super::map::Entry;
-use super::{Deque, InlineList, InlineText, Key, List, Map, Owned, Set, Text};
+use super::priority_queue::BinaryHeap;
+use super::sorted::Tree;
+use super::{
+    Compare, Deque, InlineList, InlineText, Key, List, Map, Owned, PriorityQueue, Set, SortedMap,
+    SortedSet, Text,
+};
 use crate::schema::{
     Description, Id, Invalid, Link, Object, Packer, Sequence, Shape, Snapshot, Target, TextForm,
     TypeRef, Unpacker, Utf8, first, generic_name, read_inline_text, tag_width,
 };
-use crate::store::Handle;
+use crate::store::{Handle, Heap};
 
 fn container<T: Snapshot>(sequence: Sequence) -> Description {
     Description::new(Shape::Container(sequence, TypeRef::of::<T>()))
@@ -221,6 +226,35 @@ unsafe impl<K: Key> Snapshot for Set<K> {
         container::<Entry<K, ()>>(Sequence::Set)
     }
 }
+
+/// A container whose layout follows the order of its items. A migration may change that order, so
+/// it builds the container again from a list of them.
+macro_rules! ordered {
+    ([$($generics:tt)*] $ty:ident<$($argument:ident),+> like $field:ty, $from_list:expr) => {
+        // SAFETY: its only field is a `Snapshot` value.
+        unsafe impl<$($generics)*> Snapshot for $ty<$($argument),+> {
+            like_field!($field);
+
+            fn type_name() -> String {
+                generic_name(concat!("snapshot::", stringify!($ty)), &[$($argument::type_name()),+])
+            }
+
+            fn describe() -> Description {
+                let mut description = <$field>::describe();
+                description.rebuild = Some(|list, heap: &mut dyn Any, out| {
+                    let heap: &mut Heap = heap.downcast_mut().expect("the caller passes a heap");
+                    let built: Option<Self> = $from_list(List::at(list), heap);
+                    built.map(|built| built.pack(out)).is_some()
+                });
+                description
+            }
+        }
+    };
+}
+
+ordered!([K: Compare + Snapshot, V: Snapshot] SortedMap<K, V> like Tree<K, V>, SortedMap::from_list);
+ordered!([K: Compare + Snapshot] SortedSet<K> like SortedMap<K, ()>, SortedSet::from_list);
+ordered!([T: Ord + Snapshot] PriorityQueue<T> like BinaryHeap<T>, PriorityQueue::from_list);
 
 // SAFETY: it is an array of bytes.
 unsafe impl Snapshot for Text {

@@ -1,4 +1,5 @@
 //! The world's `String`.
+#![allow(unsafe_code)]
 
 use std::fmt;
 
@@ -8,7 +9,7 @@ use crate::store::{Heap, HeapMut, SizeLimitError};
 /// Text in a world. It takes 16 bytes, and up to 15 bytes of UTF-8 need nothing more.
 ///
 /// It follows the conventions of [`List`](crate::List). The rest of `String` is on
-/// [`as_str`](Self::as_str).
+/// [`as_str`](Self::as_str) and in [`with_string`](Self::with_string).
 #[derive(Default)]
 pub struct Text(pub(super) [u8; TextForm::WIDTH]);
 
@@ -44,13 +45,20 @@ impl Text {
         }
     }
 
-    /// The text. This takes time in proportion to its length.
+    /// The text. For one of more than 15 bytes, this takes time in proportion to its length.
     #[inline]
     pub fn as_str<'a>(&'a self, heap: &'a impl AsRef<Heap>) -> &'a str {
-        str::from_utf8(self.as_bytes(heap)).expect("only whole characters are stored or loaded")
+        let bytes = self.as_bytes(heap);
+        if matches!(self.form(), TextForm::Short(_)) || bytes.is_ascii() {
+            // SAFETY: ASCII is UTF-8. A short text is made only from a `str` or from a part of one
+            // that ends between characters, or by `unpack`, which checks it.
+            return unsafe { str::from_utf8_unchecked(bytes) };
+        }
+        str::from_utf8(bytes).expect("only whole characters are stored or loaded")
     }
 
     /// The length in bytes.
+    #[inline]
     pub fn len(&self, heap: &impl AsRef<Heap>) -> usize {
         self.as_bytes(heap).len()
     }
@@ -102,6 +110,51 @@ impl Text {
         self.push_str(character.encode_utf8(&mut [0; 4]), heap);
     }
 
+    /// Appends another text.
+    #[track_caller]
+    pub fn push_text(&mut self, other: &Self, heap: &mut impl HeapMut) {
+        let other = other.as_str(heap).to_owned();
+        self.push_str(&other, heap);
+    }
+
+    /// Becomes a copy of another text, and frees the old one.
+    #[track_caller]
+    pub fn copy_from(&mut self, other: &Self, heap: &mut impl HeapMut) {
+        self.with_string(heap, |text, heap| other.as_str(heap).clone_into(text));
+    }
+
+    /// Lends the text as a `String`, for `insert`, `replace_range`, `retain` and the like, while
+    /// the heap can be read.
+    #[track_caller]
+    pub fn with_string<H: HeapMut, R>(
+        &mut self,
+        heap: &mut H,
+        change: impl FnOnce(&mut String, &H) -> R,
+    ) -> R {
+        let mut text = self.as_str(heap).to_owned();
+        let result = change(&mut text, heap);
+        if text != self.as_str(heap) {
+            self.set(&text, heap);
+        }
+        result
+    }
+
+    /// Appends what is written to the result. A write fails at the world's size limit.
+    ///
+    /// ```
+    /// # use snapshot_core::{Text, World};
+    /// use std::fmt::Write;
+    ///
+    /// # let mut world = World::new();
+    /// let mut log = Text::default();
+    /// write!(log.writer(&mut world), "day {}: {} arrived", 12, "Ada")?;
+    /// assert_eq!(log.as_str(&world), "day 12: Ada arrived");
+    /// # Ok::<(), std::fmt::Error>(())
+    /// ```
+    pub fn writer<'a>(&'a mut self, heap: &'a mut impl HeapMut) -> impl fmt::Write + 'a {
+        Writer(self, heap.heap_mut())
+    }
+
     /// Removes the last character, if there is one.
     pub fn pop(&mut self, heap: &mut impl HeapMut) -> Option<char> {
         let (start, last) = self.as_str(heap).char_indices().next_back()?;
@@ -129,6 +182,14 @@ impl Text {
     /// Makes the text empty, and frees its block.
     pub fn clear(&mut self, heap: &mut impl HeapMut) {
         heap.discard(std::mem::take(self));
+    }
+}
+
+struct Writer<'a>(&'a mut Text, &'a mut Heap);
+
+impl fmt::Write for Writer<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        self.0.try_push_str(text, self.1).map_err(|_| fmt::Error)
     }
 }
 

@@ -54,6 +54,23 @@ impl<T: Snapshot> Timers<T> {
         self.pending.get(&timer, heap).map(|(due, event)| (*due, event))
     }
 
+    /// A timer's event, if it is still pending.
+    pub fn get_mut<'h>(&mut self, timer: TimerId, heap: &'h mut impl HeapMut) -> Option<&'h mut T> {
+        self.pending.get_mut(&timer, heap).map(|(_, event)| event)
+    }
+
+    /// Each pending timer with its time and its event, in the order in which they come due. This
+    /// sorts them.
+    pub fn iter<'h, H: AsRef<Heap>>(
+        &self,
+        heap: &'h H,
+    ) -> impl ExactSizeIterator<Item = (TimerId, u64, &'h T)> + use<'h, T, H> {
+        let mut all =
+            Vec::from_iter(self.pending.iter(heap).map(|(id, (due, it))| (*id, *due, it)));
+        all.sort_by_key(|&(timer, due, _)| (due, timer));
+        all.into_iter()
+    }
+
     /// When the earliest timer is due.
     pub fn next_due(&self, heap: &impl AsRef<Heap>) -> Option<u64> {
         self.queue.first(heap).map(|&(due, _)| due)
@@ -91,24 +108,41 @@ impl<T: Snapshot> Timers<T> {
     /// Cancels a timer and returns its event, if it was still pending.
     pub fn cancel(&mut self, timer: TimerId, heap: &mut impl HeapMut) -> Option<T> {
         let (_, event) = self.pending.remove(&timer, heap)?;
-        if self.queue.len(heap) > 2 * self.pending.len(heap) {
-            self.queue.retain(heap, |(_, timer), heap| self.pending.contains_key(timer, heap));
-            // A sorted list is already a valid binary heap.
-            self.queue.as_mut_slice(heap).sort_unstable();
-        }
         self.drop_cancelled(heap);
         Some(event)
+    }
+
+    /// Cancels the timers that `keep` does not accept, and frees what their events owned. It gets
+    /// each one's time and event, in no particular order.
+    pub fn retain<H: HeapMut>(&mut self, heap: &mut H, mut keep: impl FnMut(u64, &T, &H) -> bool) {
+        self.pending.retain(heap, |_, (due, event), heap| keep(*due, event, heap));
+        self.drop_cancelled(heap);
+    }
+
+    /// Cancels all timers, and frees what their events owned.
+    pub fn clear(&mut self, heap: &mut impl HeapMut) {
+        self.pending.clear(heap);
+        self.queue.clear(heap);
     }
 
     /// Removes the earliest event, if it is due by `now`. Call it in a loop.
     pub fn pop_due(&mut self, now: u64, heap: &mut impl HeapMut) -> Option<T> {
         let &(_, timer) = self.queue.first(heap).filter(|(due, _)| *due <= now)?;
-        self.cancel(timer, heap)
+        self.cancel(timer, heap).or_else(|| {
+            // A migration has removed the event, because it owned an object that was dropped.
+            self.drop_cancelled(heap);
+            self.pop_due(now, heap)
+        })
     }
 
     fn drop_cancelled(&mut self, heap: &mut impl HeapMut) {
+        if self.queue.len(heap) > 2 * self.pending.len(heap) {
+            self.queue.retain(heap, |(_, timer), heap| self.pending.contains_key(timer, heap));
+            // A sorted list is already a valid binary heap.
+            self.queue.as_mut_slice(heap).sort_unstable();
+        }
         while self.queue.first(heap).is_some_and(|it| !self.pending.contains_key(&it.1, heap)) {
-            self.queue.swap_remove(0, heap);
+            _ = self.queue.swap_remove(0, heap);
             let mut parent = 0;
             loop {
                 let queue = self.queue.as_slice(heap);

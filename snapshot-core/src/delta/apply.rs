@@ -5,7 +5,7 @@
 
 use foldhash::HashMap;
 
-use super::patch::{Patch, SlotChanges, Values, record_at};
+use super::patch::{BlockChanges, Patch, SlotChanges, Values, record_at};
 use crate::arena::{SlotRecord, Slots, fetching, prefetch_chunk};
 use crate::packed::{Damage, repeats_a_key};
 use crate::schema::{Id, Invalid, Kind, Utf8, registry};
@@ -28,10 +28,14 @@ impl<'a> Cursor<'a> {
         let rest = if is_updated { &mut self.updated } else { &mut self.fresh };
         rest.split_off(..count as usize * self.kind.width).expect("the same patch counted them")
     }
+}
 
-    fn invalid(&self, cause: Invalid) -> Damage {
-        Damage(format!("in a value of `{}`, {cause}", self.kind.name))
-    }
+fn invalid(kind: &Kind, cause: Invalid) -> Damage {
+    Damage(format!("in a value of `{}`, {cause}", kind.name))
+}
+
+fn is_map(kind: &Kind) -> bool {
+    kind.description.key_hash.is_some()
 }
 
 impl Patch {
@@ -77,7 +81,7 @@ impl Patch {
                 |&position: &u32| prefetch_chunk(first.wrapping_add(position as usize * size));
             for &position in fetching(&pool.changed, ask) {
                 let value = objects.pools[number].values.lend_one(position as usize);
-                value.unpack(values.take(true, 1)).map_err(|cause| values.invalid(cause))?;
+                value.unpack(values.take(true, 1)).map_err(|cause| invalid(values.kind, cause))?;
             }
             for &(position, slot) in &pool.placed {
                 let found = objects.slots.reservation(slot as usize).zip(waiting.remove(&slot));
@@ -88,7 +92,7 @@ impl Patch {
                 };
                 let value = values.take(slots.predecessor(base, (slot, values.kind)).is_some(), 1);
                 let placed = objects.place(object, (number, position as usize), value);
-                placed.map_err(|cause| values.invalid(cause))?;
+                placed.map_err(|cause| invalid(values.kind, cause))?;
             }
         }
         if waiting.is_empty() {
@@ -99,7 +103,12 @@ impl Patch {
     }
 
     fn apply_to_heap(&self, heap: &mut Heap) -> Result<(), Damage> {
-        let slots = &self.block_slots;
+        let (slots, edits) = (&self.block_slots, self.block_edits());
+        for (block, _, edit) in edits.iter().filter(|(block, ..)| block.old_len > 0) {
+            if let Some(id) = heap.blocks.slots().id_at(block.slot as usize) {
+                heap.forget_keys(id, edit);
+            }
+        }
         let replaced =
             self.blocks.iter().filter(|block| block.old_len == 0).map(|block| block.slot);
         let cut = slots.len..heap.blocks.slots().table.len() as u32;
@@ -112,28 +121,19 @@ impl Patch {
             .for_each(|it| heap.unfill(it));
         assert!(heap.blocks.rewrite_slots(slots.count(), &slots.records), "they were unfilled");
 
-        let mut element_pools: Vec<Cursor<'_>> =
-            self.element_pools.iter().map(Cursor::new).collect();
-        let (mut positions, mut scratch) = (&self.elements[..], Vec::new());
-        for block in &self.blocks {
-            let (values, slot) = (&mut element_pools[block.element_pool], block.slot as usize);
-            let appended = values.take(false, block.len.saturating_sub(block.old_len));
-            let table = heap.blocks.slots();
+        let mut scratch = Vec::new();
+        for &(block, kind, ref edit) in &edits {
+            let (table, slot) = (heap.blocks.slots(), block.slot as usize);
             let edited = match (block.old_len, table.reservation(slot), table.id_at(slot)) {
                 (0, Some(id), _) => {
-                    let kind = (values.kind, heap.blocks.number(values.kind));
-                    let is_map = values.kind.description.key_hash.is_some();
-                    heap.fill(id.slot, kind, appended, block.len).map(|()| (id, is_map))
+                    let (number, is_map) = (heap.blocks.number(kind), is_map(kind));
+                    heap.fill(id.slot, (kind, number), edit.appended, block.len)
+                        .map(|()| (id, is_map))
                 }
-                (1.., _, Some(id)) => {
-                    let own = positions.split_off(..block.changed as usize).unwrap_or_default();
-                    let changed = (own, values.take(true, block.changed));
-                    let edit = BlockEdit { len: block.len, changed, appended };
-                    heap.edit(id, &edit).map(|rekeyed| (id, rekeyed))
-                }
+                (1.., _, Some(id)) => heap.edit(id, edit).map(|rekeyed| (id, rekeyed)),
                 _ => return Damage::of(format!("it fills block {slot}, which is not live")),
             };
-            let (id, rekeyed) = edited.map_err(|cause| values.invalid(cause))?;
+            let (id, rekeyed) = edited.map_err(|cause| invalid(kind, cause))?;
             check_block(heap, id, rekeyed, &mut scratch)?;
         }
         let table = heap.blocks.slots();
@@ -141,6 +141,21 @@ impl Patch {
             true => Ok(()),
             false => Damage::of("it leaves a live slot without a block"),
         }
+    }
+
+    /// Maps come last, because an index reads the texts in its keys.
+    fn block_edits(&self) -> Vec<(&BlockChanges, &'static Kind, BlockEdit<'_>)> {
+        let mut element_pools = Vec::from_iter(self.element_pools.iter().map(Cursor::new));
+        let mut positions = &self.elements[..];
+        let mut edits = Vec::from_iter(self.blocks.iter().map(|block| {
+            let values = &mut element_pools[block.element_pool];
+            let appended = values.take(false, block.len.saturating_sub(block.old_len));
+            let own = positions.split_off(..block.changed as usize).unwrap_or_default();
+            let changed = (own, values.take(true, block.changed));
+            (block, values.kind, BlockEdit { len: block.len, changed, appended })
+        }));
+        edits.sort_by_key(|(_, kind, _)| is_map(kind));
+        edits
     }
 }
 

@@ -12,7 +12,7 @@ use super::planner::Planner;
 use crate::format::{LoadError, Mismatch};
 use crate::inspect::{Source, Value, ValueView};
 use crate::limits::MAX_HOOK_DEPTH;
-use crate::packed::{Packed, Part, element_memory, index_block, repeats_a_key};
+use crate::packed::{Packed, Part, element_memory, repeats_a_key};
 use crate::schema::{
     Id, Kind, Number, Shape, Snapshot, TextForm, TypeIndex, first, read_count, registry, tag_width,
     with_stack_for_any_value, write_count,
@@ -284,6 +284,7 @@ impl<'a> Converter<'a> {
 
     /// Converts the blocks that were reached, and those that they reach.
     pub(super) fn finish_blocks(&mut self) -> Outcome {
+        let mut maps = Vec::new();
         while let Some(Job { old, new, element, has_keys }) = self.waiting.pop() {
             let step = self.take(element);
             let (kind, len) = (kind(step.new)?, old.len as u64);
@@ -306,9 +307,11 @@ impl<'a> Converter<'a> {
             let number = self.heap.blocks.number(kind);
             let filled = self.heap.fill(new.slot, (kind, number), bytes, old.len as u32);
             filled.or_else(|cause| fail(&Mismatch::new(&kind.name, cause.to_string())))?;
-            index_block(&mut self.heap, new, old.len);
+            maps.extend(has_keys.then_some(new));
             self.spare = converted;
         }
+        // An index reads the texts in its keys, so it comes after all blocks.
+        maps.into_iter().for_each(|map| self.heap.reindex(map));
         Ok(())
     }
 }

@@ -4,7 +4,7 @@ use super::keys::Keys;
 use super::{Damage, Packed, block_place, live};
 use crate::arena::{Blocks, SlotRecord, Slots};
 use crate::schema::{Id, Kind, TypeIndex, first, registry};
-use crate::store::{Heap, MAX_UNINDEXED, Objects};
+use crate::store::{Heap, Objects};
 use crate::world::World;
 
 /// This program's type for each pool and each element pool.
@@ -103,6 +103,9 @@ impl Packed {
             filled.map_err(|cause| {
                 self.invalid(self.directory.element_pools[element_pool].0, cause)
             })?;
+        }
+        // An index reads the texts in its keys, so it comes after all blocks.
+        for (element_pool, (kind, blocks)) in kinds.iter().zip(&element_pools).enumerate() {
             if kind.description.key_hash.is_some() {
                 index_maps(kind, blocks, self.element_pool(element_pool), heap)?;
             }
@@ -127,17 +130,9 @@ fn index_maps(
         }
         let id = heap.blocks.slots().id_at(slot as usize).expect("it was filled");
         keys.check(id, len as usize, bytes)?;
-        index_block(heap, id, len as usize);
+        heap.reindex(id);
     }
     Ok(())
-}
-
-/// Indexes a block if it is a large map's. Repeated keys would make this slow, so check them first.
-#[inline]
-pub(crate) fn index_block(heap: &mut Heap, id: Id, len: usize) {
-    if len > MAX_UNINDEXED {
-        heap.indexes.rebuild(id, heap.blocks.get(id).expect("it was filled"));
-    }
 }
 
 fn total(tables: &[(TypeIndex, u32)], kinds: &[&Kind], each: fn(&Kind) -> u64) -> u64 {

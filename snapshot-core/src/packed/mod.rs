@@ -7,7 +7,7 @@ mod validate;
 
 use std::borrow::Cow;
 
-pub(crate) use build::{element_memory, index_block, object_memory};
+pub(crate) use build::{element_memory, object_memory};
 pub(crate) use check::Damage;
 pub(crate) use keys::repeats_a_key;
 

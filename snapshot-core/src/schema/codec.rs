@@ -26,6 +26,9 @@ pub enum Invalid {
     /// An inline container claims more than it can hold.
     #[error("an inline length exceeds its capacity")]
     Length,
+    /// A `NonZero` is zero, or a `Duration` has a second of nanoseconds.
+    #[error("a number is outside the range of its type")]
+    Number,
     /// Text is not UTF-8.
     #[error("a text is not UTF-8")]
     Utf8,
@@ -44,26 +47,26 @@ pub enum Invalid {
 ///
 /// ```
 /// use snapshot_core::{Adapter, Snapshot};
-/// use std::time::Duration;
+/// use std::net::Ipv4Addr;
 ///
-/// struct SecondsAndNanos;
+/// struct Octets;
 ///
-/// impl Adapter<Duration> for SecondsAndNanos {
-///     type Stored = (u64, u32);
+/// impl Adapter<Ipv4Addr> for Octets {
+///     type Stored = [u8; 4];
 ///
-///     fn store(value: &Duration) -> (u64, u32) {
-///         (value.as_secs(), value.subsec_nanos())
+///     fn store(address: &Ipv4Addr) -> [u8; 4] {
+///         address.octets()
 ///     }
 ///
-///     fn load((seconds, nanos): (u64, u32)) -> Option<Duration> {
-///         (nanos < 1_000_000_000).then(|| Duration::new(seconds, nanos))
+///     fn load(octets: [u8; 4]) -> Option<Ipv4Addr> {
+///         Some(octets.into())
 ///     }
 /// }
 ///
 /// #[derive(Snapshot)]
-/// struct Driver {
-///     #[snapshot(with = SecondsAndNanos)]
-///     best_lap: Duration,
+/// struct Terminal {
+///     #[snapshot(with = Octets)]
+///     address: Ipv4Addr,
 /// }
 /// ```
 pub trait Adapter<T: Copy + Send + Sync + 'static> {

@@ -1,9 +1,9 @@
 //! Everything that is known about one type while the program runs.
 
 use std::alloc::Layout;
-use std::any::TypeId;
+use std::any::{Any, TypeId};
 
-use super::{AnySlice, Functions, Shape, Snapshot, TypeIndex, Vtable};
+use super::{AnySlice, Functions, Id, Shape, Snapshot, TypeIndex, Vtable};
 use crate::limits::{MAX_ALIGN, MAX_VALUE_SIZE};
 
 /// Names a type without describing it yet, so that types can refer to each other in cycles.
@@ -30,6 +30,12 @@ const fn assert_storable<T: Snapshot>() {
     assert!(align_of::<T>() <= MAX_ALIGN, "a value in a world is aligned to at most 128 bytes");
 }
 
+/// The hash of the key in the entry at an index. The function mixes each long text into it.
+type KeyHash = fn(AnySlice<'_>, usize, &mut dyn FnMut(u64, Id) -> u64) -> u64;
+
+/// Builds a container from a block of its items in a heap, and packs it. Returns whether it could.
+type Rebuild = fn(Option<Id>, &mut dyn Any, &mut [u8]) -> bool;
+
 /// What a type says about itself.
 pub struct Description {
     pub(crate) shape: Shape,
@@ -37,14 +43,17 @@ pub struct Description {
     pub(super) vtables: Vec<Vtable>,
     /// For a handle, the type that it points to.
     pub(crate) target: Option<TypeRef>,
-    /// For a map's entry, the hash of the key in the entry at an index.
-    pub(crate) key_hash: Option<fn(AnySlice<'_>, usize) -> u64>,
+    /// For a map's entry.
+    pub(crate) key_hash: Option<KeyHash>,
+    /// For a container whose layout follows the order of its items.
+    pub(crate) rebuild: Option<Rebuild>,
 }
 
 #[allow(missing_docs, reason = "only the derive calls these")]
 impl Description {
     pub fn new(shape: Shape) -> Self {
-        Self { shape, aliases: Vec::new(), vtables: Vec::new(), target: None, key_hash: None }
+        let (aliases, vtables, target, key_hash, rebuild) = Default::default();
+        Self { shape, aliases, vtables, target, key_hash, rebuild }
     }
 
     pub fn aliases(self, aliases: &[&str]) -> Self {

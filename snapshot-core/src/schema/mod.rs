@@ -16,6 +16,7 @@ mod registry;
 mod shape;
 mod snapshot;
 mod stack;
+mod standard;
 mod table;
 mod text;
 

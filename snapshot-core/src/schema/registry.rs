@@ -134,8 +134,9 @@ impl Registry {
     #[track_caller]
     pub(crate) fn kind_of<T: Snapshot>(&'static self) -> &'static Kind {
         let Some(index) = self.indexes.get(&TypeRef::of::<T>().id) else {
-            // A map's entry type is private. Registering the map registers it.
+            // A map's entries and nodes are of private types. Registering the map registers them.
             let name = T::type_name().replace("snapshot::Entry<", "Map<");
+            let name = name.replace("snapshot::SortedNode<", "SortedMap<");
             panic!(
                 "`{name}` is not registered, so another process could not load it; add \
                  `snapshot_core::register!({name});` to the program"

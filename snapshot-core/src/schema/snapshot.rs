@@ -6,7 +6,8 @@ use super::{Description, Id, Invalid, Link};
 /// Plain data that can live in a [`World`](crate::World). Derive it.
 ///
 /// Fields may be numbers (not `usize`), `bool`, `char`, `Option`, arrays, tuples, handles, this
-/// crate's containers and other `Snapshot` types. No `#[repr]` or padding is needed.
+/// crate's containers and other `Snapshot` types, and also `Result`, `Range`, `Duration`,
+/// `NonZero`, `Wrapping`, `Saturating` and `Reverse`. No `#[repr]` or padding is needed.
 ///
 /// | Attribute | On | Meaning |
 /// |---|---|---|
@@ -33,6 +34,7 @@ use super::{Description, Id, Invalid, Link};
     label = "not `Snapshot`",
     note = "derive `Snapshot` on your own types, which must not implement `Drop`",
     note = "use `List` for `Vec`, `Text` for `String`, `Owned` for `Box`, `Map` for `HashMap`, \
+            `SortedMap` for `BTreeMap`, `PriorityQueue` for `BinaryHeap`, \
             `Handle` for a reference and `u32` for `usize`",
     note = "store another crate's `Copy` type with `#[snapshot(with = …)]`"
 )]

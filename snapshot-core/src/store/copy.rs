@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::ownership::owned_by;
-use super::{Heap, Objects, SizeLimitError, element_cost, object_cost};
+use super::{Heap, HeapMut, Objects, SizeLimitError, element_cost, object_cost};
 use crate::schema::{AnySlice, Id, Kind, Link, Snapshot, duplicate};
 
 /// Where an excerpt was taken, as seen from where it is pasted.
@@ -61,7 +61,7 @@ impl Excerpt {
             let role = if let Link::Block(..) = link { Role::Block } else { Role::Owned };
             assert!(
                 objects.is_some() || !matches!(link, Link::Owned(..)),
-                "a heap alone cannot clone an `Owned`; use `World::deep_clone`"
+                "a heap alone cannot clone an `Owned`; pass the world, or use `World::deep_clone`"
             );
             if let Some(values) = owned_by(link, objects, heap) {
                 self.add(link.id(), role, values, &mut pending);
@@ -155,7 +155,6 @@ impl Excerpt {
                     let kind = (part.kind, heap.blocks.number(part.kind));
                     heap.fill(id.slot, kind, self.bytes(part), part.len as u32).expect(ADAPTER);
                     heap.blocks.lend(id, 0..part.len).relink(translate);
-                    heap.indexes.rebuild(id, heap.blocks.get(id).expect("it was just filled"));
                 }
                 (role, Some(objects)) => {
                     let slot = [(id.slot, role == Role::Owned)].into_iter();
@@ -166,6 +165,9 @@ impl Excerpt {
                 }
             }
         }
+        // An index reads the texts in its keys, so it comes after all blocks.
+        let blocks = self.parts.iter().zip(&*ids).filter(|(part, _)| part.role == Role::Block);
+        blocks.for_each(|(_, &id)| heap.reindex(id));
         Ok(std::mem::take(ids))
     }
 }
@@ -207,12 +209,19 @@ impl Heap {
     /// [`World::deep_clone`](crate::World::deep_clone).
     #[track_caller]
     pub fn deep_clone<T: Snapshot>(&mut self, value: &T) -> T {
-        let excerpt = Excerpt::of_value(value, None, self);
-        SizeLimitError::or_panic(excerpt.paste_value(
-            duplicate(value),
-            Origin::ThisWorld,
-            None,
-            self,
-        ))
+        deep_clone(value, self)
     }
+}
+
+/// As [`Heap::deep_clone`]. Given the world, it also copies the objects that `value` owns.
+#[track_caller]
+pub(crate) fn deep_clone<T: Snapshot>(value: &T, heap: &mut impl HeapMut) -> T {
+    let (objects, heap) = heap.parts();
+    let excerpt = Excerpt::of_value(value, objects.as_deref(), heap);
+    SizeLimitError::or_panic(excerpt.paste_value(
+        duplicate(value),
+        Origin::ThisWorld,
+        objects,
+        heap,
+    ))
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::{Heap, Objects, element_cost, object_cost};
 use crate::arena::SlotRecord;
-use crate::schema::{AnySlice, Id, Invalid, Kind, Shape, registry};
+use crate::schema::{AnySlice, Id, Invalid, Kind, Shape, Utf8, registry};
 
 /// Values are compared this many packed bytes at a time, so that they stay in the cache.
 const BATCH_BYTES: usize = 8 << 10;
@@ -99,19 +99,48 @@ impl Heap {
         }
     }
 
-    /// Returns whether the block is a map whose keys changed, and which must be indexed again.
+    /// Takes the entries whose keys `edit` changes or cuts off out of a map's index, and returns
+    /// the positions of the changed ones. [`edit`](Self::edit) does this too, but a caller that
+    /// frees the texts of those keys first must do it before, or the index is dropped.
+    pub(crate) fn forget_keys(&mut self, id: Id, edit: &BlockEdit<'_>) -> Vec<usize> {
+        let Some(values) = self.blocks.get(id) else { return Vec::new() };
+        let Some(key) = key_width(values.kind()) else { return Vec::new() };
+        let (width, mut old) = (values.kind().width, vec![0; values.kind().width]);
+        let rows = edit.changed.0.iter().enumerate().filter(|&(row, &position)| {
+            values.at(position as usize).pack(&mut old);
+            old[..key] != edit.changed.1[row * width..][..key]
+        });
+        let rekeyed: Vec<usize> = rows.map(|(_, &position)| position as usize).collect();
+        for position in rekeyed.iter().copied().chain(edit.len as usize..values.len()) {
+            self.indexes.forget(id, &self.blocks, position);
+        }
+        rekeyed
+    }
+
+    /// Returns whether the block is a map whose keys may now repeat, and which must be indexed
+    /// again. Otherwise a map's index has followed the edit.
     pub(crate) fn edit(&mut self, id: Id, edit: &BlockEdit<'_>) -> Result<bool, Invalid> {
         let values = self.blocks.get(id).expect("the caller has looked the block up");
-        let (kind, old_len) = (values.kind(), values.len() as u32);
-        let (key, mut old) = (key_width(kind), Vec::new());
-        let mut rekeyed = key.is_some() && edit.len != old_len;
+        let (kind, old_len) = (values.kind(), values.len());
+        let rekeyed = self.forget_keys(id, edit);
+        let written = self.write(id, (kind, old_len as u32), edit);
+        if written.is_err() || kind.is::<Utf8>() {
+            self.indexes.remove(id);
+        }
+        written?;
+        let Some(key) = key_width(kind) else { return Ok(false) };
+        let mut new_keys = rekeyed.into_iter().chain(old_len..edit.len as usize);
+        Ok(!new_keys.all(|position| self.index_unique(id, position, key)))
+    }
+
+    fn write(
+        &mut self,
+        id: Id,
+        (kind, old_len): (&Kind, u32),
+        edit: &BlockEdit<'_>,
+    ) -> Result<(), Invalid> {
         for (row, &position) in edit.changed.0.iter().enumerate() {
             let (position, new) = (position as usize, &edit.changed.1[row * kind.width..]);
-            if let Some(key) = key.filter(|_| !rekeyed) {
-                old.resize(kind.width, 0);
-                self.blocks.get(id).expect("it is still there").at(position).pack(&mut old);
-                rekeyed = old[..key] != new[..key];
-            }
             self.blocks.lend(id, position..position + 1).unpack(new)?;
         }
         match edit.len.checked_sub(old_len) {
@@ -121,12 +150,27 @@ impl Heap {
         }
         self.element_bytes += u64::from(edit.len) * element_cost(kind.width);
         self.element_bytes -= u64::from(old_len) * element_cost(kind.width);
-        Ok(rekeyed)
+        Ok(())
+    }
+
+    /// Indexes one entry of a map, and returns whether the index shows that no other entry has
+    /// the same `key` bytes.
+    fn index_unique(&mut self, map: Id, position: usize, key: usize) -> bool {
+        let hash = self.indexes.insert(map, &self.blocks, position);
+        let entries = self.blocks.get(map).expect("the caller has looked the block up");
+        let packed = |position| {
+            let mut bytes = Vec::new();
+            entries.at(position).pack_onto(&mut bytes);
+            bytes
+        };
+        let differs = |other| other == position || packed(other)[..key] != packed(position)[..key];
+        hash.and_then(|hash| self.indexes.candidates(map, hash))
+            .is_some_and(|mut it| it.all(differs))
     }
 
     /// Indexes a block afresh, if it is a large map's.
     pub(crate) fn reindex(&mut self, id: Id) {
-        self.indexes.rebuild(id, self.blocks.get(id).expect("the caller has filled the block"));
+        self.indexes.rebuild(id, &self.blocks);
     }
 
     /// Gives back memory that has become mostly waste. Nothing observable changes.

@@ -1,5 +1,6 @@
 //! The blocks of a world's containers, and the world's size limit.
 
+use std::any::TypeId;
 use std::fmt;
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -7,7 +8,7 @@ use super::index::Indexes;
 use super::sums::HeapSums;
 use crate::arena::{Blocks, SlotRecord, Slots};
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SLOTS};
-use crate::schema::{Id, Invalid, Kind, Link, Snapshot};
+use crate::schema::{Id, Invalid, Kind, Link, Snapshot, Utf8, duplicate};
 
 /// A block's slot packs as its record and its length.
 pub(crate) const BLOCK_SLOT_WIDTH: usize = SlotRecord::WIDTH + 4;
@@ -132,35 +133,89 @@ impl Heap {
         block: Option<Id>,
         range: impl RangeBounds<usize>,
     ) -> &mut [T] {
-        let range = bounded(range, self.slice::<T>(block));
-        let block = block.filter(|_| !range.is_empty());
-        block.and_then(|id| self.blocks.lend(id, range).downcast()).unwrap_or_default()
+        let elements = self.blocks.elements::<T>(block);
+        let range = bounded(range, &elements);
+        elements.into_range(range)
+    }
+
+    /// What `count` elements add to the packed size.
+    #[inline]
+    pub(crate) fn cost_of<T: Snapshot>(count: usize) -> u64 {
+        (count as u64).saturating_mul(element_cost(T::WIDTH))
     }
 
     /// Appends bitwise copies of `values`, which the caller then forgets.
-    #[inline]
+    #[inline(always)]
     #[track_caller]
     pub(crate) fn extend<T: Snapshot>(
         &mut self,
         block: &mut Option<Id>,
         values: &[T],
     ) -> Result<(), SizeLimitError> {
-        if values.is_empty() {
+        let fits = self.check_room(Self::cost_of::<T>(values.len())).is_ok();
+        if values.is_empty() || fits && self.extend_existing(*block, values) {
             return Ok(());
         }
-        let cost = (values.len() as u64).saturating_mul(element_cost(T::WIDTH));
-        let id = match *block {
-            Some(id) if !self.slice::<T>(*block).is_empty() => {
-                self.check_room(cost).map(|()| id)?
-            }
-            _ => {
-                self.check_room(cost.saturating_add(self.room_for(1)?))?;
-                *block.insert(self.blocks.create::<T>())
-            }
-        };
-        self.blocks.extend(id, values);
-        self.element_bytes += cost;
+        self.extend_new(block, values)
+    }
+
+    /// The rest of `extend`: the block is new, or there is no room.
+    #[inline(never)]
+    #[track_caller]
+    fn extend_new<T: Snapshot>(
+        &mut self,
+        block: &mut Option<Id>,
+        values: &[T],
+    ) -> Result<(), SizeLimitError> {
+        let slot = self.room_for(usize::from(self.slice::<T>(*block).is_empty()))?;
+        self.check_room(Self::cost_of::<T>(values.len()).saturating_add(slot))?;
+        self.create(block, values);
         Ok(())
+    }
+
+    /// As `extend`, for values that only move, or for which the caller has checked the size limit.
+    #[inline]
+    pub(crate) fn extend_past_limit<T: Snapshot>(&mut self, block: &mut Option<Id>, values: &[T]) {
+        if !values.is_empty() && !self.extend_existing(*block, values) {
+            self.create(block, values);
+        }
+    }
+
+    #[track_caller]
+    fn create<T: Snapshot>(&mut self, block: &mut Option<Id>, values: &[T]) {
+        *block = Some(self.blocks.create::<T>());
+        assert!(self.extend_existing(*block, values));
+    }
+
+    #[inline(always)]
+    fn extend_existing<T: Snapshot>(&mut self, block: Option<Id>, values: &[T]) -> bool {
+        let Some(id) = block.filter(|&id| self.blocks.extend(id, values)) else { return false };
+        self.element_bytes += Self::cost_of::<T>(values.len());
+        self.note_resized::<T>(id);
+        true
+    }
+
+    /// A text may be in a map's key, if safe code has duplicated it.
+    #[inline(always)]
+    fn note_resized<T: Snapshot>(&mut self, id: Id) {
+        if TypeId::of::<T>() == TypeId::of::<Utf8>() {
+            self.indexes.remove(id);
+        }
+    }
+
+    /// Removes the last element, without freeing what it owns.
+    #[inline(always)]
+    pub(crate) fn pop<T: Snapshot>(&mut self, block: &mut Option<Id>) -> Option<T> {
+        let Some(last) = self.blocks.pop((*block)?) else { return self.pop_only(block) };
+        self.element_bytes -= Self::cost_of::<T>(1);
+        Some(last)
+    }
+
+    #[inline(never)]
+    fn pop_only<T: Snapshot>(&mut self, block: &mut Option<Id>) -> Option<T> {
+        let only = duplicate(self.slice::<T>(*block).first()?);
+        self.truncate::<T>(block, 0);
+        Some(only)
     }
 
     /// Forgets the elements from `len` on, without freeing what they own.
@@ -171,6 +226,7 @@ impl Heap {
             Some(id) if len == 0 && old > 0 => self.remove(id),
             Some(id) if len < old => {
                 self.blocks.truncate(id, len);
+                self.note_resized::<T>(id);
                 self.element_bytes -= (old - len) as u64 * element_cost(T::WIDTH);
             }
             _ => {}

@@ -1,13 +1,20 @@
 //! The hash indexes of large maps. They are copied with images, but never packed or observable.
+//!
+//! An index is true or absent: a map without one is searched from end to end, with the same result.
+//! A long text in a key is hashed by its bytes, because anyone can make texts that share the hash
+//! in their packed form. So an index is dropped when such a text changes behind its map.
 
 use std::hash::{BuildHasher, Hasher};
 use std::sync::LazyLock;
 
 use crate::arena::{Blocks, Table};
-use crate::schema::{AnySlice, Id};
+use crate::schema::{AnySlice, Id, Utf8};
 
 /// A map with no more entries than this is searched from end to end.
 pub(crate) const MAX_UNINDEXED: usize = 8;
+
+/// Only equal keys make a run of buckets this long, and indexing them would take quadratic time.
+const MAX_RUN: usize = 1024;
 
 /// Seeded once per process: images share indexes, and players cannot aim keys at one bucket.
 #[inline]
@@ -16,18 +23,52 @@ pub(crate) fn key_hasher() -> impl Hasher {
     STATE.build_hasher()
 }
 
+/// Mixes the bytes of a long text into the hash of its key.
+#[inline]
+pub(crate) fn with_text(hash: u64, text: &[u8]) -> u64 {
+    let mut hasher = key_hasher();
+    hasher.write_u64(hash);
+    hasher.write(text);
+    hasher.finish()
+}
+
 /// Each index is a power of two of buckets, probed linearly and at most half full. A bucket holds
 /// an entry's position plus one, or zero.
 #[derive(Default)]
 pub(crate) struct Indexes {
     buckets: Blocks,
-    /// By the slot of the map's block.
+    /// By the slot of a map's block, or of a long text in one of its keys. The index may be gone.
     of: Table<Option<Id>>,
 }
 
-fn hash_at(entries: AnySlice<'_>, position: usize) -> usize {
-    let hash = entries.kind().description.key_hash.expect("only maps are indexed");
-    hash(entries, position) as usize
+/// The entries of a map, and the blocks that their texts are in.
+#[derive(Clone, Copy)]
+struct Keys<'a> {
+    entries: AnySlice<'a>,
+    blocks: &'a Blocks,
+}
+
+impl<'a> Keys<'a> {
+    fn of(map: Id, blocks: &'a Blocks) -> Option<Self> {
+        let entries = blocks.get(map).filter(|it| it.kind().description.key_hash.is_some())?;
+        Some(Self { entries, blocks })
+    }
+
+    /// Also tells `visit` of each long text in the key, and whether its block is there.
+    #[inline]
+    fn hash_visiting(self, position: usize, mut visit: impl FnMut(Id, bool)) -> usize {
+        let hash = self.entries.kind().description.key_hash.expect("only maps are indexed");
+        hash(self.entries, position, &mut |hash, text| {
+            let bytes = self.blocks.get(text).and_then(AnySlice::downcast);
+            visit(text, bytes.is_some());
+            with_text(hash, Utf8::as_bytes(bytes.unwrap_or_default()))
+        }) as usize
+    }
+
+    #[inline]
+    fn hash(self, position: usize) -> usize {
+        self.hash_visiting(position, |_, _| {})
+    }
 }
 
 /// The buckets from `hash` up to the next empty one, with the position that each holds.
@@ -37,20 +78,43 @@ fn probe(buckets: &[u32], hash: usize) -> impl Iterator<Item = (usize, usize)> {
     places.map_while(|place| Some((place, buckets[place].checked_sub(1)? as usize)))
 }
 
-fn vacancy(buckets: &[u32], hash: usize) -> usize {
-    hash.wrapping_add(probe(buckets, hash).count()) & (buckets.len() - 1)
+fn vacancy(buckets: &[u32], hash: usize) -> Option<usize> {
+    let run = probe(buckets, hash).take(MAX_RUN).count();
+    (run < MAX_RUN).then(|| hash.wrapping_add(run) & (buckets.len() - 1))
 }
 
 impl Indexes {
     #[inline]
-    fn get(&self, map: Id) -> Option<(Id, &[u32])> {
-        let index = (*self.of.get(map.slot as usize)?)?;
+    fn get(&self, block: Id) -> Option<(Id, &[u32])> {
+        let index = (*self.of.get(block.slot as usize)?)?;
         Some((index, self.buckets.get(index)?.downcast()?))
     }
 
     fn set(&mut self, index: Id, place: usize, position: Option<usize>) {
-        let bucket = self.buckets.lend(index, place..place + 1).downcast::<u32>();
-        bucket.expect("buckets are `u32`")[0] = position.map_or(0, |position| position as u32 + 1);
+        let bucket = position.map_or(0, |position| position as u32 + 1);
+        self.buckets.elements::<u32>(Some(index)).set(place, bucket);
+    }
+
+    /// Lets `index` depend on a block, in place of any other.
+    fn attach(&mut self, block: Id, index: Id) {
+        self.remove(block);
+        while self.of.len() <= block.slot as usize {
+            self.of.push(None);
+        }
+        *self.of.get_mut(block.slot as usize) = Some(index);
+    }
+
+    /// Attaches a key's texts, and returns its hash. `None` if a text is gone or is in the map
+    /// twice, since a change to it could then go unnoticed.
+    fn attach_key(&mut self, index: Id, keys: Keys<'_>, position: usize) -> Option<usize> {
+        let mut is_watched = true;
+        let hash = keys.hash_visiting(position, |text, exists| {
+            is_watched &= exists && self.get(text).is_none_or(|(other, _)| other != index);
+            if is_watched {
+                self.attach(text, index);
+            }
+        });
+        is_watched.then_some(hash)
     }
 
     /// The positions at which a key with this hash may be, if the map has an index.
@@ -59,65 +123,93 @@ impl Indexes {
         Some(probe(self.get(map)?.1, hash as usize).map(|(_, position)| position))
     }
 
-    /// Indexes a block afresh, if it is a large map's.
-    pub(crate) fn rebuild(&mut self, map: Id, entries: AnySlice<'_>) {
+    /// Indexes a block afresh, if it is a large map's. The texts of its keys must be in place.
+    pub(crate) fn rebuild(&mut self, map: Id, blocks: &Blocks) {
+        let Some(keys) = Keys::of(map, blocks) else { return };
         self.remove(map);
-        if entries.len() <= MAX_UNINDEXED || entries.kind().description.key_hash.is_none() {
+        if keys.entries.len() <= MAX_UNINDEXED {
             return;
         }
-        let mut buckets = vec![0; (2 * entries.len()).next_power_of_two()];
-        for position in 0..entries.len() {
-            let place = vacancy(&buckets, hash_at(entries, position));
+        let mut buckets = vec![0; (2 * keys.entries.len()).next_power_of_two()];
+        let index = self.buckets.create::<u32>();
+        self.attach(map, index);
+        for position in 0..keys.entries.len() {
+            let hash = self.attach_key(index, keys, position);
+            let Some(place) = hash.and_then(|hash| vacancy(&buckets, hash)) else {
+                return self.remove(map);
+            };
             buckets[place] = position as u32 + 1;
         }
-        let index = self.buckets.create::<u32>();
-        self.buckets.extend(index, &buckets);
-        while self.of.len() <= map.slot as usize {
-            self.of.push(None);
-        }
-        *self.of.get_mut(map.slot as usize) = Some(index);
+        assert!(self.buckets.extend(index, &buckets));
     }
 
-    /// Takes note of the last of `entries`, which is new.
-    #[inline]
-    pub(crate) fn pushed(&mut self, map: Id, entries: AnySlice<'_>) {
-        let last = entries.len() - 1;
-        match self.get(map) {
-            Some((index, buckets)) if 2 * entries.len() <= buckets.len() => {
-                self.set(index, vacancy(buckets, hash_at(entries, last)), Some(last));
-            }
-            _ => self.rebuild(map, entries),
-        }
-    }
-
-    /// Prepares for the last of `entries` to take the place of the one at `position`.
-    pub(crate) fn swap_removing(&mut self, map: Id, entries: AnySlice<'_>, position: usize) {
-        let place_of = |this: &Self, position| {
-            let (index, buckets) = this.get(map)?;
-            let found = probe(buckets, hash_at(entries, position)).find(|it| it.1 == position);
-            Some((index, found?.0))
+    /// Adds the entry at `position`, and returns the hash of its key. `None` if the map has no index
+    /// now, for example because the index had no room.
+    pub(super) fn insert(&mut self, map: Id, blocks: &Blocks, position: usize) -> Option<u64> {
+        let ((index, buckets), keys) = (self.get(map)?, Keys::of(map, blocks)?);
+        let has_room = 2 * keys.entries.len() <= buckets.len();
+        let hash = has_room.then(|| self.attach_key(index, keys, position)).flatten();
+        let Some((hash, place)) = hash.and_then(|it| Some((it, vacancy(self.get(map)?.1, it)?)))
+        else {
+            self.remove(map);
+            return None;
         };
-        let Some((index, mut hole)) = place_of(self, position) else { return };
+        self.set(index, place, Some(position));
+        Some(hash as u64)
+    }
+
+    /// Takes note of the map's last entry, which is new.
+    #[inline]
+    pub(crate) fn pushed(&mut self, map: Id, blocks: &Blocks) {
+        let len = blocks.get(map).map_or(0, AnySlice::len);
+        let is_indexed = self.get(map).is_some() && self.insert(map, blocks, len - 1).is_some();
+        if !is_indexed && len > MAX_UNINDEXED {
+            self.rebuild(map, blocks);
+        }
+    }
+
+    /// The index and the bucket of the entry at `position`, if it is indexed.
+    fn place_of(&self, map: Id, keys: Keys<'_>, position: usize) -> Option<(Id, usize)> {
+        let (index, buckets) = self.get(map)?;
+        Some((index, probe(buckets, keys.hash(position)).find(|it| it.1 == position)?.0))
+    }
+
+    /// Forgets the entry at `position`, before it is overwritten or cut off.
+    pub(super) fn forget(&mut self, map: Id, blocks: &Blocks, position: usize) {
+        let Some(keys) = self.get(map).and_then(|_| Keys::of(map, blocks)) else { return };
+        let Some((index, mut hole)) = self.place_of(map, keys, position) else { return };
+        if keys.entries.kind().has_links {
+            keys.hash_visiting(position, |text, _| *self.of.get_mut(text.slot as usize) = None);
+        }
         // Later buckets of the run move up if the hole would hide them from their probes.
         loop {
             let buckets = self.get(map).map_or(&[][..], |(_, buckets)| buckets);
             let behind = |place: usize, from: usize| place.wrapping_sub(from) & (buckets.len() - 1);
             let hidden = probe(buckets, hole + 1)
-                .find(|&(place, at)| behind(place, hash_at(entries, at)) >= behind(place, hole));
+                .find(|&(place, at)| behind(place, keys.hash(at)) >= behind(place, hole));
             self.set(index, hole, hidden.map(|(_, position)| position));
             let Some((place, _)) = hidden else { break };
             hole = place;
         }
-        if let Some((_, place)) = place_of(self, entries.len() - 1) {
+    }
+
+    /// Prepares for the map's last entry to take the place of the one at `position`.
+    pub(crate) fn swap_removing(&mut self, map: Id, blocks: &Blocks, position: usize) {
+        self.forget(map, blocks, position);
+        let last =
+            Keys::of(map, blocks).and_then(|it| self.place_of(map, it, it.entries.len() - 1));
+        if let Some((index, place)) = last {
             self.set(index, place, Some(position));
         }
     }
 
+    /// Drops the index that depends on a block: its own if it is a map's, or its map's if it is a
+    /// text in a key.
     #[inline]
-    pub(super) fn remove(&mut self, map: Id) {
-        if let Some((index, _)) = self.get(map) {
+    pub(super) fn remove(&mut self, block: Id) {
+        if let Some(&Some(index)) = self.of.get(block.slot as usize) {
             self.buckets.remove(index);
-            *self.of.get_mut(map.slot as usize) = None;
+            *self.of.get_mut(block.slot as usize) = None;
         }
     }
 

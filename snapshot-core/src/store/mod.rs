@@ -12,14 +12,14 @@ mod pool;
 pub(crate) mod sums;
 mod view;
 
-pub(crate) use copy::{Excerpt, Origin};
+pub(crate) use copy::{Excerpt, Origin, deep_clone};
 pub(crate) use edit::{BlockEdit, Differences};
 pub use handle::Handle;
 pub(crate) use heap::{BLOCK_SLOT_WIDTH, MIN_GROWTH, bounded, element_cost};
 pub use heap::{Heap, SizeLimitError};
-pub(crate) use index::{MAX_UNINDEXED, key_hasher};
+pub(crate) use index::{MAX_UNINDEXED, key_hasher, with_text};
 pub use objects::Objects;
 pub(crate) use objects::object_cost;
 pub use ownership::HeapMut;
-pub(crate) use ownership::{Parts, collect, release};
+pub(crate) use ownership::{Parts, collect, has_links, release};
 pub use view::{Pool, PoolSet};

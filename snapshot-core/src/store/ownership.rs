@@ -12,14 +12,21 @@ use crate::schema::{AnySlice, Link, Snapshot};
 /// once. Given the heap alone, it leaves that to the next [`collect`](crate::World::collect).
 pub trait HeapMut: AsRef<Heap> + Parts {
     /// Frees what `value` owns now, and not at some later `collect`.
+    #[inline]
     fn discard<T: Snapshot>(&mut self, value: T) {
-        let mut has_links = false;
-        value.links(&mut |_| has_links = true);
-        if has_links {
+        if has_links(&value) {
             let (objects, heap) = self.parts();
             release(objects, heap, |_, pending| value.links(pending));
         }
     }
+}
+
+/// Whether the value itself names a block or an object.
+#[inline]
+pub(crate) fn has_links<T: Snapshot>(value: &T) -> bool {
+    let mut any = false;
+    value.links(&mut |_| any = true);
+    any
 }
 
 /// Seals `HeapMut`.

@@ -6,10 +6,10 @@ use std::thread::{self, JoinHandle};
 use super::slot_names::{autosave_name, autosave_number};
 use super::{SaveFolder, SlotError};
 use crate::format::{SaveError, Saver};
-use crate::world::{Checksum, Image, World};
+use crate::world::{Image, World};
 
 /// Writes the slots `autosave-1`, `autosave-2` and so on from another thread, and deletes all but
-/// the last few. The game's thread pays for one incremental checksum and one image.
+/// the last few. The game's thread pays for one image, which copies only what has changed.
 ///
 /// It deletes only autosaves of the same playthrough. A world from [`SaveFolder::load`] continues
 /// the playthrough of its slot. A new world with a new autosaver starts another, so make one for
@@ -24,7 +24,8 @@ pub struct Autosaver {
     /// Away while it is being written.
     image: Option<Image>,
     writer: Option<JoinHandle<(Image, Result<(), SlotError>)>>,
-    saved: Option<Checksum>,
+    /// Whether the last autosave, of `image`, is on the disk.
+    is_saved: bool,
     /// That of the last autosave.
     playthrough: Option<u64>,
 }
@@ -45,22 +46,23 @@ impl Autosaver {
     /// Keeps the last `keep` autosaves in `folder`, and at least one.
     pub fn new(folder: SaveFolder, keep: usize) -> Self {
         let keep = NonZeroUsize::new(keep).unwrap_or(NonZeroUsize::MIN);
-        Self { folder, keep, image: None, writer: None, saved: None, playthrough: None }
+        Self { folder, keep, image: None, writer: None, is_saved: false, playthrough: None }
     }
 
     /// Starts an autosave, unless there is no need. It never waits for the disk.
     ///
     /// An error is that of the previous autosave, or of an attachment that cannot be encoded. The
     /// next call tries again.
-    pub fn save(&mut self, world: &mut World, saver: &Saver) -> Result<Autosave, SlotError> {
+    pub fn save(&mut self, world: &World, saver: &Saver) -> Result<Autosave, SlotError> {
         if self.writer.as_ref().is_some_and(|writer| !writer.is_finished()) {
             return Ok(Autosave::Busy);
         }
         self.finish()?;
         world.attachments.check_encodable().map_err(SaveError::from)?;
-        let checksum = world.checksum();
         let playthrough = self.playthrough.map(|last| world.playthrough.number_or(last));
-        if self.saved == Some(checksum) && playthrough == self.playthrough {
+        let saved =
+            self.image.as_ref().filter(|_| self.is_saved && playthrough == self.playthrough);
+        if saved.is_some_and(|saved| world.equals(saved)) {
             return Ok(Autosave::Unchanged);
         }
         let mut image = self.image.take().unwrap_or_default();
@@ -72,18 +74,16 @@ impl Autosaver {
         });
         let path = self.folder.path("autosave")?;
         self.writer = Some(writer.map_err(|error| SlotError::Io { path, error })?);
-        self.saved = Some(checksum);
         Ok(Autosave::Started)
     }
 
     /// Waits for the autosave in progress, if there is one. Call it before the game quits.
     pub fn finish(&mut self) -> Result<(), SlotError> {
         let Some(writer) = self.writer.take() else { return Ok(()) };
-        let saved = self.saved.take();
         let (image, result) =
             writer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         self.playthrough = image.playthrough.number();
-        (self.image, self.saved) = (Some(image), saved.filter(|_| result.is_ok()));
+        (self.image, self.is_saved) = (Some(image), result.is_ok());
         result
     }
 }

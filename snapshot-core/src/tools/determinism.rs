@@ -1,6 +1,7 @@
 //! Checks that a game's step depends on nothing but its world.
 
 use std::fmt;
+use std::thread;
 use std::time::{Duration, Instant};
 
 use crate::inspect::{Difference, Problem, ProblemKind, diff};
@@ -11,12 +12,18 @@ use crate::world::{Checksum, World};
 /// How many differences or problems an error prints.
 const PRINTED: usize = 10;
 
+/// The stack of a late joiner's thread, which is that of a main thread on Linux and macOS.
+const JOINER_STACK: usize = 8 << 20;
+
 /// Steps a copy of `world` from tick 1 to `ticks`, and checks that every tick comes out the same
-/// when it is replayed, rolled back and replayed, and replayed from a save.
+/// when it is replayed, rolled back and replayed, replayed from a save, and replayed out of order.
 ///
 /// `step` gets the tick that it produces, and must take its inputs from that number alone. The
 /// check also fails on a NaN, and on a container that is shared or lost. It takes at least a
 /// second, so that the wall clock shows; [`DeterminismCheck`] can shorten that.
+///
+/// All of it runs on this thread, where a thread-local cache that is never refreshed gives every
+/// replay the same stale answers. If `step` is `Send`, use [`check_late_joins`], which finds those.
 ///
 /// ```
 /// # use snapshot_core::{Snapshot, World, check_determinism};
@@ -34,7 +41,17 @@ pub fn check_determinism(
     DeterminismCheck::new(ticks).run(world, step)
 }
 
-/// [`check_determinism`], with options.
+/// As [`check_determinism`], and each tick also runs from a save on a new thread, as it would for a
+/// player who has just joined. That finds state in a `thread_local!`, such as a stale cache.
+pub fn check_late_joins(
+    world: &World,
+    ticks: u64,
+    step: impl FnMut(&mut World, u64) + Send,
+) -> Result<(), DeterminismError> {
+    DeterminismCheck::new(ticks).run_with_late_joins(world, step)
+}
+
+/// [`check_determinism`] and [`check_late_joins`], with options.
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct DeterminismCheck {
@@ -77,7 +94,40 @@ impl DeterminismCheck {
     pub fn run(
         &self,
         world: &World,
-        mut step: impl FnMut(&mut World, u64),
+        step: impl FnMut(&mut World, u64),
+    ) -> Result<(), DeterminismError> {
+        self.check(world, step, |_, _, _| Ok(None))
+    }
+
+    /// Runs the check as [`check_late_joins`] does.
+    pub fn run_with_late_joins(
+        &self,
+        world: &World,
+        step: impl FnMut(&mut World, u64) + Send,
+    ) -> Result<(), DeterminismError> {
+        self.check(world, step, |step, save, tick| {
+            let mut world = load(save, tick - 1)?;
+            let joined = thread::scope(|scope| {
+                let joiner =
+                    thread::Builder::new().name("late joiner".into()).stack_size(JOINER_STACK);
+                let joiner = joiner.spawn_scoped(scope, || step(&mut world, tick));
+                joiner.map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            });
+            joined.map(|()| Some(world)).map_err(|error| {
+                DeterminismError::new(
+                    tick,
+                    &format!("cannot start a late joiner's thread: {error}"),
+                )
+            })
+        })
+    }
+
+    /// `join` may make a tick from the save of the one before, in a way of its own.
+    fn check<S: FnMut(&mut World, u64)>(
+        &self,
+        world: &World,
+        mut step: S,
+        join: impl Fn(&mut S, &[u8], u64) -> Result<Option<World>, DeterminismError>,
     ) -> Result<(), DeterminismError> {
         let mut world = world.clone();
         let mut image = world.snapshot();
@@ -97,7 +147,7 @@ impl DeterminismCheck {
             records.push(Record { checksum: world.checksum(), save });
         }
         if let Some(started) = started {
-            std::thread::sleep(self.pause.saturating_sub(started.elapsed()));
+            thread::sleep(self.pause.saturating_sub(started.elapsed()));
         }
 
         world.restore(&image);
@@ -108,16 +158,38 @@ impl DeterminismCheck {
             world.restore(&image);
             step(&mut world, tick);
             record.compare(&mut world, tick, "it came out differently after a rollback")?;
-            let mut reloaded = load(&to_bytes(&image, tick - 1)?, tick - 1)?;
+            let save = to_bytes(&image, tick - 1)?;
+            let mut reloaded = load(&save, tick - 1)?;
             step(&mut reloaded, tick);
             record.compare(
                 &mut reloaded,
                 tick,
                 "it came out differently after a save and a load",
             )?;
+            if let Some(mut joined) = join(&mut step, &save, tick)? {
+                let cause =
+                    "it came out differently for a late joiner, who has no thread-local state";
+                record.compare(&mut joined, tick, cause)?;
+            }
         }
-        outcome
+        replay_backwards(&records, step).and(outcome)
     }
+}
+
+/// Finds a cache that is right only while ticks come in order. The earliest tick that fails counts.
+fn replay_backwards(
+    records: &[Record],
+    mut step: impl FnMut(&mut World, u64),
+) -> Result<(), DeterminismError> {
+    let mut outcome = Ok(());
+    for (before, [previous, record]) in records.array_windows().enumerate().rev() {
+        let (Some(save), tick) = (&previous.save, before as u64 + 2) else { continue };
+        let mut world = load(save, tick - 1)?;
+        step(&mut world, tick);
+        let cause = "it came out differently when the tick before had not just run";
+        outcome = record.compare(&mut world, tick, cause).and(outcome);
+    }
+    outcome
 }
 
 impl Record {

@@ -6,5 +6,5 @@ mod folder;
 mod slot_names;
 
 pub use autosave::{Autosave, Autosaver};
-pub use determinism::{DeterminismCheck, DeterminismError, check_determinism};
+pub use determinism::{DeterminismCheck, DeterminismError, check_determinism, check_late_joins};
 pub use folder::{SaveFolder, Slot, SlotError};

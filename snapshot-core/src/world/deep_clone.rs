@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::schema::{Object, Snapshot, duplicate};
-use crate::store::{Excerpt, Handle, Origin, SizeLimitError};
+use crate::store::{Excerpt, Handle, Origin, SizeLimitError, deep_clone};
 
 impl World {
     /// Spawns a copy of an object and of all that it owns. Handles among the copied objects point
@@ -55,10 +55,7 @@ impl World {
     /// ```
     #[track_caller]
     pub fn deep_clone<T: Snapshot>(&mut self, value: impl FnOnce(&World) -> &T) -> T {
-        let value = duplicate(value(self));
-        let excerpt = Excerpt::of_value(&value, Some(&self.objects), &self.heap);
-        let (objects, heap) = self.split();
-        SizeLimitError::or_panic(excerpt.paste_value(value, Origin::ThisWorld, Some(objects), heap))
+        deep_clone(&duplicate(value(self)), self)
     }
 
     /// As [`deep_clone`](Self::deep_clone), for a value of another world. Handles to objects that

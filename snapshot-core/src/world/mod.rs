@@ -1,8 +1,10 @@
 //! A world: its objects and its heap together.
 
 mod attachments;
+mod borrowing;
 mod checksum;
 mod deep_clone;
+mod equality;
 mod image;
 mod playthrough;
 mod watcher;

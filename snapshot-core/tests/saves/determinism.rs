@@ -1,5 +1,6 @@
 //! The determinism check catches the usual causes of a desync, and names the field.
 
+use std::cell::Cell;
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::{Duration, SystemTime};
@@ -73,6 +74,35 @@ fn the_wall_clock_is_caught_even_in_whole_seconds() {
     });
     let error = result.unwrap_err();
     assert_eq!((error.tick, error.differences[0].place.path()), (1, ".score"));
+}
+
+#[test]
+fn a_stale_thread_local_cache_is_caught_by_a_late_joiner() {
+    thread_local!(static CACHE: Cell<Option<f32>> = const { Cell::new(None) });
+    let check = DeterminismCheck::new(9).pause(Duration::ZERO);
+    let step = |world: &mut World, tick| {
+        arena(world).score = tick / 7;
+        CACHE.set(CACHE.get().or(Some(arena(world).score as f32)));
+        arena(world).ratio = CACHE.get().unwrap();
+    };
+    let result = check.run_with_late_joins(&new_game(), step).map_err(|it| it.to_string());
+    assert_caught(
+        result,
+        "late joiner, who has no thread-local state\n  Arena 0v1 .ratio: 0.0 → 1.0",
+    );
+    let sound = |world: &mut World, tick| arena(world).score += tick;
+    assert_eq!(check.run_with_late_joins(&new_game(), sound), Ok(()));
+}
+
+#[test]
+fn a_cache_that_is_refreshed_now_and_then_is_caught_on_one_thread() {
+    let mut cache = 0;
+    let result = DeterminismCheck::new(12).pause(Duration::ZERO).run(&new_game(), |world, tick| {
+        cache = if tick % 5 == 1 { tick } else { cache };
+        arena(world).score += cache;
+    });
+    let error = result.unwrap_err().to_string();
+    assert!(error.contains("when the tick before had not just run"), "{error}");
 }
 
 #[test]

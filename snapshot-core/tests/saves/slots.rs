@@ -73,7 +73,7 @@ fn autosaves_rotate_and_skip_an_unchanged_world() {
         for _ in 0..5 {
             world.single_mut::<Day>().unwrap().0 += 1;
             for expected in [Autosave::Started, Autosave::Unchanged] {
-                assert_eq!(autosaver.save(&mut world, &Saver::new()).unwrap(), expected);
+                assert_eq!(autosaver.save(&world, &Saver::new()).unwrap(), expected);
                 autosaver.finish().unwrap();
             }
         }
@@ -85,13 +85,13 @@ fn autosaves_rotate_and_skip_an_unchanged_world() {
 #[test]
 fn a_failed_autosave_is_reported_and_tried_again() {
     let root = tempfile::tempdir().unwrap();
-    let (path, mut world) = (root.path().join("saves"), day(0));
+    let (path, world) = (root.path().join("saves"), day(0));
     fs::write(&path, "a file is in the way").unwrap();
     let mut autosaver = Autosaver::new(SaveFolder::new(&path), 2);
-    autosaver.save(&mut world, &Saver::new()).unwrap();
+    autosaver.save(&world, &Saver::new()).unwrap();
     assert!(autosaver.finish().is_err());
     fs::remove_file(&path).unwrap();
-    assert_eq!(autosaver.save(&mut world, &Saver::new()).unwrap(), Autosave::Started);
+    assert_eq!(autosaver.save(&world, &Saver::new()).unwrap(), Autosave::Started);
     drop(autosaver);
     assert_eq!(names(&SaveFolder::new(path)), ["autosave-1"]);
 }
@@ -156,7 +156,49 @@ fn a_new_level_under_one_autosaver_is_the_same_playthrough() {
     let saves = SaveFolder::new(root.path());
     let mut autosaver = Autosaver::new(saves.clone(), 1);
     for level in 1..=3 {
-        autosaver.save(&mut day(level), &Saver::new()).and_then(|_| autosaver.finish()).unwrap();
+        autosaver.save(&day(level), &Saver::new()).and_then(|_| autosaver.finish()).unwrap();
     }
     assert_eq!(names(&saves), ["autosave-3"]);
+}
+
+#[test]
+fn an_autosave_packs_nothing_on_the_games_thread_and_tells_every_change() {
+    thread_local!(static PACKED: std::cell::Cell<usize> = const { std::cell::Cell::new(0) });
+    struct Counting;
+    impl snapshot_core::Adapter<u32> for Counting {
+        type Stored = u32;
+
+        fn store(value: &u32) -> u32 {
+            PACKED.set(PACKED.get() + 1);
+            *value
+        }
+
+        fn load(stored: u32) -> Option<u32> {
+            Some(stored)
+        }
+    }
+    #[derive(Snapshot)]
+    struct Plot(#[snapshot(with = Counting)] u32, snapshot_core::List<u8>);
+
+    let (folder, mut world) = (tempfile::tempdir().unwrap(), World::new());
+    let plots = Vec::from_iter((0..1_000).map(|it| world.spawn(Plot(it, Default::default()))));
+    let mut autosaver = Autosaver::new(SaveFolder::new(folder.path()), 1);
+    let mut save = |world: &World| {
+        let outcome = autosaver.save(world, &Saver::new()).unwrap();
+        autosaver.finish().map(|()| outcome).unwrap()
+    };
+    assert_eq!((save(&world), PACKED.get()), (Autosave::Started, 0));
+    let changes: [fn(&mut World, snapshot_core::Handle<Plot>); 5] = [
+        |world, plot| world[plot].0 += 1,
+        |world, plot| _ = world.with(plot, |it, heap| it.1.push(1, heap)),
+        |world, plot| _ = world.with(plot, |it, heap| it.1.set(0, 2, heap)),
+        |world, plot| _ = world.take(plot).map(|it| world.spawn(it)),
+        |world, _| world.set_size_limit(1 << 20),
+    ];
+    for change in changes {
+        change(&mut world, plots[500]);
+        assert_eq!(save(&world), Autosave::Started);
+        world.iter_mut::<Plot>().for_each(|(_, plot)| plot.0 += 0);
+        assert_eq!(save(&world), Autosave::Unchanged);
+    }
 }

@@ -79,7 +79,7 @@ fn every_writer_refuses_an_attachment_that_would_not_load() {
         let folder = tempfile::tempdir().unwrap();
         let (saves, saver) = (SaveFolder::new(folder.path()), Saver::new());
         let mut autosaver = Autosaver::new(saves.clone(), 1);
-        autosaver.save(&mut World::new(), &saver).and_then(|_| autosaver.finish()).unwrap();
+        autosaver.save(&World::new(), &saver).and_then(|_| autosaver.finish()).unwrap();
         let panic_of = |write: &mut dyn FnMut() -> Vec<u8>| {
             *catch_unwind(AssertUnwindSafe(write)).unwrap_err().downcast::<String>().unwrap()
         };
@@ -88,7 +88,7 @@ fn every_writer_refuses_an_attachment_that_would_not_load() {
             world.save(saves.path("autosave-1").unwrap()).unwrap_err().to_string(),
             saves.save("autosave-1", &world, &saver).unwrap_err().to_string(),
             autosaver
-                .save(&mut world, &saver)
+                .save(&world, &saver)
                 .and_then(|_| autosaver.finish())
                 .unwrap_err()
                 .to_string(),

@@ -11,10 +11,48 @@ use crate::limits::MAX_TICK_RATE;
 
 /// A moment of game time. The world at tick `n` is the result of `n` steps.
 #[derive(
-    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize,
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    snapshot_core::Snapshot,
 )]
 #[serde(try_from = "u64", into = "u64")]
-pub struct Tick(u64);
+#[snapshot(name = "sync::Tick")]
+pub struct Tick(#[snapshot(with = UpToMax)] u64);
+
+/// Refuses a saved number that no tick has.
+struct UpToMax;
+
+impl snapshot_core::Adapter<u64> for UpToMax {
+    type Stored = u64;
+
+    fn store(number: &u64) -> u64 {
+        *number
+    }
+
+    fn load(number: u64) -> Option<u64> {
+        Tick::try_from(number).ok().map(Tick::get)
+    }
+}
+
+/// The derive takes no adapted field.
+impl snapshot_core::Key for Tick {
+    fn hash_key(&self, hasher: &mut impl std::hash::Hasher) {
+        hasher.write_u64(self.0);
+    }
+
+    fn same_key(&self, other: &Self, _: &snapshot_core::Heap) -> bool {
+        self == other
+    }
+}
 
 impl Tick {
     /// The tick of a new world.

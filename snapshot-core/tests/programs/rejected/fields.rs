@@ -12,6 +12,7 @@ struct Player {
     index: usize,
     hits: Cell<u32>,
     wounds: HashMap<u8, u8>,
+    ranks: std::collections::BTreeMap<u8, u8>,
 }
 
 #[derive(Snapshot)]

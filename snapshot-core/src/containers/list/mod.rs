@@ -1,12 +1,16 @@
 //! The world's `Vec`.
 
+mod bulk;
+mod lend;
+
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::RangeBounds;
 use std::slice;
 
+use crate::arena::Elements;
 use crate::schema::{Id, Snapshot, duplicate};
-use crate::store::{Heap, HeapMut, SizeLimitError, release};
+use crate::store::{Heap, HeapMut, SizeLimitError};
 
 /// A growable list in a world's heap. It takes 8 bytes, and nothing more while it is empty.
 ///
@@ -25,8 +29,11 @@ use crate::store::{Heap, HeapMut, SizeLimitError, release};
 ///
 /// A list lives as long as an object holds it. One that is only in a variable is freed by
 /// [`collect`](crate::World::collect), and reads as empty after that.
+///
+/// A method that returns an element hands over what the element owns, so its result must be used.
+/// One that does not, such as [`discard`](Self::discard) or [`retain`](Self::retain), frees that.
 pub struct List<T> {
-    pub(super) block: Option<Id>,
+    pub(crate) block: Option<Id>,
     elements: PhantomData<fn() -> T>,
 }
 
@@ -106,8 +113,12 @@ impl<T: Snapshot> List<T> {
     /// The element at `index`, if there is one.
     #[inline]
     pub fn get_mut<'h>(&mut self, index: usize, heap: &'h mut impl HeapMut) -> Option<&'h mut T> {
-        self.get(index, heap)?;
-        self.range_mut(index..index + 1, heap).first_mut()
+        self.elements(heap).into_mut(index)
+    }
+
+    #[inline]
+    pub(super) fn elements<'h>(&mut self, heap: &'h mut impl HeapMut) -> Elements<'h, T> {
+        heap.heap_mut().blocks.elements(self.block)
     }
 
     /// The first element, if there is one.
@@ -118,6 +129,11 @@ impl<T: Snapshot> List<T> {
     /// The last element, if there is one.
     pub fn last<'h>(&self, heap: &'h impl AsRef<Heap>) -> Option<&'h T> {
         self.as_slice(heap).last()
+    }
+
+    /// The first element, if there is one.
+    pub fn first_mut<'h>(&mut self, heap: &'h mut impl HeapMut) -> Option<&'h mut T> {
+        self.get_mut(0, heap)
     }
 
     /// The last element, if there is one.
@@ -140,39 +156,6 @@ impl<T: Snapshot> List<T> {
         heap.discard(old);
     }
 
-    /// Lends an element together with the heap, to reach a container inside it. Returns `None` if
-    /// there is no such element.
-    ///
-    /// ```
-    /// # use snapshot_core::{List, World};
-    /// # snapshot_core::register!(List<List<u8>>);
-    /// # let mut world = World::new();
-    /// let mut rows: List<List<u8>> = List::from_items([List::new()], &mut world);
-    /// rows.with(0, &mut world, |row, heap| row.push(7, heap));
-    /// assert_eq!(rows.as_slice(&world)[0].as_slice(&world), [7]);
-    /// ```
-    pub fn with<H: HeapMut, R>(
-        &mut self,
-        index: usize,
-        heap: &mut H,
-        change: impl FnOnce(&mut T, &mut H) -> R,
-    ) -> Option<R> {
-        self.with_part(index, |element| element, heap, change)
-    }
-
-    /// The heap may move during `change`, so it works on a duplicate that is then put back.
-    pub(super) fn with_part<P: Snapshot, H: HeapMut, R>(
-        &mut self,
-        index: usize,
-        part: fn(&mut T) -> &mut P,
-        heap: &mut H,
-        change: impl FnOnce(&mut P, &mut H) -> R,
-    ) -> Option<R> {
-        let value = duplicate(part(self.get_mut(index, heap)?));
-        let mut loan = Loan { list: self, index, part, value, heap };
-        Some(change(&mut loan.value, loan.heap))
-    }
-
     /// Appends an element.
     #[inline]
     #[track_caller]
@@ -185,45 +168,6 @@ impl<T: Snapshot> List<T> {
     #[track_caller]
     pub fn try_push(&mut self, value: T, heap: &mut impl HeapMut) -> Result<(), SizeLimitError> {
         heap.heap_mut().extend(&mut self.block, slice::from_ref(&value))
-    }
-
-    /// Appends `items`.
-    #[track_caller]
-    pub fn extend(&mut self, items: impl IntoIterator<Item = T>, heap: &mut impl HeapMut) {
-        SizeLimitError::or_panic(self.try_extend(items, heap));
-    }
-
-    /// Appends all of `items`, or none if they would pass the size limit.
-    #[track_caller]
-    pub fn try_extend(
-        &mut self,
-        items: impl IntoIterator<Item = T>,
-        heap: &mut impl HeapMut,
-    ) -> Result<(), SizeLimitError> {
-        let heap = heap.heap_mut();
-        // One more than can fit is enough to fail on, however long `items` is.
-        let room = heap.limit.saturating_sub(heap.world_size()) / T::WIDTH.max(1) as u64;
-        let enough = usize::try_from(room + 1).unwrap_or(usize::MAX);
-        heap.extend(&mut self.block, &items.into_iter().take(enough).collect::<Vec<T>>())
-    }
-
-    /// Appends copies of `values`.
-    #[track_caller]
-    pub fn extend_from_slice(&mut self, values: &[T], heap: &mut impl HeapMut)
-    where
-        T: Copy,
-    {
-        SizeLimitError::or_panic(heap.heap_mut().extend(&mut self.block, values));
-    }
-
-    /// Truncates to `len` elements, or appends copies of `value` up to that.
-    #[track_caller]
-    pub fn resize(&mut self, len: usize, value: T, heap: &mut impl HeapMut)
-    where
-        T: Copy,
-    {
-        self.extend(std::iter::repeat_n(value, len.saturating_sub(self.len(heap))), heap);
-        self.truncate(len, heap);
     }
 
     /// Inserts an element before `index`. Panics if `index` is beyond the length.
@@ -249,24 +193,45 @@ impl<T: Snapshot> List<T> {
 
     /// Removes the last element, if there is one.
     #[inline]
+    #[must_use = "what it owns stays for a while if it is dropped; see `discard`"]
     pub fn pop(&mut self, heap: &mut impl HeapMut) -> Option<T> {
-        let (last, rest) = self.as_slice(heap).split_last()?;
-        let (last, len) = (duplicate(last), rest.len());
-        self.forget_from(len, heap);
-        Some(last)
+        heap.heap_mut().pop(&mut self.block)
+    }
+
+    /// Removes the last element, if there is one and `wanted` accepts it.
+    #[must_use = "what it owns stays for a while if it is dropped; see `discard`"]
+    pub fn pop_if<H: HeapMut>(
+        &mut self,
+        heap: &mut H,
+        wanted: impl FnOnce(&T, &H) -> bool,
+    ) -> Option<T> {
+        wanted(self.last(heap)?, heap).then(|| self.pop(heap))?
+    }
+
+    /// Removes an element and frees what it owned. Panics if `index` is out of bounds.
+    ///
+    /// Given the world, this despawns the object of an [`Owned`](crate::Owned) at once. Given the
+    /// heap alone, it leaves that to the next [`collect`](crate::World::collect).
+    #[track_caller]
+    pub fn discard(&mut self, index: usize, heap: &mut impl HeapMut) {
+        let removed = self.remove(index, heap);
+        heap.discard(removed);
     }
 
     /// Removes an element and moves the later ones up. Panics if `index` is out of bounds.
     #[track_caller]
+    #[must_use = "what it owns stays for a while if it is dropped; see `discard`"]
     pub fn remove(&mut self, index: usize, heap: &mut impl HeapMut) -> T {
-        let (removed, len) = (duplicate(&self.as_slice(heap)[index]), self.len(heap));
-        self.range_mut(index.., heap).rotate_left(1);
+        let elements = self.elements(heap);
+        let (removed, len) = (duplicate(&elements[index]), elements.len());
+        elements.into_range(index..len).rotate_left(1);
         self.forget_from(len - 1, heap);
         removed
     }
 
     /// Removes an element and puts the last in its place. Panics if `index` is out of bounds.
     #[track_caller]
+    #[must_use = "what it owns stays for a while if it is dropped; see `discard`"]
     pub fn swap_remove(&mut self, index: usize, heap: &mut impl HeapMut) -> T {
         let removed = duplicate(&self.as_slice(heap)[index]);
         if let (Some(last), Some(place)) = (self.pop(heap), self.get_mut(index, heap)) {
@@ -278,74 +243,12 @@ impl<T: Snapshot> List<T> {
     /// Swaps two elements. Panics if either is out of bounds.
     #[track_caller]
     pub fn swap(&mut self, a: usize, b: usize, heap: &mut impl HeapMut) {
-        let [first, second] = [&self.as_slice(heap)[a], &self.as_slice(heap)[b]].map(duplicate);
-        self.range_mut(a..=a, heap)[0] = second;
-        self.range_mut(b..=b, heap)[0] = first;
-    }
-
-    /// Removes a range of elements and returns them. Panics if it is out of bounds.
-    #[track_caller]
-    pub fn drain(&mut self, range: impl RangeBounds<usize>, heap: &mut impl HeapMut) -> Vec<T> {
-        let range = crate::store::bounded(range, self.as_slice(heap));
-        let drained = self.as_slice(heap)[range.clone()].iter().map(duplicate).collect();
-        self.range_mut(range.start.., heap).rotate_left(range.len());
-        self.forget_from(self.len(heap) - range.len(), heap);
-        drained
-    }
-
-    /// Keeps the elements that `keep` accepts, in order, and frees what the others owned.
-    pub fn retain<H: HeapMut>(&mut self, heap: &mut H, mut keep: impl FnMut(&T, &H) -> bool) {
-        // Deciding first means that a panic in `keep` changes nothing.
-        let elements = self.iter(heap).enumerate();
-        let dropped: Vec<usize> = elements.filter(|it| !keep(it.1, heap)).map(|it| it.0).collect();
-        let Some(&first) = dropped.first() else { return };
-        let (tail, mut kept) = (self.range_mut(first.., heap), 0);
-        let mut dropped = dropped.into_iter().peekable();
-        for index in 0..tail.len() {
-            if dropped.next_if_eq(&(first + index)).is_none() {
-                tail.swap(kept, index);
-                kept += 1;
-            }
-        }
-        self.truncate(first + kept, heap);
-    }
-
-    /// Keeps the first `len` elements, and frees what the others owned.
-    pub fn truncate(&mut self, len: usize, heap: &mut impl HeapMut) {
-        let (objects, heap) = heap.parts();
-        let mut links = Vec::new();
-        self.iter(heap).skip(len).for_each(|value| value.links(&mut |link| links.push(link)));
-        self.forget_from(len, heap);
-        if !links.is_empty() {
-            release(objects, heap, |_, pending| links.into_iter().for_each(pending));
-        }
-    }
-
-    /// Removes all elements, and frees what they owned.
-    pub fn clear(&mut self, heap: &mut impl HeapMut) {
-        self.truncate(0, heap);
+        self.elements(heap).swap(a, b);
     }
 
     #[inline]
     pub(super) fn forget_from(&mut self, len: usize, heap: &mut impl HeapMut) {
         heap.heap_mut().truncate::<T>(&mut self.block, len);
-    }
-}
-
-/// Puts part of an element back, also when the borrower panics.
-struct Loan<'a, T: Snapshot, P: Snapshot, H: HeapMut> {
-    list: &'a mut List<T>,
-    index: usize,
-    part: fn(&mut T) -> &mut P,
-    value: P,
-    heap: &'a mut H,
-}
-
-impl<T: Snapshot, P: Snapshot, H: HeapMut> Drop for Loan<'_, T, P, H> {
-    fn drop(&mut self) {
-        if let Some(element) = self.list.get_mut(self.index, self.heap) {
-            *(self.part)(element) = duplicate(&self.value);
-        }
     }
 }
 

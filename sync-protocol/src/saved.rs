@@ -81,12 +81,12 @@ impl SavedMatch {
         }
     }
 
-    /// Loads a file as [`World::load`] does: migrated by name, without hooks.
+    /// Loads a file as [`World::load`] does.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, SavedMatchError> {
         Self::from_world(World::load(path)?)
     }
 
-    /// Writes a file as [`World::save`] does: atomically, with game version 0 and no header.
+    /// Writes a file as [`World::save`] does: atomically, and with no header.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), SaveError> {
         self.world.save(path)
     }

@@ -11,6 +11,10 @@ pub mod referee;
 pub mod sim;
 
 #[cfg(doctest)]
+#[doc = include_str!("../../docs/matches.md")]
+struct MatchesManual;
+
+#[cfg(doctest)]
 #[doc = include_str!("../../docs/lockstep.md")]
 struct LockstepManual;
 

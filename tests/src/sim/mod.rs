@@ -348,10 +348,10 @@ impl Sim {
                 room::Output::Message(to, bytes) => (to, Packet::Message(bytes)),
                 room::Output::Datagram(to, bytes) => (to, Packet::Datagram(bytes)),
                 room::Output::Flush(to) => {
-                    flushing = Some(to);
+                    assert_eq!(flushing.replace(to), None, "a flush without its close");
                     continue;
                 }
-                room::Output::Close(to, reason) if flushing == Some(to) => {
+                room::Output::Close(to, reason) if flushing.take_if(|it| *it == to).is_some() => {
                     let close =
                         Happening::Arrival(to.0 as usize, To::Client, Packet::Close(reason));
                     self.schedule(self.now + GOODBYE_TIMEOUT, close);

@@ -1,9 +1,11 @@
 //! The admin console, metrics and the health check.
 
 use std::fs;
+use std::process::Command;
 
 use serde_json::{Value, json};
-use sync_protocol::Cause;
+use snapshot_core::Loader;
+use sync_protocol::{Cause, ResumeToken, SavedMatch};
 use tests::bank::Order;
 use tests::live::player;
 
@@ -88,4 +90,43 @@ fn the_console_is_for_whoever_can_read_its_secret() {
     assert_eq!(site.admin(&["shutdown"]).unwrap_err(), "error: the secret is wrong\n");
     fs::write(&file, right).unwrap();
     assert_eq!(site.admin(&["rooms"]).unwrap(), "no rooms\n");
+}
+
+#[test]
+fn the_console_saves_a_match_and_resumes_it_in_this_build_and_in_a_later_one() {
+    let site = Site::sqlite();
+    let server = site.spawn("127.0.0.1:0", "");
+    let config = player(ROOM).token(ResumeToken::generate());
+    let (_first, second) = (
+        Customer::join(&site, server.address(), ROOM),
+        Customer::start(&site, server.address(), config.clone()),
+    );
+    second.order(&Order::Deposit(50));
+    second.expect_gold(50);
+    site.admin(&["save", ROOM, "match.snap"]).unwrap();
+    site.admin(&["dump", ROOM, "world.snap"]).unwrap();
+    let tick = SavedMatch::load(site.path("match.snap")).unwrap().tick();
+    site.admin(&["delete", ROOM]).unwrap();
+
+    for (file, cause) in
+        [("world.snap", "without a match's tick"), ("server.toml", "not a save"), ("none", "none")]
+    {
+        let refusal = site.admin(&["resume", ROOM, file]).unwrap_err();
+        assert!(refusal.contains("cannot be resumed") && refusal.contains(cause), "{refusal}");
+    }
+    assert_eq!(site.admin(&["resume", ROOM, "match.snap"]).unwrap(), "resumed\n");
+    let back = Customer::start(&site, server.address(), config);
+    back.wait(|it| it.tick > tick && it.gold() == Some(50));
+    assert_eq!(back.seat(), second.seat());
+
+    let later = Site::sqlite();
+    let _server =
+        later.spawn_with(Command::new(env!("CARGO_BIN_EXE_later-bank")), "127.0.0.1:0", "");
+    later.admin(&["resume", "inn", site.path("match.snap").to_str().unwrap()]).unwrap();
+    later.admin(&["save", "inn", "later.snap"]).unwrap();
+    let save = Loader::new().inspect(later.path("later.snap")).unwrap();
+    let vault = format!("{:?}", save.objects().next().unwrap().1);
+    assert!(vault.contains("interest: 5") && save.info().game_version() == 2, "{vault}");
+    let refusal = site.admin(&["resume", "inn", later.path("later.snap").to_str().unwrap()]);
+    assert!(refusal.unwrap_err().contains("game version 2, and this build has 0"));
 }

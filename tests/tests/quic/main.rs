@@ -3,6 +3,7 @@
 mod absence;
 mod admission;
 mod faults;
+mod matches;
 mod play;
 mod states;
 mod transports;

@@ -9,9 +9,7 @@ use sync_server::RoomConfig;
 use sync_server::room::Room;
 use tests::game::{Avatar, Ledger, Order, Sound, orders};
 use tests::referee::{Ruling, account, member};
-use tests::sim::{PASSWORD, Path, Sim, name, seconds};
-
-const MODES: [Mode; 2] = [Mode::Lockstep, Mode::State];
+use tests::sim::{MODES, PASSWORD, Path, Sim, name, seconds};
 
 fn stored(mode: Mode) -> Sim {
     Sim::stored(1, Ledger::refereed(), RoomConfig::default().mode(mode))

@@ -1,25 +1,32 @@
 //! Every kind of trouble at once, drawn from a seed. `SEEDS` sets how many run, from `FIRST_SEED`.
 
-use sync_protocol::{Cause, Mode, TickRate};
+use sync_protocol::{Cause, Mode, Speed, TickRate};
 use sync_server::RoomConfig;
-use tests::game::{Ledger, Order, orders};
+use tests::game::{Ledger, Order, Sound, orders};
 use tests::motes::drift;
 use tests::random::Random;
+use tests::referee::Ruling;
 use tests::sim::{Path, Sim, seconds};
 
 const TURNS: u32 = 120;
 const DEFAULT_SEEDS: u64 = 3;
 
-fn open(seed: u64, mode: Mode) -> Sim {
+/// With `refereed`, players have accounts, and the room pauses, changes speed and waits for them.
+fn open(seed: u64, mode: Mode, refereed: bool) -> Sim {
     let random = &mut Random::new(!seed);
     // A storm in the larger world is too much for datagrams.
     let motes = if random.chance(0.1) { 100 } else { 3 };
-    let game = Ledger { fog: random.chance(0.5), ..Ledger::with_motes(motes, drift) };
+    let game = Ledger { fog: random.chance(0.5), refereed, ..Ledger::with_motes(motes, drift) };
     let game = Ledger { reliable: seed.is_multiple_of(2), ..game };
     let config =
         RoomConfig::default().mode(mode).send_rate(TickRate::hz(random.pick([7, 20, 30, 60])));
     let config = config.checkpoint_interval(seconds(random.pick([1.0, 10.0])));
-    Sim::stored(seed, game, config.history(seconds(random.pick([3.0, 10.0]))))
+    let mut config = config.history(seconds(random.pick([3.0, 10.0])));
+    if refereed {
+        let floor = Speed::percent(random.pick([30, 100]));
+        config = config.min_speed(floor).still_when_empty(random.chance(0.5));
+    }
+    Sim::stored(seed, game, config)
 }
 
 fn any_path(random: &mut Random) -> Path {
@@ -41,7 +48,29 @@ fn start_anyone(sim: &mut Sim) {
         let tick = sim.room.tick().get() + random.below(600);
         setup.game.glitch = tick..tick + 1 + random.below(100);
     }
-    sim.start(setup);
+    let account = sim.bots.len().to_string();
+    sim.start(if setup.game.refereed { setup.logged_in(&account) } else { setup });
+}
+
+fn change_pace(sim: &mut Sim) {
+    let ruling = match sim.random.below(3) {
+        0 => Ruling::Speed(sim.random.pick([10, 50, 100, 200])),
+        _ => Ruling::Pause(!sim.room.is_paused()),
+    };
+    sim.room.command(&ruling.order(u32::MAX)).unwrap();
+}
+
+/// Ends the match on rough paths. Whoever is cut off meanwhile learns the result by reconnecting.
+fn finish(sim: &mut Sim) {
+    let present = Vec::from_iter((0..sim.bots.len()).filter(|&bot| sim.bots[bot].alive));
+    present.iter().for_each(|&bot| sim.bots[bot].setup.path = any_path(&mut sim.random));
+    sim.run(0.5);
+    sim.rule(Ruling::Finish(1), u32::MAX);
+    sim.run_until(|sim| sim.bots.iter().all(|bot| !bot.alive));
+    for bot in present {
+        assert_eq!(sim.bots[bot].result(), Some((sim.room.tick(), Sound::Delivery(1))));
+    }
+    sim.verify();
 }
 
 /// Returns whether it crashed when its store was behind.
@@ -61,18 +90,27 @@ fn trouble_the_server(sim: &mut Sim) -> bool {
 }
 
 fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
-    let mut sim = open(seed, mode);
+    play_in(open(seed, mode, false), mode, turns)
+}
+
+fn play_match(seed: u64, mode: Mode) {
+    finish(&mut play_in(open(seed, mode, true), mode, TURNS / 2));
+}
+
+fn play_in(mut sim: Sim, mode: Mode, turns: u32) -> Sim {
     let mut sent: Vec<Vec<u32>> = Vec::new();
     // A seat that was given while the store failed may not outlast a crash.
     let mut seats_lost = false;
     let mut leavers = Vec::new();
     start_anyone(&mut sim);
+    let refereed = sim.bots[0].setup.game.refereed;
     for number in 0..turns {
         sent.resize(sim.bots.len(), Vec::new());
         let bot = sim.random.below(sim.bots.len() as u64) as usize;
         match sim.random.below(24) {
             0 if sim.bots.len() - leavers.len() < 6 => start_anyone(&mut sim),
             13 if sim.random.chance(0.6) => seats_lost |= trouble_the_server(&mut sim),
+            17..21 if refereed => change_pace(&mut sim),
             _ if !sim.bots[bot].alive || leavers.contains(&bot) => {}
             1 => {
                 let outage = sim.random.up_to(seconds(14.0));
@@ -121,6 +159,10 @@ fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
         let pause = sim.random.fraction() * 0.4;
         sim.run(pause);
     }
+    if refereed {
+        sim.rule(Ruling::Speed(100), u32::MAX);
+        sim.rule(Ruling::Pause(false), u32::MAX);
+    }
     sim.settle();
     for (index, bot) in sim.bots.iter().enumerate() {
         let excused = seats_lost && sim.cause(index) == Some(Cause::UnknownToken);
@@ -136,26 +178,31 @@ fn play(seed: u64, mode: Mode, turns: u32) -> Sim {
     sim
 }
 
-fn play_seeds(mode: Mode) {
+fn play_seeds(play: fn(u64)) {
     let setting = |name, default| match std::env::var(name) {
         Ok(text) => text.parse().unwrap_or_else(|_| panic!("{name} is {text:?}, not a number")),
         Err(_) => default,
     };
     let seeds = (setting("FIRST_SEED", 0)..).take(setting("SEEDS", DEFAULT_SEEDS) as usize);
-    let failed =
-        seeds.filter(|&seed| std::panic::catch_unwind(|| drop(play(seed, mode, TURNS))).is_err());
+    let failed = seeds.filter(|&seed| std::panic::catch_unwind(|| play(seed)).is_err());
     let failed = Vec::from_iter(failed);
     assert!(failed.is_empty(), "to replay one of {failed:?}, set FIRST_SEED to it and SEEDS to 1");
 }
 
 #[test]
 fn everyone_converges_in_lockstep() {
-    play_seeds(Mode::Lockstep);
+    play_seeds(|seed| drop(play(seed, Mode::Lockstep, TURNS)));
 }
 
 #[test]
 fn everyone_converges_under_state_sync() {
-    play_seeds(Mode::State);
+    play_seeds(|seed| drop(play(seed, Mode::State, TURNS)));
+}
+
+#[test]
+fn a_match_that_pauses_and_changes_speed_reaches_its_result() {
+    play_seeds(|seed| play_match(seed, Mode::Lockstep));
+    play_seeds(|seed| play_match(seed, Mode::State));
 }
 
 #[test]

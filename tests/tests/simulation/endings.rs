@@ -1,12 +1,12 @@
 //! However a connection or a room is ended on purpose, clients play out every tick that ran.
 
 use sync_protocol::{Cause, Mode, PlayerId, Tick};
+use sync_server::room::ConnectionId;
 use sync_server::{RoomConfig, RoomEvent};
 use tests::game::{Avatar, Ledger, Order, Sound};
 use tests::referee::Ruling;
-use tests::sim::{Path, Sim, name, seconds};
+use tests::sim::{MODES, Path, Sim, name, seconds};
 
-const MODES: [Mode; 2] = [Mode::Lockstep, Mode::State];
 const WON: Sound = Sound::Delivery(77);
 
 /// Two players and a spectator. One player loses a fifth of its packets.
@@ -159,5 +159,24 @@ fn nobody_hears_of_a_result_that_a_crash_could_undo() {
         assert!(sim.bots.iter().all(|bot| bot.result().is_none() && bot.retries().is_empty()));
         sim.run(2.0);
         assert!(sim.bots.iter().all(|bot| bot.result().is_some()));
+    }
+}
+
+#[test]
+fn a_client_that_was_away_at_the_finish_plays_it_out_or_is_told_that_it_missed_events() {
+    for (mode, outage) in MODES.into_iter().flat_map(|mode| [(mode, 1.0), (mode, 15.0)]) {
+        let game = Ledger { reliable: true, ..Ledger::refereed() };
+        let mut sim = party(Sim::with(7, game, RoomConfig::default().mode(mode), Tick::ZERO, 0));
+        let now = sim.clock(0);
+        sim.cut(0, seconds(outage));
+        sim.bots[0].session.disconnect(now, Cause::Closed.into());
+        sim.room.disconnect(sim.server_clock(), ConnectionId(0), Cause::Closed.into());
+        sim.run(outage - 0.5);
+        sim.rule(Ruling::Finish(5), 77);
+        sim.run_until(|sim| !sim.bots[0].alive);
+        let bot = &sim.bots[0];
+        assert_eq!(bot.result(), Some((sim.room.tick(), Sound::Delivery(5))));
+        let outcome = (bot.has_heard(WON), bot.missed.contains(&true));
+        assert_eq!(outcome, (outage < 10.0, outage > 10.0), "{mode} {outage}");
     }
 }

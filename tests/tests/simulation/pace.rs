@@ -8,9 +8,7 @@ use sync_server::room::{ConnectionId, Gate, Output};
 use sync_server::{RoomConfig, RoomEvent};
 use tests::game::{Ledger, Order, Sound};
 use tests::referee::{Ruling, member};
-use tests::sim::{Path, Sim, seconds};
-
-const MODES: [Mode; 2] = [Mode::Lockstep, Mode::State];
+use tests::sim::{MODES, Path, Sim, seconds};
 
 fn ticks_in(sim: &mut Sim, seconds: f64) -> u64 {
     let start = sim.room.tick();

@@ -37,6 +37,10 @@ impl<G: Game> Session<G> {
     }
 
     fn obey(&mut self, now: Instant, Goodbye { tick, reason, result }: Goodbye) {
+        let fell_short = self.epoch.is_some() && self.replica.mode().have() < Some(tick);
+        if fell_short && !reason.cause().is_transient() {
+            self.out.report_missed_events(true);
+        }
         self.retry_or_close(now, reason);
         let result = result.and_then(|bytes| decode_accepted(&bytes).ok());
         self.out.notices.extend(result.map(|result| Notice::Finished { tick, result }));

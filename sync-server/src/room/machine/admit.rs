@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use sync_protocol::wire::{Protocol, Role, ServerMessage, Terms, Welcome};
+use sync_protocol::wire::{Hello, Protocol, Role, ServerMessage, Terms, Welcome};
 use sync_protocol::{Cause, Game, PlayerId, Reason, Speed};
 
 use super::Room;
@@ -18,7 +18,12 @@ impl<G: Game> Room<G> {
         self.start_clock(now);
         self.hold_clock_if_still(now);
         match self.find_place(now, &request) {
-            Ok(player) => self.welcome(now, connection, player, &request),
+            Ok(player) => {
+                self.welcome(now, connection, player, &request);
+                if self.is_finished() {
+                    self.disconnect(now, connection, Cause::Finished.into());
+                }
+            }
             Err(reason) => {
                 if reason.cause() == Cause::Finished && request.hello.protocol() >= Protocol::V2 {
                     self.send_goodbye(connection, &reason);
@@ -82,7 +87,13 @@ impl<G: Game> Room<G> {
             let detail = "the room changes its speed, which needs a later build of the client";
             return Err(Reason::new(Cause::Incompatible, detail));
         }
-        self.state.check_visitor(request.account())
+        // A client that was away as the match ended comes in for the ticks that it missed.
+        let Hello { role, have, .. } = request.hello;
+        let was_away = !matches!(role, Role::Join(_)) && have.is_some_and(|it| it.0 == self.epoch);
+        match self.state.check_visitor(request.account()) {
+            Err(reason) if reason.cause() == Cause::Finished && was_away => Ok(()),
+            verdict => verdict,
+        }
     }
 
     /// Closes the connection that has a seat, for a client that has come to take it.

@@ -35,6 +35,8 @@ impl<G: Game> Room<G> {
             self.announce_result(now);
             for connection in Vec::from_iter(self.connections.keys().copied()) {
                 self.say_goodbye(now, connection, &reason);
+                self.connections.remove(&connection);
+                self.outputs.push_back(Output::Close(connection, reason.clone()));
             }
         }
         self.abort(reason);

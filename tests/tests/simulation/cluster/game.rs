@@ -24,6 +24,7 @@ pub enum Order {
     Deposit(u64),
     TellHost(u64),
     Panic,
+    Finish,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -70,6 +71,7 @@ impl Game for Traders {
                 }
                 Order::Deposit(gold) => purse.deposits += gold,
                 Order::TellHost(number) => step.post_to_host(Order::TellHost(number)),
+                Order::Finish => step.finish(()),
                 Order::Panic => panic!("this game was told to panic"),
             }
         }

@@ -2,6 +2,7 @@
 //! state machines, and the store runs the server's own SQL.
 
 mod game;
+mod matches;
 mod process;
 mod scenes;
 mod visitor;

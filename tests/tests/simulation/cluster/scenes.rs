@@ -23,7 +23,7 @@ fn in_mode(mode: Mode) -> RoomConfig {
 }
 
 impl Cluster {
-    fn post(&mut self, room: &str, commands: impl IntoIterator<Item = Bytes>) {
+    pub(super) fn post(&mut self, room: &str, commands: impl IntoIterator<Item = Bytes>) {
         let posts = commands.into_iter().map(|command| (name(room), command)).collect();
         let write = Write { posts, ..Write::default() };
         assert_eq!(self.tables(0).write(&[write]), Ok(vec![Ok(())]));

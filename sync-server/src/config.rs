@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use serde::de::Error;
+use serde::de::{Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 use sync_protocol::limits::MAX_PLAYERS;
 use sync_protocol::{Game, Mode, Speed, TickRate, Timeouts};
@@ -19,6 +19,7 @@ pub(crate) type Keys = serde_json::Map<String, serde_json::Value>;
 #[serde(default, deny_unknown_fields)]
 #[must_use]
 pub struct RoomConfig {
+    #[serde(deserialize_with = "mode")]
     mode: Mode,
     pub(crate) send_rate: TickRate,
     #[serde(deserialize_with = "seats")]
@@ -57,6 +58,14 @@ pub struct RoomConfig {
 
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
+}
+
+/// People may write it in any case.
+fn mode<'de, D: Deserializer<'de>>(from: D) -> Result<Mode, D::Error> {
+    if !from.is_human_readable() {
+        return Mode::deserialize(from);
+    }
+    Mode::deserialize(String::deserialize(from)?.trim().to_lowercase().into_deserializer())
 }
 
 fn seats<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {

@@ -64,11 +64,13 @@ pub use host::{
     HostMessage, MatchResult, Reply, RequestError, RoomInfo, RoomState, ServerHandle, StartError,
     StopError,
 };
-pub use journal::{Migrations, PreviousBuild};
+pub use journal::{Migrations, PreviousBuild, StoredPost};
 pub use server::{DEFAULT_ADDRESS, Server, ServerBuilder};
 #[doc(hidden)]
 #[cfg(feature = "sqlite")]
 pub use store::SimulatedStore;
 pub use store::Store;
+#[doc(hidden)]
+pub use store::tables;
 pub use store_error::StoreError;
 pub use transport::quic::{Certificate, CertificateError};

@@ -120,6 +120,18 @@ pub const MAX_UNRECORDED_TICKS: usize = 4096;
 /// The size at which a replay's recording stops: weeks of a small room.
 pub const MAX_REPLAY_BYTES: u64 = 4 << 30;
 
+/// The most replay files that are open at once, however many rooms are recorded.
+pub const MAX_OPEN_REPLAYS: usize = 16;
+
+/// The log warns when the replays' disk has less than this left, and less than a quarter.
+pub const DISK_WARNING_BYTES: u64 = 8 << 30;
+
+/// Recording pauses when that disk has less than this left, and less than a tenth.
+pub const DISK_RESERVE_BYTES: u64 = 256 << 20;
+
+/// The lowest `max_replay_bytes` in a configuration file. Less is taken for a forgotten unit.
+pub const MIN_REPLAY_FOLDER_BYTES: u64 = 10_000;
+
 /// How long a server that is stopping waits for its goodbyes to leave, and for each like chore.
 pub const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(2);
 
@@ -183,10 +195,33 @@ pub const STORE_RETRY_DELAY: Duration = Duration::from_millis(500);
 /// How often a server that is stopping tries a write.
 pub(crate) const STORE_ATTEMPTS_WHEN_STOPPING: u32 = 3;
 
-/// How long PostgreSQL may take over a request, which may carry a whole world.
+/// How long a connection to PostgreSQL may owe an answer and move no byte before it is replaced.
+/// Large writes get longer, and so does a database that has timed out in the last minute.
+pub const STORE_SILENCE: Duration = Duration::from_secs(2);
+
+/// How long PostgreSQL waits for a lock. It is less than [`STORE_SILENCE`], so that the error says so.
+#[cfg(feature = "postgres")]
+pub(crate) const STORE_LOCK_TIMEOUT: Duration = Duration::from_millis(1500);
+
+/// The most bytes of a value that go to PostgreSQL without an answer in between.
+#[cfg(feature = "postgres")]
+pub(crate) const UPLOAD_PIECE_BYTES: usize = 128 << 10;
+
+/// How long a transaction that has failed is tried again in parts, to find the writes at fault.
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+pub(crate) const MAX_SPLITTING_TIME: Duration = Duration::from_secs(5);
+
+/// The longest that a new node waits to learn whether the last one at its address is alive.
+pub const MAX_ADDRESS_WAIT: Duration = Duration::from_secs(30);
+
+/// How often a certificate's files are checked for a renewal.
+pub const CERTIFICATE_CHECK_INTERVAL: Duration = Duration::from_secs(2);
+
+/// How long PostgreSQL may take over one statement.
 pub const STORE_TIMEOUT: Duration = Duration::from_secs(60);
 
-/// How long it may take to accept a connection, unless its URL says otherwise.
+/// How long it may be silent as it accepts a connection, unless its URL says otherwise. Each of
+/// several hosts gets only [`STORE_SILENCE`].
 pub const STORE_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// How long a write to SQLite waits for a tool that has the file locked.

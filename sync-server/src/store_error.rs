@@ -25,10 +25,21 @@ pub enum StoreError {
     /// The rooms in it are of the game with this name.
     #[error("the store holds the rooms of another game, {0:?}")]
     OtherGame(String),
+    /// A node that is alive is already advertised at this address.
+    #[error("a live node already advertises {0:?}: give each node its own host and port")]
+    AddressInUse(String),
     /// Another node has claimed the room since this one did. Nothing was written.
     #[error("another node has taken the room over")]
     Fenced,
     /// The server has stopped.
     #[error("the store is closed")]
     Closed,
+}
+
+impl StoreError {
+    /// A world was not written, because it would not load again.
+    pub(crate) fn unsavable(error: &snapshot_core::SaveError) -> Self {
+        let problem = sync_protocol::Reason::new(sync_protocol::Cause::Unavailable, error);
+        Self::Database(problem.detail().to_owned())
+    }
 }

@@ -28,6 +28,11 @@ struct Trader {
     ballast: List<u64>,
 }
 
+#[derive(Snapshot)]
+struct Ballast {
+    numbers: List<u64>,
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Order {
     Deposit(i64),
@@ -95,6 +100,15 @@ impl Game for Bank {
             }
         }
     }
+}
+
+/// A world with this many random numbers, so that it does not compress.
+pub fn heavy_world(numbers: usize) -> World {
+    let (mut world, mut random) = (World::new(), Random::new(0));
+    world.spawn(Vault::default());
+    let numbers = List::from_items((0..numbers).map(|_| random.bits()), &mut world);
+    world.spawn(Ballast { numbers });
+    world
 }
 
 pub fn vault(world: &World) -> Vault {

@@ -28,7 +28,7 @@ impl FromStr for Mode {
     type Err = InvalidMode;
 
     fn from_str(text: &str) -> Result<Self, InvalidMode> {
-        let named = |mode: &Self| mode.to_string() == text;
+        let named = |mode: &Self| mode.to_string().eq_ignore_ascii_case(text.trim());
         [Self::Lockstep, Self::State].into_iter().find(named).ok_or(InvalidMode(text.to_owned()))
     }
 }

@@ -49,7 +49,9 @@ fn parse<T>(
         }
         [0xEF, 0xBB, 0xBF, text @ ..] | text => text,
     };
-    parse(text).map_err(|error| match error {
+    // A block that was pasted from a YAML file or a web page is often indented.
+    let lines = Vec::from_iter(text.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii));
+    parse(&lines.join(&b'\n')).map_err(|error| match error {
         pem::Error::NoItemsFound => fail(format!("it holds no {what} in PEM form")),
         pem::Error::MissingSectionEnd { .. } => fail("it ends before its END line".to_owned()),
         _ => fail(format!("the {what} in it is damaged")),

@@ -6,6 +6,8 @@ use std::net::TcpStream;
 use std::path::{Path, PathBuf};
 
 use super::error::CliError;
+use super::serve::STORE_FILE;
+use super::typed;
 use crate::limits::{OPERATOR_TIMEOUT, STOP_TIMEOUT};
 use crate::operations::console::protocol::{self, Access, Answer, Call, Request};
 use crate::room::PlayerInfo;
@@ -27,9 +29,24 @@ pub struct Admin {
 impl Admin {
     /// Sends the request, and prints the answer.
     pub fn run(&self) -> Result<(), CliError> {
-        let unreachable = |error| CliError::Unreachable(self.data.clone(), error);
-        let (answer, mut rest) = self.call().map_err(unreachable)?;
-        let answer = match (answer, &self.request) {
+        let answer = self.perform(&typed::path(Path::new(""), &self.data, &mut Vec::new())?)?;
+        match self.print(&answer, &mut io::stdout().lock()) {
+            // A reader that has seen enough, such as `head`, is no failure.
+            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(CliError::Print(error)),
+            _ => Ok(()),
+        }
+    }
+
+    fn perform(&self, data: &Path) -> Result<Answer, CliError> {
+        let unreachable = |error| CliError::Unreachable(data.to_owned(), error);
+        let (answer, mut rest) = match (self.call(data), &self.request) {
+            (Err(_), Request::Backup { file }) if data.join(STORE_FILE).exists() => {
+                return back_up(&data.join(STORE_FILE), file);
+            }
+            (called, _) => called.map_err(unreachable)?,
+        };
+        Ok(match (answer, &self.request) {
+            (Answer::Store(store), Request::Backup { file }) => back_up(&store, file)?,
             (Answer::Error(error), _) => return Err(CliError::Refused(error)),
             (Answer::Save(bytes), Request::Dump { file, .. } | Request::Save { file, .. }) => {
                 let wrong = |error: io::Error| CliError::File(file.clone(), error.to_string());
@@ -41,20 +58,14 @@ impl Admin {
                 answer
             }
             (answer, _) => answer,
-        };
-        match self.print(&answer, &mut io::stdout().lock()) {
-            // A reader that has seen enough, such as `head`, is no failure.
-            Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(CliError::Print(error)),
-            _ => Ok(()),
-        }
+        })
     }
 
-    fn call(&self) -> io::Result<(Answer, impl Read + use<>)> {
-        let access =
-            fs::read(self.data.join(protocol::FILE)).map_err(|error| match error.kind() {
-                io::ErrorKind::NotFound => io::Error::other("none is running there"),
-                _ => error,
-            })?;
+    fn call(&self, data: &Path) -> io::Result<(Answer, impl Read + use<>)> {
+        let access = fs::read(data.join(protocol::FILE)).map_err(|error| match error.kind() {
+            io::ErrorKind::NotFound => io::Error::other("none is running there"),
+            _ => error,
+        })?;
         let Access { address, secret } = serde_json::from_slice(&access)?;
         if !address.ip().is_loopback() {
             return Err(io::Error::other("its console is not on this machine"));
@@ -74,6 +85,7 @@ impl Admin {
         match answer {
             _ if self.json => writeln!(out, "{}", serde_json::to_string(answer)?),
             Answer::Done(text) | Answer::Error(text) => writeln!(out, "{text}"),
+            Answer::Store(file) => writeln!(out, "{file:?}"),
             Answer::Save(bytes) => writeln!(out, "wrote {bytes} bytes"),
             Answer::Rooms(rooms) if rooms.is_empty() => writeln!(out, "no rooms"),
             Answer::Rooms(rooms) => rooms.iter().try_for_each(|room| print_room(room, out)),
@@ -89,8 +101,9 @@ impl Admin {
     }
 }
 
-fn print_room(RoomInfo { name, tick, state }: &RoomInfo, out: &mut impl Write) -> io::Result<()> {
-    let state = match state {
+fn print_room(room: &RoomInfo, out: &mut impl Write) -> io::Result<()> {
+    let RoomInfo { name, tick, state, posts_set_aside } = room;
+    let mut state = match state {
         RoomState::Running { players, spectators } => {
             format!("running, players {players}, spectators {spectators}")
         }
@@ -98,7 +111,16 @@ fn print_room(RoomInfo { name, tick, state }: &RoomInfo, out: &mut impl Write) -
         RoomState::Unloaded => "unloaded".to_owned(),
         RoomState::Failed { problem } => format!("failed: {problem}"),
     };
+    if *posts_set_aside > 0 {
+        state += &format!("; posts set aside: {posts_set_aside}");
+    }
     writeln!(out, "{:<24}  tick {:<10}  {state}", format!("{:?}", name.as_str()), tick.get())
+}
+
+fn back_up(store: &Path, file: &Path) -> Result<Answer, CliError> {
+    let failed = |error| CliError::File(file.to_owned(), format!("cannot copy {store:?}: {error}"));
+    let bytes = crate::store::back_up(store, file).map_err(failed)?;
+    Ok(Answer::Done(format!("copied {store:?} to {file:?}, {bytes} bytes")))
 }
 
 /// Leaves no file unless all of it came.

@@ -7,32 +7,36 @@ use std::num::NonZeroU64;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use serde::de::{DeserializeOwned, Error};
+use serde::de::{DeserializeOwned, Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
 use sync_protocol::{Cause, Name, Reason};
 use tracing::level_filters::LevelFilter;
 
 use super::error::CliError;
+use super::typed;
 use crate::config::Keys;
-use crate::limits::{MAX_CONFIG_BYTES, MAX_LEASE, MIN_CLIENT_SILENCE, MIN_LEASE};
+use crate::limits::{
+    MAX_CONFIG_BYTES, MAX_LEASE, MIN_CLIENT_SILENCE, MIN_LEASE, MIN_REPLAY_FOLDER_BYTES,
+};
 use crate::{RoomConfig, Store};
 
 const WINDOWS_PATH: &str = "; write a Windows path in 'single quotes'";
 
 /// What to add to an error that has a word.
-const HINTS: [(&str, &str); 4] = [
+const HINTS: [(&str, &str); 3] = [
     ("escape", WINDOWS_PATH),
     ("unicode", WINDOWS_PATH),
     ("expected a duration", " such as \"1m 30s\""),
-    ("socket address", "; write an IP address and a port, such as \"127.0.0.1:4433\""),
 ];
 
 /// `R` is how a table of a room's settings is read.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, bound = "R: Default + Deserialize<'de>")]
 pub(super) struct File<R = Keys> {
+    #[serde(deserialize_with = "address")]
     pub(super) listen: Option<SocketAddr>,
     pub(super) advertise: Option<String>,
+    #[serde(deserialize_with = "address")]
     pub(super) monitor: Option<SocketAddr>,
     #[serde(deserialize_with = "path")]
     pub(super) data: Option<PathBuf>,
@@ -52,6 +56,9 @@ pub(super) struct File<R = Keys> {
     pub(super) limits: Limits,
     pub(super) rooms: R,
     pub(super) permanent: BTreeMap<Name, R>,
+    /// What works as it is written, but looks like a mistake.
+    #[serde(skip)]
+    pub(super) warnings: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -71,6 +78,10 @@ pub(super) struct Limits {
     pub(super) max_rooms: Option<usize>,
     pub(super) max_stored_rooms: Option<usize>,
     pub(super) snapshot_rate: Option<NonZeroU64>,
+    #[serde(default, deserialize_with = "age")]
+    pub(super) max_replay_age: Option<Duration>,
+    #[serde(default, deserialize_with = "size")]
+    pub(super) max_replay_bytes: Option<u64>,
 }
 
 impl File {
@@ -94,9 +105,24 @@ impl File {
         let mut file: Self = parse(&text).map_err(wrong)?;
         let tls = file.tls.iter_mut().flat_map(|tls| [&mut tls.chain, &mut tls.key]);
         for each in tls.chain(&mut file.data).chain(&mut file.store_authorities) {
-            *each = path.with_file_name(&*each);
+            *each = typed::path(&path.with_file_name(""), each, &mut file.warnings)?;
         }
+        file.warnings.extend(months("", &parse(&text).map_err(wrong)?));
         Ok(file)
+    }
+}
+
+/// A warning for each time with the unit `M`, which is months and is mostly meant as minutes.
+fn months(key: &str, value: &serde_json::Value) -> Vec<String> {
+    let is_time = |text| humantime_serde::re::humantime::parse_duration(text).is_ok();
+    match value {
+        serde_json::Value::Object(table) => {
+            table.iter().flat_map(|(key, it)| months(key, it)).collect()
+        }
+        serde_json::Value::String(text) if typed::has_unit(text, "M") && is_time(text) => {
+            vec![format!("{key} = {text:?} counts in months; write `m` for minutes, or `months`")]
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -112,6 +138,27 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
 
 fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
+}
+
+fn address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SocketAddr>, D::Error> {
+    typed::address(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+/// A slip of the unit here would delete replays, so it must be beyond doubt.
+fn age<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
+    match String::deserialize(from)? {
+        text if typed::has_unit(&text.to_lowercase(), "m") => {
+            Err(D::Error::custom("`m` could be either unit here; write `minutes` or `months`"))
+        }
+        text => humantime_serde::deserialize(text.into_deserializer()).map(Some),
+    }
+}
+
+fn size<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    match bytesize::ByteSize::deserialize(from)?.as_u64() {
+        bytes @ MIN_REPLAY_FOLDER_BYTES.. => Ok(Some(bytes)),
+        _ => Err(D::Error::custom("hardly a replay fits in that; write a size such as \"10 GB\"")),
+    }
 }
 
 fn store<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Store>, D::Error> {
@@ -135,12 +182,14 @@ fn silence<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Er
 }
 
 fn level<'de, D: Deserializer<'de>>(from: D) -> Result<Option<LevelFilter>, D::Error> {
-    String::deserialize(from)?.parse().map(Some).map_err(D::Error::custom)
+    String::deserialize(from)?.trim().parse().map(Some).map_err(D::Error::custom)
 }
 
 fn lease<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
     match humantime_serde::deserialize(from)? {
         lease if (MIN_LEASE..=MAX_LEASE).contains(&lease) => Ok(Some(lease)),
-        _ => Err(D::Error::custom(format!("a lease lasts from {MIN_LEASE:?} to {MAX_LEASE:?}"))),
+        _ => Err(D::Error::custom(format!(
+            "a lease lasts from {MIN_LEASE:?} to {MAX_LEASE:?}; `m` is minutes"
+        ))),
     }
 }

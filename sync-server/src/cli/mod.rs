@@ -24,6 +24,7 @@ mod admin;
 mod error;
 mod file;
 mod serve;
+mod typed;
 
 pub use admin::Admin;
 pub use error::CliError;

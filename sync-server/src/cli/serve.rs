@@ -10,8 +10,12 @@ use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 
 use super::error::CliError;
 use super::file::File;
+use super::typed;
 use crate::limits::MAX_WAITING_LOG_LINES;
 use crate::{Certificate, Server, ServerBuilder, Store};
+
+/// The store's name in the data folder.
+pub(super) const STORE_FILE: &str = "rooms.sqlite";
 
 /// Hosts rooms until it is stopped
 #[derive(Clone, clap::Args)]
@@ -22,8 +26,8 @@ pub struct Serve {
     /// The folder for the rooms, cert.pem, key.pem and replays, all created if missing
     #[arg(long, value_name = "DIR")]
     data: Option<PathBuf>,
-    /// The IP address and UDP port; 0.0.0.0:4433 lets other machines in [default: 127.0.0.1:4433]
-    #[arg(long, value_name = "ADDRESS")]
+    /// The host and UDP port; 0.0.0.0:4433 lets other machines in [default: 127.0.0.1:4433]
+    #[arg(long, value_name = "ADDRESS", value_parser = typed::address)]
     listen: Option<SocketAddr>,
     /// lockstep: every client simulates; state: only the server does [default: lockstep]
     #[arg(long, value_name = "MODE")]
@@ -35,10 +39,10 @@ pub struct Serve {
     #[arg(long, value_name = "HOST:PORT")]
     advertise: Option<String>,
     /// The TCP address of /metrics and /health [default: 127.0.0.1, and the port of --listen]
-    #[arg(long, value_name = "ADDRESS")]
+    #[arg(long, value_name = "ADDRESS", value_parser = typed::address)]
     monitor: Option<SocketAddr>,
     /// off, error, warn, info, debug or trace [default: info]
-    #[arg(long, value_name = "LEVEL")]
+    #[arg(long, value_name = "LEVEL", value_parser = |text: &str| text.trim().parse::<LevelFilter>())]
     log: Option<LevelFilter>,
     /// Do not record rooms in DIR/replays
     #[arg(long)]
@@ -65,12 +69,13 @@ impl Serve {
             None => (Certificate::load_or_create(&data)?, data.join("cert.pem")),
         };
         let builder = Server::builder(game, certificate)
-            .store(Store::sqlite(data.join("rooms.sqlite")))
+            .store(Store::sqlite(data.join(STORE_FILE)))
             .record_replays(data.join("replays"))
             .record_panics(data.join("panics"))
             .console(&data)
             .stop_on_signals();
         let log = log(file.log.unwrap_or(LevelFilter::INFO));
+        file.warnings.iter().for_each(|warning| tracing::warn!("{warning}"));
         let builder = self.apply(file, adjust(builder))?;
         let store = builder.settings.store.to_string();
         let mode = builder.settings.room.mode_for::<G>();
@@ -91,11 +96,17 @@ impl Serve {
 
     /// The file, with the flags in place of what it says.
     fn settings(&self) -> Result<File, CliError> {
-        let mut file = self.config.as_deref().map(File::read).transpose()?.unwrap_or_default();
-        file.data = self.data.clone().or(file.data);
+        let mut warnings = Vec::new();
+        let mut path = |typed: &Option<PathBuf>| {
+            typed.as_ref().map(|it| typed::path(Path::new(""), it, &mut warnings)).transpose()
+        };
+        let mut file =
+            path(&self.config)?.as_deref().map(File::read).transpose()?.unwrap_or_default();
+        file.data = path(&self.data)?.or(file.data);
+        file.warnings.extend(warnings);
         file.listen = self.listen.or(file.listen);
         file.store = self.store.as_deref().map(Store::postgres).transpose()?.or(file.store);
-        file.advertise = self.advertise.clone().or(file.advertise);
+        file.advertise = self.advertise.clone().or(file.advertise).map(|it| it.trim().to_owned());
         file.monitor = self.monitor.or(file.monitor);
         file.log = self.log.or(file.log);
         file.replays = self.no_replays.then_some(false).or(file.replays);
@@ -118,6 +129,8 @@ impl Serve {
         it.store.authorities = file.store_authorities.or(it.store.authorities.take());
         it.on_demand = file.create_on_join.unwrap_or(it.on_demand);
         it.replays.take_if(|_| file.replays == Some(false));
+        it.retention.max_age = limits.max_replay_age.or(it.retention.max_age);
+        it.retention.max_bytes = limits.max_replay_bytes.or(it.retention.max_bytes);
         it.max_connections = limits.max_connections.unwrap_or(it.max_connections);
         it.max_handshakes = limits.max_handshakes.unwrap_or(it.max_handshakes);
         it.max_rooms = limits.max_rooms.unwrap_or(it.max_rooms);

@@ -25,6 +25,12 @@ pub enum StartError {
     /// Other nodes cannot send clients to this address.
     #[error("clients cannot dial {0:?}: advertise this node's own host and port")]
     Advertise(String),
+    /// This node has made a certificate for itself, and the node at this address shows another.
+    #[error(
+        "this node made its own certificate, which the clients of the node at {0:?} would not trust: \
+         copy that node's cert.pem and key.pem into the data folder"
+    )]
+    OwnCertificate(String),
     /// The store cannot be used.
     #[error("cannot open the store: {0}")]
     Store(#[from] StoreError),
@@ -37,13 +43,13 @@ pub enum StartError {
 }
 
 /// The server has stopped without the last checkpoint of some rooms, which come back as after a
-/// crash, or because a transport failed.
+/// crash, or after a transport failed or the store's file was lost.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
 pub struct StopError {
     /// How many rooms were not stored.
     pub rooms: usize,
-    /// Why, for one of them, or else the transport's failure.
+    /// Why, for one of them, or else that other failure.
     pub cause: RequestError,
 }
 

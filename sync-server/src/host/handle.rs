@@ -8,7 +8,6 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use snapshot_core::World;
-use sync_protocol::wire::encode_command;
 use sync_protocol::{Cause, Game, Name, PlayerId, Reason, SavedMatch, Tick};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -17,12 +16,12 @@ use tokio::time::timeout;
 use super::driver::{Directory, REACH_ATTEMPTS, Request, RoomSender, Share, catch_blocking, lock};
 use super::error::RequestError;
 use super::room::{Creation, RoomStatus, Stop};
-use crate::journal::{RestoreError, Source};
+use crate::journal::{EncodedCommand, RestoreError, Source};
 use crate::limits::LINK_TIMEOUT;
 use crate::panics::catch;
 use crate::room::{PlayerInfo, Room};
 use crate::store::{Listed, Write};
-use crate::{Migrations, RoomConfig};
+use crate::{Migrations, RoomConfig, StoreError};
 
 /// Reaches the rooms of a [`Server`](crate::Server) from any thread. Clones share it.
 ///
@@ -51,6 +50,9 @@ pub struct RoomInfo {
     /// Where it is.
     #[serde(flatten)]
     pub state: RoomState,
+    /// How many of its posts are set aside, because the last build to try could not read them.
+    #[serde(default)]
+    pub posts_set_aside: u64,
 }
 
 /// What a room is doing.
@@ -136,7 +138,7 @@ impl<G: Game> ServerHandle<G> {
     /// Stores commands for rooms on any node, all or none. Each then runs exactly once, in a room
     /// that is created if need be, whatever crashes. It costs each room a checkpoint.
     pub fn post(&self, commands: impl IntoIterator<Item = (Name, G::Command)>) -> Reply<()> {
-        let encode = |(room, command)| Ok((room, encode_command(&command)?));
+        let encode = |(room, command)| Ok((room, EncodedCommand::new::<G>(&command)?));
         let posts: Result<Vec<_>, Reason> = commands.into_iter().map(encode).collect();
         self.ask(|it| async move {
             let write = Write { entries: Vec::new(), posts: posts? };
@@ -147,8 +149,14 @@ impl<G: Game> ServerHandle<G> {
     /// Stores a checkpoint of each of these rooms of this node, in one transaction. If that
     /// fails, each room goes on storing by itself, so make a trade with [`post`](Self::post).
     pub fn checkpoint(&self, rooms: impl IntoIterator<Item = Name>) -> Reply<()> {
-        let rooms = std::collections::BTreeSet::from_iter(rooms);
-        self.ask(|it| async move { it.link(rooms).await })
+        let rooms = Vec::from_iter(rooms);
+        self.ask(|it| async move {
+            let mut resolved = std::collections::BTreeSet::new();
+            for room in rooms {
+                resolved.insert(it.resolve(&room).await?);
+            }
+            it.link(resolved).await
+        })
     }
 
     /// Creates a room with its own settings and world, and answers once it is stored. The settings
@@ -184,14 +192,17 @@ impl<G: Game> ServerHandle<G> {
     /// As [`save`](Self::save), as the bytes of a file with the server's game version.
     #[cfg(feature = "cli")]
     pub(crate) fn save_bytes(&self, room: Name) -> Reply<Vec<u8>> {
-        let encode = |saved: SavedMatch, it: &Migrations| it.saver().to_bytes(saved.world());
-        self.ask(|it| async move { it.save(&room, encode).await })
+        let encode = |saved: SavedMatch, it: &Migrations| it.saver().try_to_bytes(saved.world());
+        self.ask(|it| async move {
+            Ok(it.save(&room, encode).await?.map_err(|it| StoreError::unsavable(&it))?)
+        })
     }
 
     /// Removes a room and its posts from the store. Its clients first get every tick that ran.
     pub fn delete(&self, room: &Name) -> Reply<()> {
         let room = room.clone();
         self.ask(|it| async move {
+            let room = it.resolve(&room).await?;
             if let Some(sender) = it.directory.get(&room) {
                 sender.stop(Stop::Delete);
                 sender.ended().await;
@@ -209,12 +220,14 @@ impl<G: Game> ServerHandle<G> {
     pub fn dump(&self, room: &Name) -> Reply<Vec<u8>> {
         let room = room.clone();
         self.ask(|it| async move {
+            let room = it.resolve(&room).await?;
             let shared = &it.directory.shared;
             if it.directory.get(&room).is_some_and(|sender| sender.is_running()) {
                 let image = it.call(&room, |room| room.image()).await?;
                 let saver = shared.settings.migrations.saver();
-                let saved = catch_blocking(move || saver.to_bytes(image.world())).await;
-                return saved.map_err(RequestError::Panicked);
+                let saved = catch_blocking(move || saver.try_to_bytes(image.world())).await;
+                let saved = saved.map_err(RequestError::Panicked)?;
+                return saved.map_err(|error| StoreError::unsavable(&error).into());
             }
             let stored = shared.store.call(move |tables| tables.read(&room)).await?;
             Ok(stored.ok_or(RequestError::Missing)?.world.into())
@@ -246,6 +259,12 @@ impl<G: Game> ServerHandle<G> {
         self.ask(|it| async move { it.directory.drain().await })
     }
 
+    /// The store's file, if it has one.
+    #[cfg(feature = "cli")]
+    pub(crate) fn store_file(&self) -> Reply<Option<std::path::PathBuf>> {
+        self.ask(|it| async move { Ok(it.directory.shared.store.call(|it| it.file()).await?) })
+    }
+
     /// Starts an orderly stop, whose end [`Server::wait`](crate::Server::wait) reports.
     pub fn shutdown(&self) {
         self.0.directory.shared.stop_requested.notify_one();
@@ -257,7 +276,7 @@ impl<G: Game> ServerHandle<G> {
         call: impl FnOnce(&mut Room<G>) -> Result<T, RequestError> + Send + 'static,
     ) -> Reply<T> {
         let room = room.clone();
-        self.ask(|it| async move { it.call(&room, call).await? })
+        self.ask(|it| async move { it.call(&it.resolve(&room).await?, call).await? })
     }
 
     fn ask<T: Send + 'static, F: Future<Output = Result<T, RequestError>> + Send + 'static>(
@@ -271,6 +290,10 @@ impl<G: Game> ServerHandle<G> {
 }
 
 impl<G: Game> Inner<G> {
+    async fn resolve(&self, name: &Name) -> Result<Name, StoreError> {
+        self.directory.shared.store.resolve(name).await
+    }
+
     async fn call<T: Send + 'static>(
         &self,
         room: &Name,
@@ -298,6 +321,7 @@ impl<G: Game> Inner<G> {
         config: Option<RoomConfig>,
         source: Source,
     ) -> Result<(), RequestError> {
+        let room = self.resolve(&room).await?;
         match self.directory.open(&room, Creation::Only(Box::new((config, source))))? {
             (sender, true) => sender.started().await?,
             (_, false) => return Err(RequestError::Exists),
@@ -325,7 +349,8 @@ impl<G: Game> Inner<G> {
         room: &Name,
         then: impl FnOnce(SavedMatch, &Migrations) -> T + Send + 'static,
     ) -> Result<T, RequestError> {
-        let (image, record) = self.call(room, |room| (room.image(), room.match_record())).await?;
+        let room = self.resolve(room).await?;
+        let (image, record) = self.call(&room, |room| (room.image(), room.match_record())).await?;
         let settings = self.directory.shared.settings.clone();
         let save = move || {
             then(SavedMatch::from_parts(image.world().clone(), record), &settings.migrations)
@@ -348,7 +373,7 @@ impl<G: Game> Inner<G> {
         Ok(())
     }
 
-    fn describe(&self, Listed { name, tick, elsewhere, problem }: Listed) -> RoomInfo {
+    fn describe(&self, Listed { name, tick, elsewhere, problem, set_aside }: Listed) -> RoomInfo {
         let here = self.directory.get(&name).filter(|sender| sender.is_running());
         let (tick, state) = match (problem, elsewhere, here) {
             (Some(problem), ..) => (tick, RoomState::Failed { problem }),
@@ -359,7 +384,7 @@ impl<G: Game> Inner<G> {
             }
             _ => (tick, RoomState::Unloaded),
         };
-        RoomInfo { name, tick, state }
+        RoomInfo { name, tick, state, posts_set_aside: set_aside }
     }
 }
 
@@ -372,11 +397,12 @@ async fn gather<G: Game>(rooms: Vec<Arc<RoomSender<G>>>) -> Result<Vec<Share>, R
         }
         let (host, share) = oneshot::channel();
         let _ = room.requests.send(Request::Checkpoint(host)).await;
-        asked.push(share);
+        asked.push((room, share));
     }
     let mut shares = Vec::new();
-    for share in asked {
-        shares.push(share.await.map_err(|_| RequestError::unloaded())?);
+    for (room, share) in asked {
+        let refusal = |_| room.status().store_error.map_or_else(RequestError::unloaded, Into::into);
+        shares.push(share.await.map_err(refusal)?);
     }
     Ok(shares)
 }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use sync_protocol::{Game, Name, Reason, SavedMatch, Tick};
 
@@ -26,6 +27,13 @@ pub struct HostMessage<C> {
     pub number: u64,
     /// What it sent.
     pub message: C,
+}
+
+/// Which replays are deleted. By default none is.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Retention {
+    pub(crate) max_age: Option<Duration>,
+    pub(crate) max_bytes: Option<u64>,
 }
 
 /// How a match has ended, by [`Step::finish`](sync_protocol::Step::finish).
@@ -61,6 +69,7 @@ pub struct Settings<G: Game> {
     pub(crate) max_stored_rooms: usize,
     pub(crate) snapshot_rate: NonZeroU64,
     pub(crate) replays: Option<PathBuf>,
+    pub(crate) retention: Retention,
     pub(crate) panics: Option<PathBuf>,
     pub(crate) authenticate: Option<Box<Authenticate>>,
     pub(crate) load_room: Option<Arc<LoadRoom>>,
@@ -86,6 +95,7 @@ impl<G: Game> Settings<G> {
             max_stored_rooms: DEFAULT_MAX_STORED_ROOMS,
             snapshot_rate: const { NonZeroU64::new(DEFAULT_SNAPSHOT_RATE).unwrap() },
             replays: None,
+            retention: Retention::default(),
             panics: None,
             authenticate: None,
             load_room: None,
@@ -100,7 +110,7 @@ impl<G: Game> Settings<G> {
     /// A room's settings, given those that are stored with it as JSON.
     pub(super) fn config(&self, room: &Name, stored: &str) -> serde_json::Result<RoomConfig> {
         let mut config = match self.permanent.get(room) {
-            Some(config) => config.clone().linger(std::time::Duration::MAX).keep(true),
+            Some(config) => config.clone().linger(Duration::MAX).keep(true),
             None => match serde_json::from_str::<Keys>(stored)? {
                 own if own.is_empty() => self.room.clone(),
                 // A room's own settings leave out the later keys that have their defaults.

@@ -1,10 +1,11 @@
 //! What goes into a store, and what comes out.
 
 use bytes::Bytes;
-use snapshot_core::Saver;
+use snapshot_core::{SaveError, Saver};
 use sync_protocol::{Name, Tick};
 
-use crate::room::Still;
+use super::post::EncodedCommand;
+use crate::room::WorldImage;
 
 /// One transaction's worth of a room.
 #[derive(Clone, Default)]
@@ -26,7 +27,6 @@ pub struct Entry {
 
 /// A room at one tick.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Checkpoint {
     /// The log records of the entries up to this one are no longer needed.
     pub through: u64,
@@ -38,18 +38,28 @@ pub struct Checkpoint {
 
 /// A command on its way.
 #[derive(Clone)]
-#[non_exhaustive]
 pub struct Post {
-    /// The room that it is for, or nothing for the host.
-    pub to: Option<Name>,
-    /// The encoded command.
-    pub command: Bytes,
+    /// Whom it is for.
+    pub to: Recipient,
+    /// What it says.
+    pub command: EncodedCommand,
+}
+
+/// Whom a post is for.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Recipient {
+    /// This room.
+    Room(Name),
+    /// The room whose entry has it.
+    Sender,
+    /// The host program.
+    Host,
 }
 
 /// All that a store has of a room.
 #[derive(Clone, Default)]
 pub struct Stored {
-    /// That of the last entry.
+    /// The sequence of the last entry.
     pub sequence: u64,
     /// The last checkpoint's state.
     pub state: Bytes,
@@ -63,14 +73,29 @@ pub struct Stored {
 pub struct CheckpointJob {
     pub(super) through: u64,
     pub(super) state: Bytes,
-    pub(super) world: Option<(Still, Saver)>,
+    pub(super) world: Option<(WorldImage, Saver)>,
 }
 
 impl CheckpointJob {
     /// Does the work, in time that follows the world's size.
-    pub fn run(self) -> Checkpoint {
-        let world = self.world.map(|(still, saver)| saver.to_bytes(still.world()).into());
-        Checkpoint { through: self.through, state: self.state, world }
+    pub fn run(self) -> Result<Checkpoint, SaveError> {
+        let world =
+            self.world.map(|(image, saver)| saver.try_to_bytes(image.world())).transpose()?;
+        Ok(Checkpoint { through: self.through, state: self.state, world: world.map(Bytes::from) })
+    }
+}
+
+/// An entry whose world would not load again, and so must not replace the stored one. Give it to
+/// [`Journal::handle_unsavable`](super::Journal::handle_unsavable).
+pub struct Unsavable {
+    /// It names the attachment at fault.
+    pub error: SaveError,
+    pub(super) posts: Vec<Post>,
+}
+
+impl std::fmt::Debug for Unsavable {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.error.fmt(f)
     }
 }
 
@@ -93,8 +118,11 @@ impl Draft {
     }
 
     /// The entry to store.
-    pub fn finish(self) -> Entry {
-        let checkpoint = self.job.map(CheckpointJob::run).or(self.entry.checkpoint);
-        Entry { checkpoint, ..self.entry }
+    pub fn finish(self) -> Result<Entry, Unsavable> {
+        match self.job.map(CheckpointJob::run) {
+            None => Ok(self.entry),
+            Some(Ok(checkpoint)) => Ok(Entry { checkpoint: Some(checkpoint), ..self.entry }),
+            Some(Err(error)) => Err(Unsavable { error, posts: self.entry.posts }),
+        }
     }
 }

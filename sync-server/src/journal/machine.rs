@@ -6,37 +6,40 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use snapshot_core::{Checksum, Saver};
-use sync_protocol::wire::{Epoch, encode_command};
+use snapshot_core::{Checksum, SaveError};
+use sync_protocol::wire::Epoch;
 use sync_protocol::{Cause, Game, Mode, Reason, Tick};
 
-use super::entry::{Checkpoint, CheckpointJob, Draft, Entry, Post};
+use super::entry::{Checkpoint, CheckpointJob, Draft, Entry, Post, Recipient, Unsavable};
 use super::format::{self, Record, State};
 use super::migrations::Migrations;
 use super::panic::{PanicLog, Repair};
+use super::post::EncodedCommand;
 use super::restore::{RestoreError, Source};
-use crate::limits::{MAX_LOG_BYTES, MAX_UNSTORED_POST_BYTES, MAX_WELCOME_DELAY};
+use crate::limits::{MAX_LOG_BYTES, MAX_UNSTORED_POST_BYTES, MAX_WELCOME_DELAY, STORE_RETRY_DELAY};
 use crate::room::{ConnectionId, Origin, Output, Room, Roster};
 use crate::{JoinRequest, RoomConfig};
 
 /// What a frame or a post takes beyond its bytes.
 const OVERHEAD_BYTES: usize = 64;
 
-/// The record of one room. See the [module](super) for how to drive it.
+/// What is stored of one room, and what is not yet. See the [module](super) for how to drive it.
 pub struct Journal<G: Game> {
     data_hash: u64,
-    saver: Saver,
+    migrations: Migrations,
     handover: (Epoch, u64),
     write_interval: Duration,
     checkpoint_interval: Duration,
-    /// Whether frames are relied on to lead to the same world again, which state sync does not
-    /// ask of a game. Otherwise every entry is a checkpoint.
+    /// Whether entries may hold frames in place of a world. That needs a deterministic `step`,
+    /// which state sync does not ask of a game.
     logs: bool,
     sequence: u64,
     unstored: Unstored,
     /// The seats and the posts of the entry that is being stored.
     storing: Option<(Roster, Vec<i64>)>,
     drafted: Instant,
+    /// No entry is made before this, since the world could not be saved.
+    retry_at: Instant,
     last_checkpoint: LastCheckpoint,
     compaction: Compaction,
     /// How many of the room's claims of a seat would outlast a crash.
@@ -101,16 +104,22 @@ impl<G: Game> Journal<G> {
         room.expect_storage();
         let journal = Self {
             data_hash,
-            saver: migrations.saver(),
+            migrations: migrations.clone(),
             handover: (epoch, fence.wrapping_add(1)),
-            // The other half is for the store to do its work in.
+            // An entry is made in half of that time, which leaves the other half for writing it.
             write_interval: max_loss / 2,
             checkpoint_interval,
             logs,
             sequence: restored.sequence,
-            unstored: Unstored { after: room.tick(), needs_checkpoint: true, ..Default::default() },
+            unstored: Unstored {
+                after: room.tick(),
+                needs_checkpoint: true,
+                posts: restored.unconverted,
+                ..Default::default()
+            },
             storing: None,
             drafted: now,
+            retry_at: now,
             last_checkpoint: LastCheckpoint {
                 at: now,
                 through: restored.sequence,
@@ -178,17 +187,18 @@ impl<G: Game> Journal<G> {
     }
 
     /// Passes the room a post from the store, unless it has it. It fails with [`Cause::Flood`]
-    /// if the room has no space just now, and otherwise if the command does not decode.
+    /// if the room has no space just now, and otherwise if this build cannot read the command.
     ///
     /// Fetch posts only while no entry is being stored, or one may run twice.
     pub fn handle_post(
         &mut self,
         room: &mut Room<G>,
         number: i64,
-        command: Bytes,
+        command: &EncodedCommand,
     ) -> Result<(), Reason> {
         if !self.unstored.taken.contains(&number) {
-            room.post(command)?;
+            let command = command.upgrade::<G>(&self.migrations);
+            room.post(command.map_err(|problem| Reason::new(Cause::Incompatible, problem))?)?;
             self.unstored.taken.insert(number);
             self.unstored.needs_checkpoint = true;
         }
@@ -202,7 +212,7 @@ impl<G: Game> Journal<G> {
         let ready = matches!(self.compaction, Compaction::Ready(..));
         let aged = since(self.drafted) >= self.write_interval && room.tick() > self.unstored.after;
         let due = urgent || needs_checkpoint || ready || aged;
-        if !due || self.storing.is_some() || room.closed().is_some() {
+        if !due || now < self.retry_at || self.storing.is_some() || room.closed().is_some() {
             return None;
         }
         let last = &self.last_checkpoint;
@@ -235,7 +245,7 @@ impl<G: Game> Journal<G> {
         self.checkpoint_with(room, now, None)
     }
 
-    /// The same, for a room that runs no further tick here.
+    /// A [`checkpoint`](Self::checkpoint) of a room that runs no further tick on this node.
     pub fn last(&mut self, room: &mut Room<G>, now: Instant) -> Draft {
         self.checkpoint_with(room, now, Some(self.handover))
     }
@@ -249,6 +259,16 @@ impl<G: Game> Journal<G> {
             self.release(|_, _| true);
         }
         room.handle_stored(&roster);
+    }
+
+    /// Takes the last entry back. Its posts wait for the first checkpoint that can be saved.
+    pub fn handle_unsavable(&mut self, unsavable: Unsavable, now: Instant) {
+        let (unstored, posts) = (&mut self.unstored, unsavable.posts);
+        unstored.post_bytes += posts.iter().map(size_of_post).sum::<usize>();
+        unstored.posts.splice(..0, posts);
+        (unstored.needs_checkpoint, self.last_checkpoint.world) = (true, None);
+        (self.storing, self.retry_at) = (None, now + STORE_RETRY_DELAY);
+        self.sequence -= 1;
     }
 
     /// Work for another thread, whose result goes to [`handle_checkpoint`](Self::handle_checkpoint).
@@ -265,11 +285,17 @@ impl<G: Game> Journal<G> {
         }
     }
 
-    /// Takes the result of a job. It is stored with the next entry.
-    pub fn handle_checkpoint(&mut self, checkpoint: Checkpoint) {
-        if let Compaction::Encoding(world) = self.compaction {
-            self.compaction = Compaction::Ready(checkpoint, world);
-        }
+    /// Takes the result of a job. It is stored with the next entry. If the world could not be saved,
+    /// the log goes on until the next checkpoint is due.
+    pub fn handle_checkpoint(&mut self, checkpoint: Result<Checkpoint, SaveError>, now: Instant) {
+        let Compaction::Encoding(world) = self.compaction else { return };
+        self.compaction = match checkpoint {
+            Ok(checkpoint) => Compaction::Ready(checkpoint, world),
+            Err(_) => {
+                (self.last_checkpoint.at, self.last_checkpoint.log_bytes_since) = (now, 0);
+                Compaction::Idle
+            }
+        };
     }
 
     /// After a panic: what reproduces it.
@@ -319,10 +345,11 @@ impl<G: Game> Journal<G> {
     fn note_post(&mut self, post: &sync_protocol::Post<G>) -> Result<(), Reason> {
         let failed = |why: String| Reason::new(Cause::RoomClosed, why);
         self.unstored.needs_checkpoint = true;
-        let command = encode_command(&post.command);
+        let command = EncodedCommand::new::<G>(&post.command);
         let command = command.map_err(|error| failed(format!("it cannot post: {error}")))?;
-        self.unstored.post_bytes += command.len() + OVERHEAD_BYTES;
-        self.unstored.posts.push(Post { to: post.to.clone(), command });
+        let post = Post { to: post.to.clone().map_or(Recipient::Host, Recipient::Room), command };
+        self.unstored.post_bytes += size_of_post(&post);
+        self.unstored.posts.push(post);
         if self.unstored.post_bytes > MAX_UNSTORED_POST_BYTES {
             let limit = MAX_UNSTORED_POST_BYTES;
             return Err(failed(format!("over {limit} bytes of its posts wait to be stored")));
@@ -383,7 +410,7 @@ impl<G: Game> Journal<G> {
             handover,
         };
         let changed = self.last_checkpoint.world != Some(checksum);
-        let world = changed.then(|| (room.still(), self.saver.clone()));
+        let world = changed.then(|| (room.image(), self.migrations.saver()));
         CheckpointJob { through: self.sequence, state: format::encode(&state), world }
     }
 
@@ -391,4 +418,8 @@ impl<G: Game> Journal<G> {
         let world = Some(world);
         self.last_checkpoint = LastCheckpoint { at, through, world, log_bytes_since: 0 };
     }
+}
+
+fn size_of_post(post: &Post) -> usize {
+    post.command.bytes.len() + OVERHEAD_BYTES
 }

@@ -12,10 +12,12 @@ mod format;
 mod machine;
 mod migrations;
 mod panic;
+mod post;
 mod restore;
 
-pub use entry::{Checkpoint, CheckpointJob, Draft, Entry, Post, Stored};
+pub use entry::{Checkpoint, CheckpointJob, Draft, Entry, Post, Recipient, Stored, Unsavable};
 pub use machine::Journal;
-pub use migrations::{Migrations, PreviousBuild};
+pub use migrations::{Migrations, PreviousBuild, StoredPost};
 pub(crate) use panic::Repair;
+pub use post::EncodedCommand;
 pub use restore::{RestoreError, Source};

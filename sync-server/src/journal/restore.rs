@@ -4,9 +4,10 @@ use snapshot_core::{Checksum, LoadError, SaveInfo, World};
 use sync_protocol::wire::{Epoch, Frame, Writer, encode_input};
 use sync_protocol::{Game, SavedMatch, SavedMatchError};
 
-use super::entry::Stored;
+use super::entry::{Post, Recipient, Stored};
 use super::format::{self, Record, State};
 use super::migrations::{Migrations, PreviousBuild};
+use super::post::EncodedCommand;
 use crate::room::Roster;
 use crate::{RoomEvent, panics};
 
@@ -45,8 +46,8 @@ pub enum RestoreError {
     /// The hook given to [`Migrations::on_upgrade`] failed.
     #[error("its upgrade failed: {0}")]
     Upgrade(String),
-    /// This many commands were waiting, and do not decode in this build.
-    #[error("this build cannot read {0} of its waiting commands")]
+    /// This many commands were waiting that neither this build nor [`Migrations::on_post`] reads.
+    #[error("this build cannot read {0} of its waiting commands; see Migrations::on_post")]
     Commands(usize),
 }
 
@@ -59,6 +60,8 @@ pub(super) struct Restored {
     pub(super) stored_world: Option<Checksum>,
     pub(super) handover: Option<(Epoch, u64)>,
     pub(super) events: Vec<RoomEvent>,
+    /// The host's waiting commands that this build cannot read. They go back into the store.
+    pub(super) unconverted: Vec<Post>,
 }
 
 impl Stored {
@@ -95,8 +98,8 @@ impl Source {
 
 impl Restored {
     fn unstored(world: World, frame: Frame, roster: Roster) -> Self {
-        let (sequence, stored_world, handover, events) = Default::default();
-        Self { world, frame, roster, sequence, stored_world, handover, events }
+        let (sequence, stored_world, handover, events, unconverted) = Default::default();
+        Self { world, frame, roster, sequence, stored_world, handover, events, unconverted }
     }
 }
 
@@ -118,15 +121,17 @@ fn restore<G: Game>(
     let replayed = panics::catch(|| replay(game, &mut world, &mut frame, &log));
     match replayed.ok().flatten() {
         Some(true) => {}
-        // The same rules took the same inputs, so this world is as true as the one that was lost.
+        // The same build ran the same inputs, so going back to the checkpoint would gain nothing.
         Some(false) if same_build => events.push(RoomEvent::Nondeterministic { tick: frame.tick }),
-        // No trade is undone by this: whatever takes part in one is in a checkpoint.
+        // This loses no post: sending or taking one always makes a checkpoint.
         _ => {
             (world, frame) = (migrations.loader.load_bytes(&stored.world)?.world, state.frame());
             log.clear();
             events.push(RoomEvent::TicksLost { ticks: logged });
         }
     }
+    let mut roster = log.pop().map_or(state.roster.clone(), |record| record.roster);
+    let unconverted = convert_waiting::<G>(&mut roster, &state.version, migrations)?;
     if upgraded {
         let previous = PreviousBuild { version: state.version, data_hash: state.data_hash };
         migrations.upgrade(&mut world, &previous)?;
@@ -145,9 +150,37 @@ fn restore<G: Game>(
         sequence: stored.sequence,
         stored_world: same_build.then_some(state.checksum),
         handover: state.handover.filter(|_| same_build),
-        roster: log.pop().map_or(state.roster, |record| record.roster),
+        roster,
+        unconverted,
         events,
     })
+}
+
+/// Treats the commands that waited in a room of another version like its posts. Returns those of
+/// the host that cannot be converted. A player's cannot become a post, so they fail the room.
+fn convert_waiting<G: Game>(
+    roster: &mut Roster,
+    version: &str,
+    migrations: &Migrations,
+) -> Result<Vec<Post>, RestoreError> {
+    if version == G::VERSION {
+        return Ok(Vec::new());
+    }
+    // Returns the command if it stays as it was.
+    let convert = |bytes: &mut Vec<u8>| {
+        let version = Some(version.to_owned());
+        let command = EncodedCommand { bytes: bytes.clone().into(), version, variant: None };
+        command.upgrade::<G>(migrations).map(|new| *bytes = new.into()).err().map(|_| command)
+    };
+    let ((of_host, of_players), mut posts) = (roster.waiting_commands(), Vec::new());
+    of_host.retain_mut(|bytes| {
+        let post = convert(bytes).map(|command| Post { to: Recipient::Sender, command });
+        post.map(|post| posts.push(post)).is_none()
+    });
+    match of_players.filter_map(convert).count() {
+        0 => Ok(posts),
+        unreadable => Err(RestoreError::Commands(unreadable)),
+    }
 }
 
 /// Returns whether the world is the one that was logged, or nothing if a frame does not run.

@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::num::NonZeroU64;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
 
 use sync_protocol::{Game, Name, Reason, SavedMatch};
 use tokio::task::JoinSet;
@@ -194,10 +195,23 @@ impl<G: Game> ServerBuilder<G> {
         self
     }
 
-    /// Records each room as a [`Replay`](sync_protocol::Replay) in this folder. Nothing is ever
-    /// deleted from it.
+    /// Records each room as a [`Replay`](sync_protocol::Replay) in this folder. Nothing is
+    /// deleted from it unless a limit is set. Recording pauses while its disk is nearly full.
     pub fn record_replays(mut self, folder: impl Into<PathBuf>) -> Self {
         self.settings.replays = Some(folder.into());
+        self
+    }
+
+    /// Deletes each replay that has not been written to for this long. One that has been renamed
+    /// stays. A room that runs for long then goes on in a new file from time to time.
+    pub fn max_replay_age(mut self, age: Duration) -> Self {
+        self.settings.retention.max_age = Some(age);
+        self
+    }
+
+    /// Deletes the oldest replays, in the same way, while together they have more bytes than this.
+    pub fn max_replay_bytes(mut self, bytes: u64) -> Self {
+        self.settings.retention.max_bytes = Some(bytes);
         self
     }
 
@@ -225,7 +239,8 @@ impl<G: Game> ServerBuilder<G> {
         self
     }
 
-    /// Stops in order on SIGTERM and Ctrl-C, which then no longer end the process.
+    /// Stops in order on SIGTERM and Ctrl-C, which then no longer end the process. Nor does SIGHUP,
+    /// which reloads the certificate.
     pub fn stop_on_signals(mut self) -> Self {
         self.ports.signals = true;
         self

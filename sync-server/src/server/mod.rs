@@ -1,6 +1,7 @@
 //! A whole server: a host, its transports and its operations, on threads of their own.
 
 mod builder;
+mod certificates;
 mod running;
 mod signals;
 

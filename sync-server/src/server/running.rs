@@ -12,7 +12,8 @@ use tokio::task::JoinSet;
 use tokio::time::timeout;
 
 use super::builder::{Ports, ServerBuilder, Serving, serving};
-use super::signals::stop_signal;
+use super::certificates;
+use super::signals::{ReloadSignal, stop_signal};
 use crate::host::driver::{Acceptor, Directory, Shared};
 use crate::host::{Node, RequestError, ServerHandle, StartError, StopError};
 use crate::limits::{MAX_ADDRESS_BYTES, SHUTDOWN_TIMEOUT, STOP_TIMEOUT};
@@ -20,7 +21,7 @@ use crate::limits::{MAX_ADDRESS_BYTES, SHUTDOWN_TIMEOUT, STOP_TIMEOUT};
 use crate::operations::{self, metrics::Metrics};
 use crate::panics;
 use crate::store::{Connection, Lane, NodeId, Tables};
-use crate::transport::quic::{Quic, QuicSettings};
+use crate::transport::quic::{Certificate, Quic, QuicSettings};
 
 pub(super) struct Running<G: Game> {
     pub(super) address: SocketAddr,
@@ -49,15 +50,15 @@ impl<G: Game> Running<G> {
         let metrics = Arc::new(Metrics::new(G::TICK_RATE.duration(1)));
         #[cfg(feature = "metrics")]
         builder.settings.meter.replace(metrics.clone());
-        let (settings, ports) = (Arc::new(builder.settings), builder.ports);
 
         let id = NodeId(RandomState::new().hash_one(address).cast_signed());
-        let store = Connection::open(&settings.store, G::NAME, id, &advertised)?;
-        let (leased, node, lease) = (Instant::now(), advertised.clone(), settings.store.lease);
-        if settings.store.is_shared() {
-            let renew = move |tables: &mut dyn Tables| tables.renew(&node, lease, true);
-            network.block_on(store.call_on(Lane::Leases, renew))?;
+        let store = Connection::open(&builder.settings.store, G::NAME, id, &advertised)?;
+        let leased = Instant::now();
+        if let Err(error) = network.block_on(join(&mut builder, &store, advertised.clone())) {
+            network.block_on(store.close());
+            return Err(error);
         }
+        let (settings, ports) = (Arc::new(builder.settings), builder.ports);
         let shared = Shared::new(settings.clone(), store, Node::new(settings, advertised, leased));
         let directory = Directory::start(shared, network.handle().clone(), rooms.handle().clone());
         let mut running = Self {
@@ -72,7 +73,7 @@ impl<G: Game> Running<G> {
             #[cfg(feature = "metrics")]
             metrics,
         };
-        match running.launch(&ports, builder.transports) {
+        match running.launch(&ports, builder.certificate, builder.transports) {
             Ok(()) => Ok(running),
             Err(error) => {
                 let _ = running.stop();
@@ -87,7 +88,12 @@ impl<G: Game> Running<G> {
         self.stop()
     }
 
-    fn launch(&mut self, ports: &Ports, transports: Vec<Serving<G>>) -> Result<(), StartError> {
+    fn launch(
+        &mut self,
+        ports: &Ports,
+        certificate: Option<Certificate>,
+        transports: Vec<Serving<G>>,
+    ) -> Result<(), StartError> {
         let _inside = self.network.enter();
         if ports.signals {
             let (signal, handle) =
@@ -96,6 +102,10 @@ impl<G: Game> Running<G> {
                 signal.await;
                 handle.shutdown();
             });
+        }
+        let reload = ReloadSignal::new(ports.signals).map_err(StartError::Threads)?;
+        if let Some(it) = certificate {
+            tokio::spawn(certificates::keep_current(it, reload, self.directory.shared.clone()));
         }
         #[cfg(feature = "metrics")]
         if let Some(address) = ports.monitor {
@@ -133,8 +143,13 @@ impl<G: Game> Running<G> {
                 outcome =
                     outcome.and(failure.map_err(|it| StopError { rooms: 0, cause: cause(it) }));
             }
-            let _ = timeout(STOP_TIMEOUT, directory.shared.store.close()).await;
-            outcome
+            let store = &directory.shared.store;
+            let close = async { (store.call(|tables| tables.file()).await, store.close().await) };
+            // A lost file also loses the rooms that were not running.
+            match timeout(STOP_TIMEOUT, close).await {
+                Ok((Err(lost), ())) => outcome.and(Err(StopError { rooms: 0, cause: lost.into() })),
+                _ => outcome,
+            }
         });
         rooms.shutdown_timeout(SHUTDOWN_TIMEOUT);
         network.shutdown_timeout(SHUTDOWN_TIMEOUT);
@@ -144,6 +159,33 @@ impl<G: Game> Running<G> {
         }
         outcome
     }
+}
+
+/// Finds the permanent rooms' stored names. In a shared store, also checks that the node fits in
+/// with the others, and then tells them that it takes rooms.
+async fn join<G: Game>(
+    builder: &mut ServerBuilder<G>,
+    store: &Connection,
+    address: String,
+) -> Result<(), StartError> {
+    let settings = &mut builder.settings;
+    for (name, config) in std::mem::take(&mut settings.permanent) {
+        settings.permanent.insert(store.resolve(&name).await?, config);
+    }
+    if settings.store.is_shared() {
+        let (lease, fits) = (
+            settings.store.lease,
+            certificates::join_cluster(store, builder.certificate.as_ref()).await,
+        );
+        let stays = fits.is_ok();
+        let settle = move |tables: &mut dyn Tables| match stays {
+            true => tables.renew(&address, lease, true),
+            false => tables.end_lease(),
+        };
+        let settled = store.call_on(Lane::Leases, settle).await;
+        fits.and(settled.map_err(Into::into))?;
+    }
+    Ok(())
 }
 
 /// Adds QUIC to the transports if the server has a certificate. Returns its address, and the one

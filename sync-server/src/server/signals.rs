@@ -1,4 +1,4 @@
-//! The signals that stop a server.
+//! The signals that stop a server, and the one that reloads its certificate.
 
 use std::io;
 
@@ -18,4 +18,30 @@ pub(super) fn stop_signal() -> io::Result<impl Future<Output = ()>> {
             _ = terminate.recv() => {}
         }
     })
+}
+
+/// SIGHUP, if the server takes signals and the system has it.
+pub(super) struct ReloadSignal(#[cfg(unix)] Option<tokio::signal::unix::Signal>);
+
+impl ReloadSignal {
+    #[cfg(unix)]
+    pub(super) fn new(is_wanted: bool) -> io::Result<Self> {
+        use tokio::signal::unix::{SignalKind, signal};
+        is_wanted.then(|| signal(SignalKind::hangup())).transpose().map(Self)
+    }
+
+    #[cfg(not(unix))]
+    pub(super) fn new(_is_wanted: bool) -> io::Result<Self> {
+        Ok(Self())
+    }
+
+    pub(super) async fn next(&mut self) {
+        #[cfg(unix)]
+        if let Some(signal) = &mut self.0
+            && signal.recv().await.is_some()
+        {
+            return;
+        }
+        std::future::pending().await
+    }
 }

@@ -96,9 +96,10 @@ impl Row {
 /// Its text is fixed when the program is built, so nobody's name can become SQL. Parameters are
 /// `$1` and so on, and each database fills in these:
 ///
-/// - `{begin}` starts a transaction that will write, and `{lock}` ends a `SELECT` of rows that
-///   nobody else may change until it ends;
-/// - `{exclusive}` keeps other nodes from creating the tables meanwhile;
+/// - `{begin}` starts a transaction that will write, and `{lock}` ends a `SELECT` that locks its
+///   rows for that transaction, and skips those that another has locked;
+/// - `{exclusive}` makes other nodes that are starting wait for the end of the transaction;
+/// - `{connected}` selects the ids of the nodes that have a connection open;
 /// - `{now}` is the database's clock in milliseconds;
 /// - `{blob}` is a column of bytes, and `{serial}` a key that counts up and is never reused.
 pub(super) struct Statement {
@@ -115,10 +116,20 @@ pub(super) use sql;
 
 pub(super) trait Database: Send {
     /// Runs statements in order, in one round trip, and returns the rows of each. An error ends
-    /// the open transaction, if there is one.
+    /// the open transaction, if there is one. Large blobs must be written in a transaction.
     fn run(&mut self, statements: &[Statement]) -> Result<Vec<Vec<Row>>, StoreError>;
 
     fn query(&mut self, statement: Statement) -> Result<Vec<Row>, StoreError> {
         Ok(self.run(&[statement])?.pop().unwrap_or_default())
+    }
+
+    /// As [`Tables::file`](super::tables::Tables::file).
+    fn file(&mut self) -> Result<Option<&std::path::Path>, StoreError> {
+        Ok(None)
+    }
+
+    /// Once it has answered: the name of its encoding, if that lacks some of Unicode.
+    fn narrow_encoding(&self) -> Option<&str> {
+        None
     }
 }

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use super::memory::Memory;
 #[cfg(feature = "postgres")]
-use super::postgres::{self, Postgres};
+use super::postgres::{Dialer, Postgres, Url};
+#[cfg(any(feature = "postgres", feature = "sqlite"))]
+use super::sql::Sql;
 #[cfg(feature = "sqlite")]
 use super::sqlite::Sqlite;
 use super::tables::{NodeId, Tables};
-#[cfg(any(feature = "postgres", feature = "sqlite"))]
-use super::{database::Database, sql::Sql};
 use crate::limits::{DEFAULT_LEASE, MAX_LEASE, MIN_LEASE};
 use crate::store_error::StoreError;
 
@@ -30,7 +30,7 @@ enum Kind {
     #[cfg(feature = "sqlite")]
     Sqlite(PathBuf),
     #[cfg(feature = "postgres")]
-    Postgres(Box<tokio_postgres::Config>),
+    Postgres(Box<Url>),
 }
 
 impl Store {
@@ -50,15 +50,17 @@ impl Store {
     /// a password in the URL, that in `PGPASSWORD` is used.
     ///
     /// TLS is required and verified unless the host is this machine or the URL has
-    /// `sslmode=disable`. `sslmode=require` turns it on for this machine too. Without the
-    /// `postgres` feature, this fails.
+    /// `sslmode=disable`. `sslmode=require` turns it on for this machine too. `sslrootcert` and
+    /// `sslmode=verify-ca` mean what they do to libpq. Of several hosts, the one that takes writes
+    /// is used. Without the `postgres` feature, this fails.
     pub fn postgres(url: &str) -> Result<Self, StoreError> {
+        let url = url.trim();
         if !url.starts_with("postgres://") && !url.starts_with("postgresql://") {
             let expected = "the store's URL must look like postgres://user@host/database";
             return Err(StoreError::Location(expected.to_owned()));
         }
         #[cfg(feature = "postgres")]
-        return Ok(Self::new(Kind::Postgres(Box::new(postgres::parse(url)?))));
+        return Ok(Self::new(Kind::Postgres(Box::new(Url::parse(url)?))));
         #[cfg(not(feature = "postgres"))]
         Err(StoreError::Location("sync-server was built without its `postgres` feature".to_owned()))
     }
@@ -67,8 +69,8 @@ impl Store {
         Self { kind, authorities: None, lease: DEFAULT_LEASE }
     }
 
-    /// Verifies PostgreSQL's certificate against the authorities in a PEM file, in place of the
-    /// system's.
+    /// Verifies PostgreSQL's certificate against a PEM file, in place of the system's authorities.
+    /// The file holds that certificate's authority, or the certificate itself.
     pub fn authorities_file(self, file: impl Into<PathBuf>) -> Self {
         Self { authorities: Some(file.into()), ..self }
     }
@@ -104,32 +106,37 @@ impl Store {
         match &self.kind {
             Kind::Memory => Ok((Box::new(Memory::default()), None)),
             #[cfg(feature = "sqlite")]
-            Kind::Sqlite(file) => Ok((prepare(Sqlite::open(file)?, game, node, address)?, None)),
+            Kind::Sqlite(file) => {
+                let mut tables = Sql { database: Box::new(Sqlite::open(file)?), node };
+                // The file's lock keeps every other node out.
+                tables.start(game, address, |_| Ok(()))?;
+                Ok((Box::new(tables), None))
+            }
             #[cfg(feature = "postgres")]
-            Kind::Postgres(config) => {
-                let authorities = self.authorities.as_deref();
-                let connect = |timeout| Postgres::new(config, authorities, self.lease, timeout);
-                let rooms = prepare(connect(crate::limits::STORE_TIMEOUT)?, game, node, address)?;
-                let leases = Sql { database: Box::new(connect(self.lease)?), node };
-                Ok((rooms, Some(Box::new(leases))))
+            Kind::Postgres(url) => {
+                let dialer = Dialer::new(url, self.authorities.as_deref(), node, self.lease)?;
+                let dialer = std::sync::Arc::new(dialer);
+                let connect = || Postgres::new(dialer.clone()).map(Box::new);
+                let mut rooms = Sql { database: connect()?, node };
+                rooms.start(game, address, |tables| tables.take_address(address, self.lease))?;
+                Ok((Box::new(rooms), Some(Box::new(Sql { database: connect()?, node }))))
             }
         }
+    }
+
+    /// For this project's tests.
+    #[doc(hidden)]
+    pub fn tables(
+        &self,
+        game: &str,
+        node: NodeId,
+        address: &str,
+    ) -> Result<Box<dyn Tables>, StoreError> {
+        self.open(game, node, address).map(|(tables, _)| tables)
     }
 }
 
 type Opened = (Box<dyn Tables>, Option<Box<dyn Tables>>);
-
-#[cfg(any(feature = "postgres", feature = "sqlite"))]
-fn prepare(
-    database: impl Database + 'static,
-    game: &str,
-    node: NodeId,
-    address: &str,
-) -> Result<Box<dyn Tables>, StoreError> {
-    let mut tables = Sql { database: Box::new(database), node };
-    tables.start(game, address)?;
-    Ok(Box::new(tables))
-}
 
 impl fmt::Display for Store {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

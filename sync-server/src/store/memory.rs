@@ -7,10 +7,10 @@ use bytes::Bytes;
 use sync_protocol::{Name, Tick};
 
 use super::tables::{
-    Claim, Entries, Handover, Listed, Nodes, Ownership, Posts, QueuedPost, Release, Rooms, Scan,
-    Tables, Write,
+    Claim, Entries, Handover, Listed, Member, Nodes, Ownership, Posts, QueuedPost, Release, Rooms,
+    Scan, Tables, Write,
 };
-use crate::journal::{Entry, Stored};
+use crate::journal::{EncodedCommand, Entry, Recipient, Stored};
 use crate::limits::MAX_POSTS_AT_ONCE;
 use crate::store_error::StoreError;
 
@@ -44,7 +44,7 @@ struct Queue {
 }
 
 impl Queue {
-    fn push(&mut self, room: &Name, command: &Bytes) {
+    fn push(&mut self, room: &Name, command: &EncodedCommand) {
         self.last_number += 1;
         let (number, room, command) = (self.last_number, room.clone(), command.clone());
         self.waiting.insert(number, QueuedPost { number, room, command });
@@ -85,8 +85,9 @@ impl Memory {
         }
         for post in &entry.posts {
             match &post.to {
-                Some(to) => self.posts.push(to, &post.command),
-                None => self.host_posts.push(&ownership.room, &post.command),
+                Recipient::Room(to) => self.posts.push(to, &post.command),
+                Recipient::Sender => self.posts.push(&ownership.room, &post.command),
+                Recipient::Host => self.host_posts.push(&ownership.room, &post.command),
             }
         }
         for number in &entry.taken {
@@ -100,7 +101,7 @@ impl Tables for Memory {}
 
 impl Rooms for Memory {
     fn claim(&mut self, name: &Name, create: Option<(&str, u64)>) -> Result<Claim, StoreError> {
-        // A room without a first checkpoint never was.
+        // A room that was given up before its first checkpoint is created afresh.
         if self.rooms.get(name).is_some_and(|room| room.sequence == 0 && room.problem.is_none()) {
             self.rooms.remove(name);
         }
@@ -116,8 +117,14 @@ impl Rooms for Memory {
                 .or_insert(Room { options: options.to_owned(), ..Room::default() }),
         };
         (room.fence, room.owned, room.awake) = (room.fence + 1, true, true);
+        let Queue { waiting, set_aside, .. } = &mut self.posts;
+        waiting.extend(set_aside.extract_if(.., |_, post| post.room == *name));
         let ownership = Ownership { room: name.clone(), fence: room.fence };
         Ok(Claim::Granted { ownership, options: room.options.clone(), stored: self.read(name)? })
+    }
+
+    fn contains(&mut self, room: &Name) -> Result<bool, StoreError> {
+        Ok(self.rooms.contains_key(room))
     }
 
     fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError> {
@@ -166,6 +173,7 @@ impl Rooms for Memory {
             tick: room.tick,
             elsewhere: None,
             problem: room.problem.clone(),
+            set_aside: self.posts.set_aside.values().filter(|it| it.room == *name).count() as u64,
         };
         Ok(self.rooms.iter().map(listed).collect())
     }
@@ -214,6 +222,10 @@ impl Posts for Memory {
 impl Nodes for Memory {
     fn renew(&mut self, _: &str, _: Duration, _: bool) -> Result<(), StoreError> {
         Ok(())
+    }
+
+    fn announce(&mut self, _: &str) -> Result<Vec<Member>, StoreError> {
+        Ok(Vec::new())
     }
 
     fn end_lease(&mut self) -> Result<(), StoreError> {

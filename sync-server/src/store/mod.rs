@@ -5,12 +5,13 @@
 //! under, so an owner that has been replaced can write nothing, whatever its clock says.
 //!
 //! The layers run one way: `tables` and `database` ← `memory`, `sql`, `schema`, `sqlite` and
-//! `postgres` ← `location` ← `worker`.
+//! `postgres` ← `location` and `names` ← `worker`.
 
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
 mod database;
 mod location;
 mod memory;
+mod names;
 #[cfg(feature = "postgres")]
 mod postgres;
 #[cfg(any(feature = "postgres", feature = "sqlite"))]
@@ -21,12 +22,14 @@ mod simulated;
 mod sql;
 #[cfg(feature = "sqlite")]
 mod sqlite;
-mod tables;
+pub mod tables;
 mod worker;
 
 pub use location::Store;
 #[cfg(feature = "sqlite")]
 pub use simulated::SimulatedStore;
+#[cfg(feature = "cli")]
+pub(crate) use sqlite::back_up;
 pub use tables::{
     Claim, Handover, Listed, NodeId, Ownership, Peer, QueuedPost, Release, Scan, Tables, Write,
 };

@@ -21,7 +21,7 @@ impl SimulatedStore {
     /// Does what a node does as it starts.
     pub fn start(&mut self, game: &str, node: NodeId, address: &str) -> Result<(), StoreError> {
         self.0.node = node;
-        self.0.start(game, address)
+        self.0.start(game, address, |_| Ok(()))
     }
 
     /// The tables as this node has them at this time.

@@ -14,6 +14,7 @@ macro_rules! claimable {
     };
 }
 
+mod joining;
 mod nodes;
 mod posts;
 mod rooms;
@@ -32,17 +33,28 @@ pub(super) struct Sql {
 }
 
 impl Sql {
-    /// What a node does to the tables before anything else.
-    pub(super) fn start(&mut self, game: &str, address: &str) -> Result<(), StoreError> {
+    /// What a node does to the tables before anything else. `take_address` fails if a live node
+    /// has this address.
+    pub(super) fn start(
+        &mut self,
+        game: &str,
+        address: &str,
+        take_address: impl FnOnce(&mut Self) -> Result<(), StoreError>,
+    ) -> Result<(), StoreError> {
         schema::open(&mut *self.database, game)?;
+        take_address(self)?;
         self.forget_nodes(address)?;
         self.retry()
     }
 }
 
-impl Tables for Sql {}
+impl Tables for Sql {
+    fn file(&mut self) -> Result<Option<std::path::PathBuf>, StoreError> {
+        Ok(self.database.file()?.map(Into::into))
+    }
+}
 
-/// A row that somebody has given an impossible name is no room.
+/// The first column, unless it has been edited into something that is not a room's name.
 fn name(row: &Row) -> Option<Name> {
     row.text(0)?.parse().ok()
 }

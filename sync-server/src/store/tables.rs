@@ -1,21 +1,31 @@
 //! What a node asks of a store. Each operation is made as the node that opened the tables.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use bytes::Bytes;
 use sync_protocol::{Name, Tick};
 
-use crate::journal::{Entry, Stored};
+use crate::journal::{EncodedCommand, Entry, Stored};
 use crate::store_error::StoreError;
 
 /// A store's operations, which may block.
-pub trait Tables: Rooms + Entries + Posts + Nodes + Send {}
+pub trait Tables: Rooms + Entries + Posts + Nodes + Send {
+    /// The file that they are in, if any. It fails if that has been deleted or replaced.
+    fn file(&mut self) -> Result<Option<PathBuf>, StoreError> {
+        Ok(None)
+    }
+}
 
 /// Claiming rooms, reading them and giving them up.
 pub trait Rooms {
     /// Takes a room unless another live node has it. `create` has the options for a missing one,
-    /// and the most rooms that the store may hold.
+    /// and the most rooms that the store may hold. Its posts that were set aside are offered again,
+    /// since this build may be able to read them.
     fn claim(&mut self, room: &Name, create: Option<(&str, u64)>) -> Result<Claim, StoreError>;
+
+    /// Whether the store has a room of exactly this name.
+    fn contains(&mut self, room: &Name) -> Result<bool, StoreError>;
 
     /// What is stored of a room. Only its owner is sure to see one state of it.
     fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError>;
@@ -28,7 +38,7 @@ pub trait Rooms {
 
     /// Removes a room that no other live node has, and returns whether there was one.
     ///
-    /// Its owner gives the fence, and leaves the posts, which brings a new room of that name.
+    /// With a `fence`, its owner is unloading it. Its posts then stay, and will create it again.
     fn delete(&mut self, room: &Name, fence: Option<u64>) -> Result<bool, StoreError>;
 
     /// Gives the rooms that have failed, and the posts that were set aside, another chance.
@@ -40,7 +50,8 @@ pub trait Rooms {
 
 /// Storing what rooms' journals hand out.
 pub trait Entries {
-    /// Stores several writes in one transaction, but for those that are fenced.
+    /// Stores several writes, in one transaction if it can. One that is fenced, or that the database
+    /// refuses, fails alone.
     fn write(&mut self, writes: &[Write]) -> Result<Vec<Result<(), StoreError>>, StoreError>;
 }
 
@@ -52,7 +63,7 @@ pub trait Posts {
     /// Keeps a post for a build that can read it, and out of the way of those behind it.
     fn set_aside(&mut self, post: i64) -> Result<(), StoreError>;
 
-    /// The oldest posts for this node's host, with that of the nodes that are gone.
+    /// The oldest posts for this node's host, with those of the nodes that are gone.
     fn host_posts(&mut self) -> Result<Vec<QueuedPost>, StoreError>;
 
     /// Removes each post that the host has taken, and sets the others aside.
@@ -63,6 +74,9 @@ pub trait Posts {
 pub trait Nodes {
     /// Starts or extends this node's lease, and says whether it takes rooms.
     fn renew(&mut self, address: &str, lease: Duration, accepting: bool) -> Result<(), StoreError>;
+
+    /// Notes the fingerprint of this node's certificate, and returns the other nodes that are alive.
+    fn announce(&mut self, fingerprint: &str) -> Result<Vec<Member>, StoreError>;
 
     /// Ends this node's lease.
     fn end_lease(&mut self) -> Result<(), StoreError>;
@@ -112,7 +126,7 @@ pub struct Write {
     /// Each is stored only under its fence.
     pub entries: Vec<(Ownership, Entry)>,
     /// Commands from the host.
-    pub posts: Vec<(Name, Bytes)>,
+    pub posts: Vec<(Name, EncodedCommand)>,
 }
 
 impl Write {
@@ -120,10 +134,10 @@ impl Write {
     pub(crate) fn bytes(&self) -> usize {
         let size = |(_, entry): &(Ownership, Entry)| {
             let world = entry.checkpoint.iter().flat_map(|checkpoint| &checkpoint.world);
-            let posts = entry.posts.iter().map(|post| &post.command);
+            let posts = entry.posts.iter().map(|post| &post.command.bytes);
             world.chain(posts).chain(&entry.record).map(Bytes::len).sum::<usize>()
         };
-        self.entries.iter().map(size).chain(self.posts.iter().map(|post| post.1.len())).sum()
+        self.entries.iter().map(size).chain(self.posts.iter().map(|post| post.1.bytes.len())).sum()
     }
 }
 
@@ -150,23 +164,31 @@ pub enum Handover {
 }
 
 /// A command that waits in the store.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub struct QueuedPost {
     /// Unique in the store, and higher for a later post.
     pub number: i64,
     /// The room that it is for, or the one that it is from if it is for the host.
     pub room: Name,
-    /// The encoded command.
-    pub command: Bytes,
+    /// What it says.
+    pub command: EncodedCommand,
 }
 
 /// Another node that takes rooms.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Peer {
-    /// Its run.
+    /// Which run of which server it is.
     pub id: NodeId,
     /// Where clients dial it.
     pub address: String,
+}
+
+/// Another node that is alive, whether or not it takes rooms.
+pub struct Member {
+    /// Where clients dial it.
+    pub address: String,
+    /// That of its certificate. The first release announces none.
+    pub fingerprint: Option<String>,
 }
 
 /// What a node finds when it looks for work.
@@ -182,6 +204,7 @@ pub struct Scan {
 }
 
 /// A room in the store.
+#[derive(Debug)]
 pub struct Listed {
     /// Its name.
     pub name: Name,
@@ -191,4 +214,6 @@ pub struct Listed {
     pub elsewhere: Option<String>,
     /// Why it has failed, if it has.
     pub problem: Option<String>,
+    /// How many of its posts are set aside.
+    pub set_aside: u64,
 }

@@ -1,13 +1,17 @@
 //! The threads that talk to the database, so that no room waits for it.
 
+use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread;
 use std::time::{Duration, Instant};
 
+use sync_protocol::Name;
 use tokio::sync::{Semaphore, oneshot};
 
 use super::location::Store;
+use super::names::Spellings;
 use super::tables::{NodeId, Tables, Write};
+use crate::journal::Recipient;
 use crate::limits::{MAX_STORE_REQUESTS, MAX_TRANSACTION_BYTES};
 use crate::store_error::StoreError;
 
@@ -37,6 +41,7 @@ pub(crate) struct Connection {
     leases: Option<mpsc::Sender<Job>>,
     /// Bounds the two queues.
     requests: Semaphore,
+    spellings: Arc<Spellings>,
 }
 
 impl Connection {
@@ -47,12 +52,35 @@ impl Connection {
         node: NodeId,
         address: &str,
     ) -> Result<Self, StoreError> {
-        let (rooms, leases) = store.open(game, node, address)?;
+        let (mut rooms, leases) = store.open(game, node, address)?;
+        let spellings = Arc::new(Spellings::read(&mut *rooms)?);
         let (rooms, leases) = (spawn(rooms)?, leases.map(spawn).transpose()?);
-        Ok(Self { rooms, leases, requests: Semaphore::new(MAX_STORE_REQUESTS) })
+        Ok(Self { rooms, leases, requests: Semaphore::new(MAX_STORE_REQUESTS), spellings })
     }
 
-    pub(crate) async fn write(&self, write: Write, max_delay: Duration) -> Result<(), StoreError> {
+    /// The name of the room that `name` means. The store is asked only about an unusual spelling.
+    pub(crate) async fn resolve(&self, name: &Name) -> Result<Name, StoreError> {
+        if self.spellings.is_plain(name) {
+            return Ok(name.clone());
+        }
+        let (spellings, name) = (self.spellings.clone(), name.clone());
+        self.call(move |tables| spellings.resolve(tables, &name)).await
+    }
+
+    /// Stores a write, which may wait up to `max_delay` for others to share its transaction.
+    pub(crate) async fn write(
+        &self,
+        mut write: Write,
+        max_delay: Duration,
+    ) -> Result<(), StoreError> {
+        for post in write.entries.iter_mut().flat_map(|(_, entry)| &mut entry.posts) {
+            if let Recipient::Room(to) = &mut post.to {
+                *to = self.resolve(to).await?;
+            }
+        }
+        for (to, _) in &mut write.posts {
+            *to = self.resolve(to).await?;
+        }
         self.ask(&self.rooms, |answer| Job::Write(write, Instant::now() + max_delay, answer)).await
     }
 
@@ -138,7 +166,7 @@ fn serve(mut tables: Box<dyn Tables>, jobs: &mpsc::Receiver<Job>) {
         };
         match job {
             Ok(Job::Write(write, due, answer)) => {
-                // So a large world goes alone, and takes nobody with it if it does not fit.
+                // A large world thus has a transaction to itself.
                 let bytes = write.bytes();
                 if batch.bytes + bytes > MAX_TRANSACTION_BYTES {
                     batch.commit(&mut *tables);

@@ -96,7 +96,7 @@ impl Sim {
         let (now, reached) = (self.server_clock(), self.room.tick());
         let store = self.store.as_mut().unwrap();
         store.writing.take().into_iter().for_each(|entry| store.disk.write(entry));
-        store.disk.write(store.journal.last(&mut self.room, now).finish());
+        store.disk.write(store.journal.last(&mut self.room, now).finish().unwrap());
         self.room.close(Cause::ShuttingDown.into());
         self.flush_room();
         self.start_again(outage);
@@ -138,20 +138,21 @@ impl Sim {
         let draft = store.journal.poll_entry(&mut self.room, now);
         let job = store.journal.poll_job();
         if let Some(draft) = draft {
-            assert!(store.writing.replace(draft.finish()).is_none());
+            assert!(store.writing.replace(draft.finish().unwrap()).is_none());
             let done = self.now + self.random.up_to(WRITE_TIME);
             self.schedule(done, Happening::Store(Progress::Written));
         }
         if let Some(job) = job {
             let done = self.now + self.random.up_to(50 * JOB_TIME);
-            self.schedule(done, Happening::Store(Progress::Encoded(job.run())));
+            self.schedule(done, Happening::Store(Progress::Encoded(job.run().unwrap())));
         }
     }
 
     pub(super) fn hear_from_store(&mut self, progress: Progress) {
+        let now = self.server_clock();
         let store = self.store.as_mut().unwrap();
         match progress {
-            Progress::Encoded(checkpoint) => store.journal.handle_checkpoint(checkpoint),
+            Progress::Encoded(checkpoint) => store.journal.handle_checkpoint(Ok(checkpoint), now),
             Progress::Written if self.now < store.fails_until => {
                 if self.random.chance(0.2) {
                     store.disk.write(store.writing.clone().unwrap());

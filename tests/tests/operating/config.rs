@@ -34,6 +34,14 @@ fn a_mistake_is_named_with_its_line() {
         ("[rooms]\nsend_rate = 500", "line 3: invalid rate, which must be from 1 to 240"),
         ("store = 'postgres://me:hunter2@host:port/db'", "line 2: the store's URL is wrong"),
         ("store = 'postgres://me:hunter2@host/db", "line 2: "),
+        ("lease = '1M'", "`m` is minutes"),
+        ("data = '$HOME/game'", "only a leading ~/ is expanded"),
+        (
+            "store = 'postgres://me:hunter2@x@host/db'",
+            "line 2: the store's URL is wrong: write an @",
+        ),
+        ("limits.max_replay_age = '1m'", "line 2: `m` could be either unit here"),
+        ("limits.max_replay_bytes = 10", "line 2: hardly a replay fits in that"),
         ("", "name the data folder"),
     ] {
         let error = refusal(&site, format!("# Ünïcödé\r\n{text}\r\n"));
@@ -63,4 +71,27 @@ fn a_permanent_room_takes_from_the_usual_settings_what_it_does_not_set() {
     assert_eq!(first.seen().client.mode(), Some(sync_protocol::Mode::State));
     let refusal = |room| Customer::start(&site, server.address(), player(room)).end().to_string();
     assert!(refusal("hall").contains("all 1 seats") && refusal("other").contains("no room"));
+}
+
+#[cfg(unix)]
+#[test]
+fn settings_work_as_people_type_them() {
+    let site = Site::sqlite();
+    let start = |config| {
+        let mut bank = std::process::Command::new(env!("CARGO_BIN_EXE_bank"));
+        bank.env("HOME", site.path("home"));
+        site.spawn_with(bank, "localhost:0\r", config)
+    };
+    let server =
+        start("data = '~/x'\nmonitor = 'localhost:0'\n[rooms]\nmode = 'State'\ngrace = '1M'");
+    assert!(server.address().starts_with("127.0.0.1:"));
+    server.wait_for("the mode is state");
+    server.wait_for("grace = \"1M\" counts in months");
+    assert!(site.path("home/x/rooms.sqlite").exists() && !site.path("~").exists());
+    assert_eq!(" State\r".parse(), Ok(sync_protocol::Mode::State));
+
+    // The first release made such a folder, and its rooms are in it.
+    fs::create_dir_all(site.path("~/old")).unwrap();
+    start("data = '~/old'").wait_for("is taken to the letter");
+    assert!(site.path("~/old/rooms.sqlite").exists() && !site.path("home/old").exists());
 }

@@ -11,7 +11,7 @@ use tests::sim::name;
 
 use crate::harness::{Customer, Site, eventually};
 
-const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/rooms-1.sqlite");
+const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/rooms-2.sqlite");
 const TOKEN: [u8; 16] = *b"a fixture's seat";
 
 #[test]
@@ -60,6 +60,7 @@ fn a_store_of_this_build_and_one_of_the_first_release_open() {
     }
     open(&fresh);
     open(&fs::read(FIXTURE).unwrap());
+    open(include_bytes!("../../fixtures/rooms-1.sqlite"));
 }
 
 fn open(bytes: &[u8]) {
@@ -101,7 +102,8 @@ fn crashed_store() -> Vec<u8> {
     let (copy, post) =
         (rusqlite::Connection::open(site.path("copy")).unwrap(), Order::Deposit(300));
     let post = sync_protocol::wire::encode_command(&post).unwrap();
-    copy.execute("INSERT INTO sync_mail VALUES (1, 'inn', 0, ?1)", [&post[..]]).unwrap();
+    copy.execute("INSERT INTO sync_mail VALUES (1, 'inn', 0, ?1, '1', 'Deposit')", [&post[..]])
+        .unwrap();
     copy.execute_batch("PRAGMA page_size = 512; VACUUM").unwrap();
     drop(held);
     fs::read(site.path("copy")).unwrap()

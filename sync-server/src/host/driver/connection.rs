@@ -16,7 +16,7 @@ use tokio::time::timeout;
 
 use super::channel::{Client, Request, RoomSender};
 use super::directory::Directory;
-use super::shared::{catch_async, catch_blocking};
+use super::shared::{Shared, catch_async, catch_blocking};
 use crate::host::error::RequestError;
 use crate::host::meter::Sample;
 use crate::host::settings::Settings;
@@ -34,7 +34,7 @@ pub(super) async fn serve<G: Game, C: Connection>(
     directory: &Arc<Directory<G>>,
 ) -> Reason {
     let settings = &*directory.shared.settings;
-    let admitted = timeout(HANDSHAKE_TIMEOUT, admit(&**connection, gate, settings)).await;
+    let admitted = timeout(HANDSHAKE_TIMEOUT, admit(&**connection, gate, &directory.shared)).await;
     drop(handshake);
     let too_slow = |_| Err(Reason::new(Cause::TimedOut, "the join took too long"));
     let (request, verdict) = match admitted.unwrap_or_else(too_slow) {
@@ -113,7 +113,7 @@ async fn receive(connection: &impl Connection, limit: usize) -> Result<Received,
 async fn admit<G: Game>(
     connection: &impl Connection,
     gate: &Gate,
-    settings: &Settings<G>,
+    shared: &Shared<G>,
 ) -> Result<(JoinRequest, Result<(), Reason>), Reason> {
     let hello = loop {
         match receive(connection, MAX_HELLO_BYTES).await? {
@@ -122,7 +122,10 @@ async fn admit<G: Game>(
         }
     };
     let mut request = gate.check(hello, connection.address())?;
-    if let Some(hook) = &settings.authenticate {
+    // The hooks must see the room that the client would enter, however it has spelt the name.
+    let room = shared.store.resolve(request.room()).await;
+    request.hello.room = room.map_err(|error| RequestError::Store(error).reason())?;
+    if let Some(hook) = &shared.settings.authenticate {
         let failed = |_| Err(Reason::new(Cause::Denied, "the join hook failed"));
         match catch_async(async { hook(request.clone()).await }).await.unwrap_or_else(failed) {
             Ok(authenticated) => request = authenticated,
@@ -130,7 +133,7 @@ async fn admit<G: Game>(
         }
     }
     let mut verdict = Ok(());
-    if let Some(hook) = settings.admit.clone() {
+    if let Some(hook) = shared.settings.admit.clone() {
         let asked = catch_blocking(move || (hook(&request), request)).await;
         (verdict, request) =
             asked.map_err(|_| Reason::new(Cause::Denied, "the join hook failed"))?;

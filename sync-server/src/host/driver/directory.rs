@@ -47,6 +47,9 @@ impl<G: Game> Directory<G> {
             Mutex::new(State { rooms: BTreeMap::new(), draining: Vec::new(), stopping: None });
         let directory = Arc::new(Self { shared, peers, network_runtime, room_runtime, state });
         directory.network_runtime.spawn(directory.clone().keep_time());
+        if let Some(replays) = directory.shared.replays.clone() {
+            directory.network_runtime.spawn(replays.maintain());
+        }
         directory
     }
 

@@ -10,7 +10,7 @@ mod acceptor;
 mod channel;
 mod connection;
 mod directory;
-mod recorder;
+mod replays;
 mod room_task;
 mod shared;
 

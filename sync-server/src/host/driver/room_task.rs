@@ -12,7 +12,7 @@ use tokio::task::JoinSet;
 use tokio::time::sleep_until;
 
 use super::channel::{Client, Orders, Phase, Request, RoomReceiver, Share};
-use super::recorder::{self, Recorder};
+use super::replays::{self, Recorder};
 use super::shared::{Shared, lock};
 use crate::RoomEvent;
 use crate::host::meter::Sample;
@@ -210,6 +210,11 @@ impl<G: Game> RoomTask<G> {
                 }
                 self.tasks.spawn(async { Done::linked(linked.await.is_ok()) });
             }
+            Output::NoShare => {
+                // The host looks here for the reason.
+                lock(&self.receiver.status).clone_from(self.room.status());
+                self.linking.pop_front();
+            }
             Output::Record(record) => self.record(record),
             Output::Event(event) => self.shared.settings.report(&self.name, &event),
             Output::Ended(end) => self.end = Some(end),
@@ -221,11 +226,12 @@ impl<G: Game> RoomTask<G> {
         let record = match record {
             Record::Start => {
                 let header = || ReplayHeader::new(&*settings.game, self.name.clone());
-                self.recorder = settings.replays.as_ref().map(|to| Recorder::start(to, header()));
+                self.recorder =
+                    self.shared.replays.as_ref().map(|to| Recorder::start(to, header()));
                 return;
             }
-            Record::Frame(frame, checksum) => Some(recorder::Record::Frame(frame, checksum)),
-            Record::Keyframe(image) => Some(recorder::Record::Keyframe(image)),
+            Record::Frame(frame, checksum) => Some(replays::Record::Frame(frame, checksum)),
+            Record::Keyframe(image) => Some(replays::Record::Keyframe(image)),
             Record::Finish => None,
         };
         let too_slow = record.is_some().then(|| "the disk is too slow".to_owned());

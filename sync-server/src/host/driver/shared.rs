@@ -11,6 +11,7 @@ use sync_protocol::Game;
 use tokio::sync::Notify;
 use tokio::time::timeout;
 
+use super::replays::ReplayFolder;
 use crate::host::meter::Sample;
 use crate::host::node::{Node, Posted};
 use crate::host::settings::Settings;
@@ -24,6 +25,7 @@ pub(crate) struct Shared<G: Game> {
     pub(crate) stop_requested: Notify,
     pub(in crate::host) joins_open: AtomicBool,
     pub(super) node: Mutex<Node<G>>,
+    pub(super) replays: Option<Arc<ReplayFolder>>,
     /// The node may have output, or an earlier timeout.
     pub(super) node_changed: Notify,
 }
@@ -53,7 +55,8 @@ impl<G: Game> Shared<G> {
     pub(crate) fn new(settings: Arc<Settings<G>>, store: Connection, node: Node<G>) -> Self {
         let (stop_requested, node_changed) = Default::default();
         let (joins_open, node) = (AtomicBool::new(true), Mutex::new(node));
-        Self { settings, store, stop_requested, joins_open, node, node_changed }
+        let replays = settings.replays.as_ref().map(|it| ReplayFolder::new(it, settings.retention));
+        Self { settings, store, replays, stop_requested, joins_open, node, node_changed }
     }
 
     pub(super) async fn perform<D: Send + 'static>(self: Arc<Self>, task: Task<D>) -> D {

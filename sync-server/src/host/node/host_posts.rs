@@ -83,7 +83,8 @@ fn deliver<G: Game>(settings: &Settings<G>, post: &QueuedPost) -> bool {
     let Some(receive) = &settings.receive else { return true };
     let (room, number) = (post.room.clone(), post.number.unsigned_abs());
     let taken = panics::catch(|| {
-        let message = decode_accepted(&post.command).map_err(|error| error.to_string())?;
+        let command = post.command.upgrade::<G>(&settings.migrations)?;
+        let message = decode_accepted(&command).map_err(|error| error.to_string())?;
         receive(HostMessage { room, number, message });
         Ok(())
     });

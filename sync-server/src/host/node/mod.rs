@@ -27,6 +27,7 @@ use super::meter::Sample;
 use super::room::{Creation, End, Stop};
 use super::settings::Settings;
 use crate::StoreError;
+use crate::journal::Recipient;
 use crate::limits::CLAIM_ERROR_DURATION;
 use crate::store::{Peer, Write};
 
@@ -51,6 +52,8 @@ pub struct Node<G: Game> {
     drain: Option<Drain>,
     /// When the store last failed to load or create a room, and why.
     claim_error: Option<(Instant, StoreError)>,
+    /// Why the latest scan failed, which shows a failing store even while no room runs.
+    scan_error: Option<StoreError>,
     outputs: VecDeque<Output>,
 }
 
@@ -73,8 +76,8 @@ impl Posted {
     /// Looks through a write before it is given away.
     pub fn by(write: &Write) -> Self {
         let posts = || write.entries.iter().flat_map(|(_, entry)| &entry.posts);
-        let rooms = !write.posts.is_empty() || posts().any(|post| post.to.is_some());
-        Self { rooms, host: posts().any(|post| post.to.is_none()) }
+        let rooms = !write.posts.is_empty() || posts().any(|post| post.to != Recipient::Host);
+        Self { rooms, host: posts().any(|post| post.to == Recipient::Host) }
     }
 
     /// Whether it has posted at all.
@@ -100,6 +103,7 @@ impl<G: Game> Node<G> {
             service: Service::Serving,
             drain: None,
             claim_error: None,
+            scan_error: None,
             outputs: VecDeque::new(),
             settings,
         }
@@ -172,7 +176,10 @@ impl<G: Game> Node<G> {
             Service::Stopping | Service::Stopped => Some("stopping".to_owned()),
             Service::Draining => Some("draining".to_owned()),
             Service::Serving if self.has_lapsed() => Some("the lease has run out".to_owned()),
-            Service::Serving => claim_error.map(|(_, error)| format!("the store fails: {error}")),
+            Service::Serving => {
+                let error = self.scan_error.as_ref().or(claim_error.map(|(_, error)| error));
+                error.map(|error| format!("the store fails: {error}"))
+            }
         }
     }
 

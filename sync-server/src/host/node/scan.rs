@@ -22,7 +22,7 @@ impl<G: Game> Node<G> {
 
     pub(super) fn handle_scan(&mut self, now: Instant, scan: Result<Scan, StoreError>) {
         self.scan.finish(now + SCAN_INTERVAL);
-        // A store that fails is reported by the writes and the renewals.
+        self.scan_error = scan.as_ref().err().cloned();
         let Ok(Scan { peers, awake, posted_to }) = scan else { return };
         self.note_peers(peers);
         for room in posted_to {

@@ -3,12 +3,12 @@
 use std::time::Instant;
 
 use bytes::Bytes;
-use snapshot_core::Checksum;
+use snapshot_core::{Checksum, SaveError};
 use sync_protocol::{Cause, Game, Reason, SavedMatch, Tick};
 
 use crate::host::error::RequestError;
 use crate::host::task::Task;
-use crate::journal::{Checkpoint, Entry, Journal, Repair, RestoreError, Source, Stored};
+use crate::journal::{Checkpoint, Entry, Journal, Repair, RestoreError, Source, Stored, Unsavable};
 use crate::room::{ConnectionId, EncodedSnapshot, Room, WorldImage};
 use crate::store::{Claim, Ownership, Peer, QueuedPost};
 use crate::{RoomConfig, RoomEvent, StoreError};
@@ -55,6 +55,8 @@ pub enum Output<G: Game> {
     /// Store this with the other entries of a linked checkpoint, and answer with [`Done::linked`].
     /// The room stores nothing until then.
     Share(Ownership, Entry),
+    /// In place of a [`Share`](Self::Share): the room's world cannot be saved.
+    NoShare,
     /// Add this to the room's replay.
     Record(Record),
     /// Tell the host.
@@ -157,13 +159,13 @@ pub(super) type Opened<G> = Result<Box<(Room<G>, Journal<G>)>, RestoreError>;
 
 pub(super) enum Job {
     Snapshot(EncodedSnapshot),
-    Checkpoint(Checkpoint),
+    Checkpoint(Result<Checkpoint, SaveError>),
     /// Whether the host has taken the match's result, or why not.
     Result(Result<(), String>),
 }
 
 pub(super) enum WriteStep {
-    Encoded(Result<Entry, String>),
+    Encoded(Result<Result<Entry, Unsavable>, String>),
     Linked(bool),
     Written(Result<(), StoreError>),
 }

@@ -2,15 +2,16 @@
 
 use std::time::{Duration, Instant};
 
+use snapshot_core::SaveError;
 use sync_protocol::{Cause, Game};
 
-use super::halt::Progress;
+use super::halt::{Halt, Progress};
 use super::io::{Done, Finished, Job, Output, Record, WriteStep};
 use super::result::Handover;
 use super::writer::{Verdict, Writer};
 use super::{HostedRoom, Stage};
 use crate::host::task::Task;
-use crate::journal::Journal;
+use crate::journal::{Journal, Unsavable};
 use crate::limits::MAX_POSTS_AT_ONCE;
 use crate::room::{self, Room};
 use crate::store::{Lane, Ownership, QueuedPost, Tables};
@@ -30,6 +31,8 @@ pub(super) struct Run<G: Game> {
     fetching: bool,
     /// Posts were taken. They are stored before more are fetched.
     took_posts: bool,
+    /// The world could not be saved. Until it has been, a stored log does not mean that all is well.
+    is_unsavable: bool,
 }
 
 impl<G: Game> Run<G> {
@@ -40,7 +43,8 @@ impl<G: Game> Run<G> {
         config: RoomConfig,
     ) -> Self {
         let writer = Writer::new(ownership, config.max_loss);
-        let (has_posts, links_wanted, handover, fetching, took_posts) = Default::default();
+        let (has_posts, links_wanted, handover, fetching, took_posts, is_unsavable) =
+            Default::default();
         Self {
             room,
             journal,
@@ -51,6 +55,7 @@ impl<G: Game> Run<G> {
             handover,
             fetching,
             took_posts,
+            is_unsavable,
         }
     }
 
@@ -148,7 +153,12 @@ impl<G: Game> HostedRoom<G> {
     pub(super) fn handle_job(&mut self, now: Instant, job: Result<Job, String>) {
         match job {
             Ok(Job::Snapshot(it)) => _ = self.call(now, |room| room.handle_encoded(now, it)),
-            Ok(Job::Checkpoint(it)) => _ = self.guard(now, |run| run.journal.handle_checkpoint(it)),
+            Ok(Job::Checkpoint(it)) => {
+                if let Err(error) = &it {
+                    self.note_unsavable(error);
+                }
+                self.guard(now, |run| run.journal.handle_checkpoint(it, now));
+            }
             Ok(Job::Result(outcome)) => self.handle_result_taken(outcome),
             Err(message) => self.handle_panic(now, message),
         }
@@ -164,7 +174,8 @@ impl<G: Game> HostedRoom<G> {
                 if is_checkpoint {
                     self.status.checkpointed = drafted;
                 }
-                if self.status.store_error.take().is_some() {
+                run.is_unsavable &= !is_checkpoint;
+                if !run.is_unsavable && self.status.store_error.take().is_some() {
                     self.report(RoomEvent::StoreRecovered);
                 }
                 self.guard(now, |run| run.journal.handle_stored(&mut run.room));
@@ -179,6 +190,10 @@ impl<G: Game> HostedRoom<G> {
                 }
                 self.abandon(error);
             }
+            Verdict::Unsavable { entry, was_linked } => {
+                self.outputs.extend(was_linked.then_some(Output::NoShare));
+                self.handle_unsavable(now, entry);
+            }
             Verdict::Unencodable(problem) => self.handle_unencodable(now, problem),
         }
     }
@@ -188,7 +203,7 @@ impl<G: Game> HostedRoom<G> {
         (run.fetching, run.took_posts) = (false, true);
         let mut may_be_more = posts.len() as u64 == MAX_POSTS_AT_ONCE;
         for QueuedPost { number, command, .. } in posts {
-            let take = |run: &mut Run<G>| run.journal.handle_post(&mut run.room, number, command);
+            let take = |run: &mut Run<G>| run.journal.handle_post(&mut run.room, number, &command);
             match self.guard(now, take) {
                 Some(Ok(())) => {}
                 Some(Err(reason)) if reason.cause() != Cause::Flood => {
@@ -209,6 +224,28 @@ impl<G: Game> HostedRoom<G> {
         let task = Task::query(Lane::Rooms, set_aside, |_| Done(Finished::Nothing));
         self.outputs.push_back(Output::Task(task));
         self.report(RoomEvent::PostSetAside { error: error.to_owned() });
+    }
+
+    /// The room plays on as if the store were failing, since a later world may be fine.
+    fn handle_unsavable(&mut self, now: Instant, entry: Unsavable) {
+        let error = self.note_unsavable(&entry.error);
+        match &mut self.stage {
+            Stage::Halted(_, Halt::Fault { .. }, Progress::Storing) => self.conclude(),
+            Stage::Halted(_, _, Progress::Storing) => self.abandon(error),
+            Stage::Running(run) | Stage::Halted(run, ..) => {
+                run.journal.handle_unsavable(entry, now)
+            }
+            _ => {}
+        }
+    }
+
+    fn note_unsavable(&mut self, error: &SaveError) -> StoreError {
+        if let Stage::Running(run) | Stage::Halted(run, ..) = &mut self.stage {
+            run.is_unsavable = true;
+        }
+        let error = StoreError::unsavable(error);
+        self.note_store_error(error.clone());
+        error
     }
 
     fn note_store_error(&mut self, error: StoreError) {

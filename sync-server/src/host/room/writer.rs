@@ -7,7 +7,7 @@ use sync_protocol::Game;
 use super::io::{Done, Finished, Output, WriteStep};
 use crate::StoreError;
 use crate::host::task::Task;
-use crate::journal::{Draft, Entry};
+use crate::journal::{Draft, Entry, Unsavable};
 use crate::limits::{MAX_BATCH_DELAY, STORE_ATTEMPTS_WHEN_STOPPING, STORE_RETRY_DELAY};
 use crate::store::{Ownership, Write};
 
@@ -40,7 +40,12 @@ pub(super) enum Verdict<G: Game> {
     Delayed(StoreError),
     /// The room is fenced, or the server stops.
     Abandoned(StoreError),
-    /// The world cannot be saved, for this reason.
+    /// The world would not load again, so nothing was written.
+    Unsavable {
+        entry: Unsavable,
+        was_linked: bool,
+    },
+    /// Encoding the world panicked with this message.
     Unencodable(String),
 }
 
@@ -60,7 +65,7 @@ impl Writer {
         let pending = Pending { entry, drafted: now, urgent, linked, retry_at, hurried_failures };
         self.pending = Some(pending);
         if !draft.is_slow() {
-            return self.send(draft.finish());
+            return self.send(draft.finish().expect("only a world can fail to be encoded"));
         }
         let done = |entry| Done(Finished::Write(WriteStep::Encoded(entry)));
         Output::Task(Task::compute(|| draft.finish(), done))
@@ -84,9 +89,12 @@ impl Writer {
     ) -> Option<Verdict<G>> {
         let pending = self.pending.as_mut()?;
         let verdict = match step {
-            WriteStep::Encoded(Ok(entry)) => return Some(Verdict::Continues(self.send(entry))),
+            WriteStep::Encoded(Ok(Ok(entry))) => return Some(Verdict::Continues(self.send(entry))),
             WriteStep::Linked(false) => {
                 return pending.entry.take().map(|entry| Verdict::Continues(self.send(entry)));
+            }
+            WriteStep::Encoded(Ok(Err(entry))) => {
+                Verdict::Unsavable { entry, was_linked: pending.linked }
             }
             WriteStep::Encoded(Err(problem)) => Verdict::Unencodable(problem),
             WriteStep::Linked(true) | WriteStep::Written(Ok(())) => Verdict::Stored {

@@ -123,6 +123,10 @@ async fn perform<G: Game>(
         Request::Resume { room, file } => {
             server.resume_file(room, file).await.map(|()| done("resumed"))?
         }
+        Request::Backup { .. } => server.store_file().await?.map_or_else(
+            || Answer::Error("the store is not a file; back PostgreSQL up with pg_dump".to_owned()),
+            Answer::Store,
+        ),
         Request::Delete { room } => server.delete(&room).await.map(|()| done("deleted"))?,
         Request::Retry => server.retry().await.map(|()| done("failed rooms start again"))?,
         Request::Drain => done(&format!("rooms moved: {}", server.drain().await?)),

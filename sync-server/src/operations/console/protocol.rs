@@ -66,6 +66,12 @@ pub(crate) enum Request {
         #[arg(value_parser = |path: &str| std::path::absolute(path))]
         file: std::path::PathBuf,
     },
+    /// Copies the SQLite store to a new file, whether or not the server runs
+    Backup {
+        /// The copy to write, which must not exist
+        #[serde(skip)]
+        file: std::path::PathBuf,
+    },
     /// Removes a room from the store for good
     Delete { room: Name },
     /// Starts the rooms that have failed again
@@ -84,5 +90,7 @@ pub(crate) enum Answer {
     Players(Vec<PlayerInfo>),
     /// A save of this many bytes follows the line.
     Save(u64),
+    /// The store's file. The client copies it, with the rights of its own user.
+    Store(std::path::PathBuf),
     Error(String),
 }

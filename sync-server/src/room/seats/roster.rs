@@ -81,6 +81,14 @@ impl Default for Roster {
 }
 
 impl Roster {
+    /// The host's waiting commands, and those of the players who have left.
+    pub(crate) fn waiting_commands(
+        &mut self,
+    ) -> (&mut Vec<Vec<u8>>, impl Iterator<Item = &mut Vec<u8>>) {
+        let left = self.seats.iter_mut().filter_map(|seat| seat.last_commands.as_mut());
+        (&mut self.host_commands, left.flatten())
+    }
+
     /// Takes back the joins, leaves and players' commands of a frame, so that they happen again. A
     /// client sends again what its seat does not count as run.
     fn rewind(&mut self, unfinished: &Frame) {

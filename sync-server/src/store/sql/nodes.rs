@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Sql, name};
 use crate::limits::MAX_NODES;
 use crate::store::database::{Row, StoreError, sql};
-use crate::store::tables::{Handover, NodeId, Nodes, Ownership, Peer, Scan};
+use crate::store::tables::{Handover, Member, NodeId, Nodes, Ownership, Peer, Scan};
 
 /// True of a room that should be running, and that no other live node has claimed since the fence
 /// `$3`.
@@ -13,14 +13,6 @@ macro_rules! unclaimed {
     () => {
         concat!("awake = 1 AND (fence = $3 OR ", claimable!(), ")")
     };
-}
-
-impl Sql {
-    /// Forgets the nodes that are gone. One that had this node's address need not be waited for.
-    pub(super) fn forget_nodes(&mut self, address: &str) -> Result<(), StoreError> {
-        let forget = sql!("DELETE FROM sync_nodes WHERE expires < {now} OR address = $1", address);
-        self.database.query(forget).map(drop)
-    }
 }
 
 impl Nodes for Sql {
@@ -34,6 +26,10 @@ impl Nodes for Sql {
             accepting,
         );
         self.database.query(renew).map(drop)
+    }
+
+    fn announce(&mut self, fingerprint: &str) -> Result<Vec<Member>, StoreError> {
+        self.exchange_certificates(fingerprint)
     }
 
     fn end_lease(&mut self) -> Result<(), StoreError> {

@@ -29,7 +29,13 @@ impl Sql {
             options,
         ))?;
         let (ownership, options) = (Ownership { room: room.clone(), fence: 1 }, options.to_owned());
-        Ok((!created.is_empty()).then_some(Claim::Granted { ownership, options, stored: None }))
+        (!created.is_empty()).then(|| self.grant(ownership, options)).transpose()
+    }
+
+    fn grant(&mut self, ownership: Ownership, options: String) -> Result<Claim, StoreError> {
+        let offer = "UPDATE sync_mail SET unreadable = 0 WHERE room = $1 AND unreadable = 1";
+        self.database.query(sql!(offer, ownership.room.as_str()))?;
+        Ok(Claim::Granted { stored: self.read(&ownership.room)?, ownership, options })
     }
 }
 
@@ -38,7 +44,7 @@ impl Rooms for Sql {
         let (node, name) = (self.node.0, room.as_str());
         for _ in 0..CLAIM_ATTEMPTS {
             let mut found = self.database.run(&[
-                // Its creator died before the first checkpoint, so it never was.
+                // A room whose creator died before its first checkpoint is created afresh.
                 sql!(
                     concat!(
                         "DELETE FROM sync_rooms
@@ -62,7 +68,7 @@ impl Rooms for Sql {
             if let Some(row) = found.pop().unwrap_or_default().first() {
                 let ownership = Ownership { room: room.clone(), fence: row.count(0)? };
                 let options = row.text(1).ok_or_else(StoreError::damaged)?.to_owned();
-                return Ok(Claim::Granted { ownership, options, stored: self.read(room)? });
+                return self.grant(ownership, options);
             }
             let found = self.database.query(sql!(
                 "SELECT address, problem FROM sync_rooms LEFT JOIN sync_nodes ON id = owner
@@ -82,6 +88,11 @@ impl Rooms for Sql {
             }
         }
         Err(StoreError::Database("other nodes keep claiming and releasing the room".to_owned()))
+    }
+
+    fn contains(&mut self, room: &Name) -> Result<bool, StoreError> {
+        let select = sql!("SELECT fence FROM sync_rooms WHERE name = $1", room.as_str());
+        Ok(!self.database.query(select)?.is_empty())
     }
 
     fn read(&mut self, room: &Name) -> Result<Option<Stored>, StoreError> {
@@ -167,14 +178,16 @@ impl Rooms for Sql {
 
     fn list(&mut self) -> Result<Vec<Listed>, StoreError> {
         let rows = self.database.query(sql!(
-            "SELECT name, tick, address, problem FROM sync_rooms
+            "SELECT name, tick, address, problem,
+                (SELECT count(*) FROM sync_mail WHERE room = name AND unreadable = 1)
+             FROM sync_rooms
              LEFT JOIN sync_nodes ON id = owner AND id <> $1 AND expires > {now}",
             self.node.0,
         ))?;
         let listed = |row: &Row| {
             let text = |column| row.text(column).map(str::to_owned);
-            let tick = Tick::new(row.count(1).ok()?);
-            Some(Listed { name: name(row)?, tick, elsewhere: text(2), problem: text(3) })
+            let (tick, set_aside) = (Tick::new(row.count(1).ok()?), row.count(4).ok()?);
+            Some(Listed { name: name(row)?, tick, elsewhere: text(2), problem: text(3), set_aside })
         };
         let mut rooms: Vec<_> = rows.iter().filter_map(listed).collect();
         rooms.sort_by(|a, b| a.name.cmp(&b.name));

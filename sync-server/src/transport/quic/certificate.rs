@@ -2,23 +2,63 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, PoisonError, RwLock};
 
 use quinn::crypto::rustls::QuicServerConfig;
 use quinn_proto::HashedConnectionIdGenerator;
-use ring::hmac;
+use ring::{digest, hmac};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use rustls::server::{ClientHello, ResolvesServerCert};
+use rustls::sign::CertifiedKey;
 use sync_protocol::quic::{self, PemError};
 
 use crate::files::write;
 
-/// A certificate and its private key, checked to belong together.
+/// Beside a `cert.pem` that was made in its folder and that no cluster has accepted yet, this file
+/// holds its fingerprint.
+const MADE_HERE: &str = "cert.made-here";
+
+/// A certificate and its private key, checked to belong together. A running server reloads one that
+/// came from files when they change.
 #[derive(Clone)]
 pub struct Certificate {
     leaf: CertificateDer<'static>,
     pub(super) tls: Arc<QuicServerConfig>,
     /// Derived from the private key, so that it too outlasts a restart.
     secret: hmac::Key,
+    current: Arc<Current>,
+    /// The chain's and the key's.
+    files: Option<[PathBuf; 2]>,
+    source: Source,
+}
+
+/// Where a certificate comes from, which says whether it can be meant to differ from other nodes'.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Source {
+    /// The program or the operator has named it.
+    Given,
+    /// It was found in the data folder.
+    Folder,
+    /// An earlier run made it in that folder, and has never been part of a cluster.
+    MadeHere,
+    /// This run made it, with its key.
+    JustMade,
+}
+
+/// What new connections are shown.
+#[derive(Debug)]
+struct Current(RwLock<Arc<CertifiedKey>>);
+
+impl Current {
+    fn get(&self) -> Arc<CertifiedKey> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+impl ResolvesServerCert for Current {
+    fn resolve(&self, _: ClientHello<'_>) -> Option<Arc<CertifiedKey>> {
+        Some(self.get())
+    }
 }
 
 /// Why there is no usable certificate.
@@ -51,15 +91,21 @@ impl Certificate {
             move |error| CertificateError::Write(path, error)
         };
         std::fs::create_dir_all(folder).map_err(failed(folder))?;
+        let (marker, mut made) = (folder.join(MADE_HERE), Source::MadeHere);
         if !chain.try_exists().map_err(failed(&chain))? {
             // The key comes first and is never overwritten, so no crash leaves a useless pair.
             if !key.try_exists().map_err(failed(&key))? {
                 write(&key, new_key()?.serialize_pem().as_bytes(), true).map_err(failed(&key))?;
+                made = Source::JustMade;
             }
             let key = rcgen::KeyPair::try_from(&quic::read_private_key(&key)?).map_err(unusable)?;
-            write(&chain, self_sign(&key)?.pem().as_bytes(), false).map_err(failed(&chain))?;
+            let own = self_sign(&key)?;
+            write(&marker, fingerprint(own.der()).as_bytes(), false).map_err(failed(&marker))?;
+            write(&chain, own.pem().as_bytes(), false).map_err(failed(&chain))?;
         }
-        Self::from_pem_files(chain, key)
+        let loaded = Self::from_pem_files(chain, key)?;
+        let is_marked = std::fs::read_to_string(marker).is_ok_and(|it| it == loaded.fingerprint());
+        Ok(Self { source: if is_marked { made } else { Source::Folder }, ..loaded })
     }
 
     /// Uses a chain from a certificate authority, the server's own certificate first, and its key.
@@ -67,7 +113,10 @@ impl Certificate {
         chain: impl AsRef<Path>,
         key: impl AsRef<Path>,
     ) -> Result<Self, CertificateError> {
-        Self::new(quic::read_certificates(chain.as_ref())?, quic::read_private_key(key.as_ref())?)
+        let (chain, key) = (chain.as_ref(), key.as_ref());
+        let loaded = Self::new(quic::read_certificates(chain)?, quic::read_private_key(key)?)?;
+        let files = [chain, key].map(|it| std::path::absolute(it).unwrap_or_else(|_| it.into()));
+        Ok(Self { files: Some(files), ..loaded })
     }
 
     /// A self-signed certificate that is stored nowhere. Clients pin its [`der`](Self::der).
@@ -76,9 +125,50 @@ impl Certificate {
         Self::new(vec![self_sign(&key)?.into()], PrivateKeyDer::Pkcs8(key.serialize_der().into()))
     }
 
-    /// The certificate that clients see, in DER form.
+    /// The certificate as it was first loaded, in DER form.
     pub fn der(&self) -> &[u8] {
         &self.leaf
+    }
+
+    /// That of the certificate which clients see now.
+    pub(crate) fn fingerprint(&self) -> String {
+        fingerprint(&self.current.get().cert[0])
+    }
+
+    /// Reads its files again, and returns whether they hold another certificate.
+    pub(crate) fn reload(&self) -> Result<bool, CertificateError> {
+        let Some([chain, key]) = &self.files else { return Ok(false) };
+        let chain = quic::read_certificates(chain)?;
+        if chain == self.current.get().cert {
+            return Ok(false);
+        }
+        let renewed = pair(chain, quic::read_private_key(key)?)?;
+        *self.current.0.write().unwrap_or_else(PoisonError::into_inner) = renewed;
+        Ok(true)
+    }
+
+    pub(crate) fn source(&self) -> Source {
+        match self.source {
+            Source::MadeHere | Source::JustMade if self.marker().is_none() => Source::Folder,
+            source => source,
+        }
+    }
+
+    /// From now on it counts as the cluster's, even while other nodes change theirs.
+    pub(crate) fn note_accepted(&self) {
+        let _ = self.marker().map(std::fs::remove_file);
+    }
+
+    /// Removes what this run has made, so that the next is refused for the same reason.
+    pub(crate) fn discard_if_just_made(&self) {
+        if self.source() == Source::JustMade {
+            let files = self.files.iter().flatten().cloned().chain(self.marker());
+            files.for_each(|file| _ = std::fs::remove_file(file));
+        }
+    }
+
+    fn marker(&self) -> Option<PathBuf> {
+        Some(self.files.as_ref()?[0].with_file_name(MADE_HERE)).filter(|file| file.exists())
     }
 
     fn new(
@@ -87,15 +177,15 @@ impl Certificate {
     ) -> Result<Self, CertificateError> {
         let leaf = chain.first().cloned().ok_or_else(|| unusable("the chain is empty"))?;
         let secret = hmac::Key::new(hmac::HMAC_SHA256, key.secret_der());
+        let current = Arc::new(Current(RwLock::new(pair(chain, key)?)));
         let mut tls = rustls::ServerConfig::builder_with_provider(quic::crypto_provider())
             .with_protocol_versions(&[&rustls::version::TLS13])
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
-            .map_err(|error| match error {
-                rustls::Error::InconsistentKeys(_) => unusable("they do not belong together"),
-                other => unusable(other),
-            })?;
+            .map_err(unusable)?
+            .with_no_client_auth()
+            .with_cert_resolver(current.clone());
         tls.alpn_protocols = vec![quic::ALPN.to_vec()];
-        Ok(Self { leaf, tls: Arc::new(tls.try_into().map_err(unusable)?), secret })
+        let tls = Arc::new(tls.try_into().map_err(unusable)?);
+        Ok(Self { leaf, tls, secret, current, files: None, source: Source::Given })
     }
 
     /// With the same two keys as before, a restarted server can tell the clients of its last run
@@ -114,6 +204,22 @@ impl Certificate {
         });
         config
     }
+}
+
+fn pair(
+    chain: Vec<CertificateDer<'static>>,
+    key: PrivateKeyDer<'static>,
+) -> Result<Arc<CertifiedKey>, CertificateError> {
+    match CertifiedKey::from_der(chain, key, &quic::crypto_provider()) {
+        Ok(pair) => Ok(Arc::new(pair)),
+        Err(rustls::Error::InconsistentKeys(_)) => Err(unusable("they do not belong together")),
+        Err(other) => Err(unusable(other)),
+    }
+}
+
+/// The SHA-256 hash, in hexadecimal.
+fn fingerprint(der: &[u8]) -> String {
+    digest::digest(&digest::SHA256, der).as_ref().iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn new_key() -> Result<rcgen::KeyPair, CertificateError> {

@@ -8,6 +8,7 @@ use std::io;
 use std::net::UdpSocket;
 use std::sync::Arc;
 
+pub(crate) use certificate::Source;
 pub use certificate::{Certificate, CertificateError};
 use quinn::{AsyncUdpSocket, Endpoint, Runtime, TokioRuntime};
 use sync_protocol::{Timeouts, quic};

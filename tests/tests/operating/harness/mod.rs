@@ -2,6 +2,7 @@
 
 mod customer;
 mod process;
+mod proxy;
 mod site;
 
 use std::time::{Duration, Instant};

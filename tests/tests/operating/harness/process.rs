@@ -27,8 +27,10 @@ impl Site {
 
     #[track_caller]
     pub fn spawn_with(&self, mut command: Command, listen: &str, config: &str) -> Process {
-        std::fs::write(self.path("server.toml"), format!("data = 'data'\n{config}")).unwrap();
-        command.args(["server", "--no-replays", "--monitor", "127.0.0.1:0", "--listen", listen]);
+        let data = if config.starts_with("data =") { "" } else { "data = 'data'\n" };
+        std::fs::write(self.path("server.toml"), format!("{data}{config}")).unwrap();
+        command.args(["server", "--monitor", "127.0.0.1:0", "--listen", listen]);
+        command.args((!config.contains("replays = true")).then_some("--no-replays"));
         command.arg("--config").arg(self.path("server.toml"));
         command.args(self.url.iter().flat_map(|url| ["--store", url]));
         let mut child = command.stdout(Stdio::piped()).spawn().unwrap();

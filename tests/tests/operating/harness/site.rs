@@ -58,18 +58,33 @@ impl Site {
 
     /// Runs SQL behind the server's back.
     pub fn execute(&self, sql: &str) {
-        let Some(url) = &self.url else {
-            let file = rusqlite::Connection::open(self.path("data/rooms.sqlite")).unwrap();
-            file.busy_timeout(tests::live::PATIENCE).unwrap();
-            return file.execute_batch(sql).unwrap();
-        };
+        if self.url.is_some() {
+            return self.during(sql, || ());
+        }
+        let file = rusqlite::Connection::open(self.path("data/rooms.sqlite")).unwrap();
+        file.busy_timeout(tests::live::PATIENCE).unwrap();
+        file.execute_batch(sql).unwrap();
+    }
+
+    /// Runs SQL on PostgreSQL, and keeps the connection open for the time of `work`.
+    pub fn during(&self, sql: &str, work: impl FnOnce()) {
+        let (runtime, client) = self.connect();
+        runtime.block_on(client.batch_execute(sql)).unwrap();
+        work();
+    }
+
+    /// Whether a query on PostgreSQL finds a row.
+    pub fn holds(&self, query: &str) -> bool {
+        let (runtime, client) = self.connect();
+        !runtime.block_on(client.query(query, &[])).unwrap().is_empty()
+    }
+
+    fn connect(&self) -> (tokio::runtime::Runtime, tokio_postgres::Client) {
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-        runtime.block_on(async {
-            let connected = tokio_postgres::connect(url, tokio_postgres::NoTls).await;
-            let (client, connection) = connected.unwrap();
-            tokio::spawn(connection);
-            client.batch_execute(sql).await.unwrap();
-        });
+        let connected = tokio_postgres::connect(self.url.as_ref().unwrap(), tokio_postgres::NoTls);
+        let (client, connection) = runtime.block_on(connected).unwrap();
+        runtime.spawn(connection);
+        (runtime, client)
     }
 
     pub fn start(&self) -> Node {

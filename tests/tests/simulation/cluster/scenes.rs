@@ -10,6 +10,7 @@ use sync_protocol::Mode;
 use sync_protocol::wire::encode_command;
 use sync_server::host::room::Creation;
 use sync_server::host::{Lane, Write};
+use sync_server::journal::EncodedCommand;
 use sync_server::{Migrations, RequestError, RoomConfig, RoomEvent};
 use tests::sim::{name, seconds};
 
@@ -24,7 +25,8 @@ fn in_mode(mode: Mode) -> RoomConfig {
 
 impl Cluster {
     pub(super) fn post(&mut self, room: &str, commands: impl IntoIterator<Item = Bytes>) {
-        let posts = commands.into_iter().map(|command| (name(room), command)).collect();
+        let command = |bytes| EncodedCommand { bytes, version: None, variant: None };
+        let posts = commands.into_iter().map(|bytes| (name(room), command(bytes))).collect();
         let write = Write { posts, ..Write::default() };
         assert_eq!(self.tables(0).write(&[write]), Ok(vec![Ok(())]));
     }

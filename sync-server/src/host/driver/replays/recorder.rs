@@ -1,0 +1,153 @@
+//! Writes a room's replay, off the tick thread.
+
+use std::cell::RefCell;
+use std::fs::File;
+use std::io::{self, Write};
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use snapshot_core::Checksum;
+use sync_protocol::{ReplayHeader, ReplayWriter};
+use tokio::sync::mpsc;
+use tokio::task::{JoinHandle, spawn_blocking};
+
+use super::folder::{Recording, ReplayFolder};
+use crate::limits::{MAX_REPLAY_BYTES, MAX_UNRECORDED_TICKS};
+use crate::room::WorldImage;
+
+/// How long ticks gather, so that a file is not opened for each.
+const WRITE_INTERVAL: Duration = Duration::from_millis(100);
+
+pub(in crate::host::driver) enum Record {
+    Frame(Bytes, Checksum),
+    Keyframe(WorldImage),
+}
+
+pub(in crate::host::driver) struct Recorder {
+    queue: mpsc::Sender<Record>,
+    task: JoinHandle<io::Result<()>>,
+}
+
+impl Recorder {
+    /// The first record must be a keyframe.
+    pub(in crate::host::driver) fn start(folder: &Arc<ReplayFolder>, header: ReplayHeader) -> Self {
+        let (queue, records) = mpsc::channel(MAX_UNRECORDED_TICKS);
+        let files = Files { folder: folder.clone(), header, current: None };
+        Self { queue, task: tokio::spawn(record(files, records)) }
+    }
+
+    /// Returns whether the recording goes on. If not, [`finish`](Self::finish) says why.
+    pub(in crate::host::driver) fn push(&self, record: Record) -> bool {
+        self.queue.try_send(record).is_ok()
+    }
+
+    /// Waits until all that was taken is on the disk.
+    pub(in crate::host::driver) async fn finish(self) -> io::Result<()> {
+        drop(self.queue);
+        self.task.await?
+    }
+}
+
+async fn record(mut files: Files, mut records: mpsc::Receiver<Record>) -> io::Result<()> {
+    let (folder, mut batch) = (files.folder.clone(), Vec::new());
+    while records.recv_many(&mut batch, MAX_UNRECORDED_TICKS).await > 0 {
+        let (batch, permit) = (std::mem::take(&mut batch), folder.open_files.acquire().await);
+        files = spawn_blocking(move || files.write(batch).map(|()| files)).await??;
+        drop(permit);
+        if !records.is_closed() {
+            tokio::time::sleep(WRITE_INTERVAL).await;
+        }
+    }
+    let _permit = folder.open_files.acquire().await;
+    spawn_blocking(move || files.flush(true)).await?
+}
+
+/// The files of one run of a room. Each starts with a keyframe, and is a replay by itself.
+struct Files {
+    folder: Arc<ReplayFolder>,
+    header: ReplayHeader,
+    /// Nothing until the next keyframe.
+    current: Option<Current>,
+}
+
+struct Current {
+    recording: Recording,
+    writer: ReplayWriter<Unwritten>,
+    bytes: u64,
+}
+
+#[derive(Default)]
+struct Unwritten(RefCell<Vec<u8>>);
+
+impl Write for Unwritten {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.0.get_mut().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Files {
+    fn write(&mut self, batch: Vec<Record>) -> io::Result<()> {
+        if self.folder.is_paused() {
+            self.current = None;
+            return Ok(());
+        }
+        for record in batch {
+            match (record, &mut self.current) {
+                (Record::Frame(frame, checksum), Some(it)) => it.writer.frame(&frame, checksum)?,
+                (Record::Frame(..), None) => {}
+                (Record::Keyframe(image), _) => self.keyframe(&image)?,
+            }
+        }
+        self.flush(false)
+    }
+
+    fn keyframe(&mut self, image: &WorldImage) -> io::Result<()> {
+        self.flush(false)?;
+        if self.current.as_ref().is_some_and(|it| it.recording.should_end(it.bytes)) {
+            self.flush(true)?;
+        }
+        let keyframe = image.encode();
+        let current = match &mut self.current {
+            Some(current) => current,
+            none => none.insert(Current {
+                recording: self.folder.create(&self.header.room)?,
+                writer: ReplayWriter::new(Unwritten::default(), &self.header)?,
+                bytes: 0,
+            }),
+        };
+        current.writer.keyframe(image.tick(), &keyframe)
+    }
+
+    /// Appends what has gathered to the file, which then `ends` or not.
+    fn flush(&mut self, ends: bool) -> io::Result<()> {
+        let Some(mut current) = self.current.take() else { return Ok(()) };
+        match current.append(ends) {
+            Ok(()) => self.current = (!ends).then_some(current),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                let path = &current.recording.path;
+                tracing::warn!("{path:?} is gone, so the next keyframe starts a new replay");
+            }
+            Err(error) => return Err(current.recording.name_in(error)),
+        }
+        Ok(())
+    }
+}
+
+impl Current {
+    fn append(&mut self, syncs: bool) -> io::Result<()> {
+        if self.bytes >= MAX_REPLAY_BYTES {
+            let problem = format!("it has reached the limit of {MAX_REPLAY_BYTES} bytes");
+            return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
+        }
+        let bytes = self.writer.get_ref().0.take();
+        let mut file = File::options().append(true).open(&self.recording.path)?;
+        file.write_all(&bytes)?;
+        self.bytes += bytes.len() as u64;
+        if syncs { file.sync_all() } else { Ok(()) }
+    }
+}

@@ -24,7 +24,9 @@
 //! }
 //! ```
 //!
-//! It speaks QUIC unless given a [`transport`] of your own, which on wasm32 it needs. For a virtual
+//! [`Playable`] runs the same loop on an offline game or a replay.
+//!
+//! A client speaks QUIC unless given a [`transport`] of your own, which on wasm32 it needs. For a virtual
 //! clock, drive the state machine in [`session`] directly.
 #![forbid(unsafe_code)]
 #![warn(missing_debug_implementations)]
@@ -45,9 +47,12 @@ pub mod transport;
 
 mod client;
 
+mod playable;
+
 pub use client::{Client, ConnectError};
 pub use config::ClientConfig;
 pub use notice::{Desync, EventId, Fate, GameEvent, Notice};
+pub use playable::Playable;
 pub use session::commands::SendError;
 pub use status::{Stats, Status, View};
 #[cfg(not(target_family = "wasm"))]

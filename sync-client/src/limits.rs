@@ -96,3 +96,7 @@ pub const QUICK_LEAVE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// How long dropping a client waits for its closing packet to leave.
 pub const GOODBYE_TIMEOUT: Duration = Duration::from_millis(50);
+
+/// The most time that one [`advance`](crate::Playable::advance) plays of an offline game or a
+/// replay, so that waking from sleep does not fast-forward.
+pub const MAX_LOCAL_ADVANCE: Duration = Duration::from_secs(1);

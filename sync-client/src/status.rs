@@ -66,6 +66,25 @@ pub struct View<'a> {
     pub confirmed: &'a World,
 }
 
+impl<'a> View<'a> {
+    /// A view in which nothing is predicted.
+    pub(crate) fn between(
+        (previous_tick, previous): (Tick, &'a World),
+        (tick, current): (Tick, &'a World),
+        blend: f32,
+    ) -> Self {
+        Self {
+            tick,
+            current,
+            previous_tick,
+            previous,
+            blend,
+            confirmed_tick: tick,
+            confirmed: current,
+        }
+    }
+}
+
 /// A client's counters and measurements, for a network overlay.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]

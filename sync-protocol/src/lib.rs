@@ -53,6 +53,7 @@ mod game;
 #[doc(hidden)]
 pub mod wire;
 
+mod playhead;
 mod saved;
 
 mod offline;
@@ -68,6 +69,8 @@ pub use base::{
 };
 pub use game::{Game, Payload, PlayerCommand, PlayerInput, Post, SeatChange, Sight, Step};
 pub use offline::{Offline, OfflineError};
+#[doc(hidden)]
+pub use playhead::Playhead;
 #[cfg(not(target_family = "wasm"))]
 pub use quic::{Conditions, LossyLink, PemError, Traffic};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};

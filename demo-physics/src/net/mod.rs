@@ -66,4 +66,8 @@ impl Game for Physics {
     fn step(&self, world: &mut World, step: &mut Step<Self>) {
         Self::advance(world, step);
     }
+
+    fn merge_input(&self, earlier: &Input, later: &Input) -> Input {
+        Input { fire: earlier.fire || later.fire, ..*later }
+    }
 }

@@ -1,20 +1,23 @@
 //! The frame: controls in, the game on, and the stage and the panels out.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use demo_physics::limits::MAX_TEXT_CHARS;
-use demo_physics::{Body, Command, Input, Player, Stage, Vec2};
+use demo_physics::{Body, Command, Event, Input, Physics, Player, Stage, Vec2};
 use eframe::egui::{
     self, CentralPanel, Context, Frame, Key, Painter, Panel, PointerButton, Response, RichText,
     ScrollArea, Sense, TextEdit, Ui, ViewportBuilder,
 };
 use snapshot_core::Handle;
+use sync_client::{Notice, SendError};
+use sync_protocol::Game;
 
 use super::camera::Camera;
 use super::draw::Canvas;
 use super::effects::Effects;
-use super::source::{Controls, Scene, Source, pressed};
+use super::limits::MAX_TICKS_PER_FRAME;
+use super::screen::{Controls, Scene, Screen, pressed};
 use super::taps::Taps;
 use super::{inspector, overlay, theme};
 
@@ -22,13 +25,13 @@ use super::{inspector, overlay, theme};
 const PAN_SPEED: f32 = 900.0;
 
 /// Runs the window until it is closed.
-pub fn show(source: impl Source + 'static) -> Result<()> {
+pub fn show(screen: impl Screen + 'static) -> Result<()> {
     let viewport = ViewportBuilder::default().with_inner_size([1280.0, 740.0]);
     let viewport = viewport.with_min_inner_size([640.0, 400.0]);
     let options = eframe::NativeOptions { viewport, ..Default::default() };
     let create = |creation: &eframe::CreationContext<'_>| {
         theme::apply(&creation.egui_ctx);
-        Ok(Box::new(App::new(Box::new(source))) as Box<dyn eframe::App>)
+        Ok(Box::new(App::new(Box::new(screen))) as Box<dyn eframe::App>)
     };
     eframe::run_native(env!("CARGO_PKG_NAME"), options, Box::new(create))
         .map_err(|error| anyhow!("cannot open a window: {}", cause(&error.to_string())))
@@ -41,12 +44,14 @@ fn cause(error: &str) -> &str {
 }
 
 struct App {
-    source: Box<dyn Source>,
+    screen: Box<dyn Screen>,
     camera: Camera,
     effects: Effects,
     controls: Controls,
     selected: Option<Handle<Body>>,
     typed: String,
+    /// Why the last command was not taken.
+    refusal: Option<SendError>,
     taps: Taps,
     last_frame: Instant,
 }
@@ -59,15 +64,11 @@ impl eframe::App for App {
     /// This runs while the window is hidden too, and a client that is not polled is dropped.
     fn logic(&mut self, context: &Context, _: &mut eframe::Frame) {
         let before = std::mem::replace(&mut self.last_frame, Instant::now());
-        let (seconds, tick) = ((self.last_frame - before).as_secs_f32(), self.tick());
-        let events = self.source.advance(seconds, self.controls);
-        if self.tick() != tick {
-            // The game has seen a tap that began and ended between two ticks.
-            self.controls.input.fire = false;
-        }
-        self.effects.age(seconds);
-        if let Some(scene) = self.source.scene() {
-            events.into_iter().for_each(|event| self.effects.start(event, scene.current));
+        let elapsed = self.last_frame - before;
+        let events = self.advance(elapsed);
+        self.effects.age(elapsed.as_secs_f32());
+        if let Some(view) = self.screen.game().view() {
+            events.into_iter().for_each(|event| self.effects.start(event, view.current));
         }
         context.request_repaint();
     }
@@ -79,33 +80,62 @@ impl eframe::App for App {
             ScrollArea::vertical().auto_shrink(false).show(ui, |ui| self.panel(ui));
         });
         let bar = Panel::bottom("bar").exact_size(42.0).resizable(false);
-        bar.frame(frame.inner_margin(10)).show(ui, |ui| ui.horizontal(|ui| self.source.bar(ui)));
+        bar.frame(frame.inner_margin(10)).show(ui, |ui| ui.horizontal(|ui| self.screen.bar(ui)));
         CentralPanel::no_frame().show(ui, |ui| self.stage(ui));
     }
 }
 
 impl App {
-    fn new(source: Box<dyn Source>) -> Self {
+    fn new(screen: Box<dyn Screen>) -> Self {
         let (camera, effects, controls, selected, typed, taps) = Default::default();
         Self {
-            source,
+            screen,
             camera,
             effects,
             controls,
             selected,
             typed,
+            refusal: None,
             taps,
             last_frame: Instant::now(),
         }
     }
 
-    fn tick(&self) -> Option<u64> {
-        self.source.scene().map(|scene| demo_physics::tick(scene.current))
+    /// The game loop, which is the same alone, online and in a replay. It passes time a tick at a
+    /// time, so that rewinding gets an image of each and a slow frame polls a client more often.
+    fn advance(&mut self, elapsed: Duration) -> Vec<Event> {
+        let (tick_time, held) = (Physics::TICK_RATE.duration(1), self.controls.input);
+        let mut left =
+            self.screen.pace(elapsed, self.controls).min(tick_time * MAX_TICKS_PER_FRAME);
+        let mut input = |_| {
+            // The game has now seen a tap that began and ended between two ticks.
+            self.controls.input.fire = false;
+            held
+        };
+        let mut events = Vec::new();
+        loop {
+            let slice = left.min(tick_time);
+            // The banner shows why a game has stopped.
+            let notices = self.screen.game_mut().advance(slice, &mut input).unwrap_or_default();
+            self.screen.observe(&notices);
+            events.extend(notices.into_iter().filter_map(|notice| match notice {
+                Notice::Event(report) if report.is_new() => Some(report.event),
+                _ => None,
+            }));
+            left -= slice;
+            if left.is_zero() {
+                return events;
+            }
+        }
+    }
+
+    fn command(&mut self, command: &Command) {
+        self.refusal = self.screen.game_mut().command(command).err();
     }
 
     fn panel(&mut self, ui: &mut Ui) {
-        ui.label(RichText::new(self.source.title()).size(20.0).strong());
-        let scene = self.source.scene();
+        ui.label(RichText::new(self.screen.title()).size(20.0).strong());
+        let scene = Scene::of(&*self.screen);
         let is_playing = scene.is_some_and(|scene| scene.player.is_some());
         // The rows stay while there is no world, so that no button moves from under the pointer.
         let (bodies, size) =
@@ -117,7 +147,7 @@ impl App {
                 (bodies, format!("{} KiB", world.packed_size().div_ceil(1024)))
             });
         theme::facts(ui, [("Bodies", bodies), ("World", size)]);
-        self.source.panel(ui);
+        self.screen.panel(ui);
 
         theme::section(ui, "Controls");
         let playing =
@@ -135,12 +165,16 @@ impl App {
         let field = TextEdit::singleline(&mut self.typed).hint_text("Say something");
         let field = ui.add(field.char_limit(MAX_TEXT_CHARS).desired_width(f32::INFINITY));
         if field.lost_focus() && pressed(ui, Key::Enter) && !self.typed.is_empty() {
-            self.source.command(Command::Say(std::mem::take(&mut self.typed)));
+            let line = std::mem::take(&mut self.typed);
+            self.command(&Command::Say(line));
         }
         for (key, command) in [(Key::C, Command::DropCrate), (Key::Q, Command::Quake)] {
             if pressed(ui, key) {
-                self.source.command(command);
+                self.command(&command);
             }
+        }
+        if let Some(refusal) = &self.refusal {
+            ui.colored_label(theme::DANGER, refusal.to_string());
         }
     }
 
@@ -148,14 +182,14 @@ impl App {
         let (response, painter) = ui.allocate_painter(ui.available_size(), Sense::click_and_drag());
         painter.add(theme::sky(response.rect));
         self.game(ui, &response, &painter);
-        if let Some(banner) = self.source.banner() {
+        if let Some(banner) = self.screen.banner() {
             overlay::banner(&painter, response.rect, banner);
         }
     }
 
     fn game(&mut self, ui: &Ui, response: &Response, painter: &Painter) {
         let screen = response.rect;
-        let Some(scene) = self.source.scene() else { return };
+        let Some(scene) = Scene::of(&*self.screen) else { return };
         let world = scene.current;
         let player = scene.player.and_then(|id| Player::find(world, id));
         let hull = player.and_then(|player| scene.body(world[player].body?));

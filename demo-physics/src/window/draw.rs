@@ -6,7 +6,7 @@ use snapshot_core::{Handle, Snapshot};
 
 use super::camera::Camera;
 use super::limits::MAX_CHARS_SHOWN;
-use super::source::Scene;
+use super::screen::Scene;
 use super::theme;
 
 /// Below this many points to a metre, bodies are drawn without detail.

@@ -5,7 +5,7 @@ mod limits;
 
 mod theme;
 
-mod source;
+mod screen;
 
 mod camera;
 

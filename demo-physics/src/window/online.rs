@@ -4,18 +4,14 @@ use std::net::{SocketAddr, ToSocketAddrs};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use demo_physics::{Command, Event, Physics};
+use demo_physics::{Event, Physics};
 use eframe::egui::{Button, Label, ProgressBar, RichText, Slider, Ui};
-use sync_client::{Client, ClientConfig, Notice, Status, Trust, View};
-use sync_protocol::{Conditions, LossyLink, Mode, PlayerId, Reason};
+use sync_client::{Client, ClientConfig, Notice, Playable, Status, Trust};
+use sync_protocol::{Conditions, LossyLink, Mode, Reason};
 
 use super::plots::Plots;
-use super::source::{Banner, Controls, Scene, Source};
+use super::screen::{Banner, Controls, Notices, Screen};
 use super::theme;
-
-/// The stage stands still while the client catches up, so a frame may spend this long on it. With
-/// one poll a frame, a window that draws slowly would never gain on the room.
-const CATCH_UP_TIME: Duration = Duration::from_millis(250);
 
 pub struct Online {
     client: Client<Physics>,
@@ -28,6 +24,8 @@ pub struct Online {
     loss_percent: u8,
     cut: bool,
     plots: Plots,
+    /// How many there had been by the last frame.
+    rollbacks: u64,
     opened: Instant,
     news: String,
 }
@@ -49,24 +47,10 @@ impl Online {
             loss_percent: 0,
             cut: false,
             plots: Plots::default(),
+            rollbacks: 0,
             opened: Instant::now(),
             news: String::new(),
         })
-    }
-
-    /// Polls once, and again for as long as that helps to catch up.
-    fn poll(&mut self, controls: Controls) -> Vec<Notice<Event>> {
-        let (started, mut notices) = (Instant::now(), Vec::new());
-        loop {
-            let before = self.client.status();
-            // The banner shows why a client has stopped.
-            notices.extend(self.client.poll(|_| controls.input).unwrap_or_default());
-            let status = self.client.status();
-            let is_gaining = matches!(status, Status::CatchingUp { .. }) && status != before;
-            if !is_gaining || started.elapsed() > CATCH_UP_TIME {
-                return notices;
-            }
-        }
     }
 
     /// A reason, with the server's address in place of the relay's.
@@ -77,18 +61,16 @@ impl Online {
         }
     }
 
-    fn read(&mut self, notice: Notice<Event>) -> Option<Event> {
+    fn read(&mut self, notice: &Notice<Event>) {
         self.news = match notice {
-            Notice::Event(event) => return event.is_new().then_some(event.event),
             Notice::Admitted { returning: true, .. } => "Back in the same seat".into(),
             Notice::SnapshotLoaded { tick, bytes, .. } => {
                 format!("Loaded a snapshot of tick {tick}: {} KiB", bytes.div_ceil(1024))
             }
             Notice::Desync(desync) => format!("Healing a desync at tick {}", desync.tick),
-            Notice::Reconnecting { reason, .. } => self.explain(&reason),
-            _ => return None,
+            Notice::Reconnecting { reason, .. } => self.explain(reason),
+            _ => return,
         };
-        None
     }
 
     fn link_controls(&mut self, ui: &mut Ui) {
@@ -125,7 +107,7 @@ fn local_address(server: &str) -> Option<SocketAddr> {
     addresses.filter(|it| it.ip().is_loopback() && it.port() != 0).min_by_key(SocketAddr::is_ipv6)
 }
 
-impl Source for Online {
+impl Screen for Online {
     fn title(&self) -> &'static str {
         match self.client.mode() {
             Some(Mode::Lockstep) => "Online: lockstep",
@@ -134,26 +116,35 @@ impl Source for Online {
         }
     }
 
-    fn advance(&mut self, _: f32, controls: Controls) -> Vec<Event> {
-        let ahead = self.client.view().map_or(0, |view| view.tick.since(view.confirmed_tick));
-        let rollbacks = self.client.stats().rollbacks;
-        let notices = self.poll(controls);
+    fn game(&self) -> &dyn Playable<Physics> {
+        &self.client
+    }
 
+    fn game_mut(&mut self) -> &mut dyn Playable<Physics> {
+        &mut self.client
+    }
+
+    fn is_held(&self) -> bool {
+        false
+    }
+
+    /// The server sets the pace. This plots the last frame.
+    fn pace(&mut self, elapsed: Duration, _: Controls) -> Duration {
         let stats = self.client.stats();
-        let depth = match self.client.mode() {
-            Some(Mode::State) => stats.buffered_ticks,
-            _ if stats.rollbacks > rollbacks => ahead,
+        let has_rolled_back =
+            std::mem::replace(&mut self.rollbacks, stats.rollbacks) < stats.rollbacks;
+        let depth = match (self.client.mode(), self.client.view()) {
+            (Some(Mode::State), _) => stats.buffered_ticks,
+            (_, Some(view)) if has_rolled_back => view.tick.since(view.confirmed_tick),
             _ => 0,
         };
         let traffic = self.link.as_ref().map(LossyLink::traffic).unwrap_or_default();
         self.plots.note(self.opened.elapsed().as_secs_f64(), traffic, stats.round_trip, depth);
-        notices.into_iter().filter_map(|notice| self.read(notice)).collect()
+        elapsed
     }
 
-    fn scene(&self) -> Option<Scene<'_>> {
-        let (view, player) = (self.client.view()?, self.client.player().map(PlayerId::get));
-        let View { previous, current, blend, .. } = view;
-        Some(Scene { previous, current, blend, player, paused: false })
+    fn observe(&mut self, notices: &Notices) {
+        notices.iter().for_each(|notice| self.read(notice));
     }
 
     fn banner(&self) -> Option<Banner> {
@@ -172,12 +163,6 @@ impl Source for Online {
             _ => ("Joining", status.to_string(), theme::ACCENT),
         };
         Some(Banner { title, detail, colour })
-    }
-
-    fn command(&mut self, command: Command) {
-        if let Err(error) = self.client.command(&command) {
-            self.news = error.to_string();
-        }
     }
 
     fn panel(&mut self, ui: &mut Ui) {

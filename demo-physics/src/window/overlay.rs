@@ -9,7 +9,7 @@ use snapshot_core::{Text, World};
 
 use super::camera::Camera;
 use super::limits::{MAX_CHARS_SHOWN, MAX_CHAT_SHOWN, MAX_SCORES_SHOWN};
-use super::source::Banner;
+use super::screen::Banner;
 use super::theme;
 
 const CHAT_TICKS: u64 = 8 * TICKS_PER_SECOND as u64;

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use snapshot_core::limits::MAX_SLOT_NAME_BYTES;
 use snapshot_core::{SaveFolder, Saver, World};
 
-use super::source::pressed;
+use super::screen::pressed;
 use super::theme;
 
 const QUICKSAVE: &str = "Quicksave";

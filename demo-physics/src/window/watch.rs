@@ -1,26 +1,26 @@
 //! A replay, with a timeline to seek in.
 
-use demo_physics::{Event, Physics};
-use eframe::egui::{Slider, Ui};
-use snapshot_core::Image;
-use sync_protocol::{Replay, ReplayError, Tick};
+use std::time::Duration;
 
-use super::source::{Banner, Controls, Playhead, Scene, Source};
+use demo_physics::Physics;
+use eframe::egui::{Slider, Ui};
+use sync_client::{Playable, Status};
+use sync_protocol::{Cause, Replay, ReplayError, Tick};
+
+use super::screen::{Banner, Controls, Notices, Screen, Timeline};
 use super::theme;
 
 pub struct Watch {
     replay: Replay<Physics>,
-    previous: Image,
-    playhead: Playhead,
+    timeline: Timeline,
     speed: f32,
-    /// Playing stops at an error, until a seek succeeds.
+    /// Why the last seek failed. Playing stops until one succeeds.
     error: Option<ReplayError>,
 }
 
 impl Watch {
     pub fn new(replay: Replay<Physics>) -> Self {
-        let previous = replay.world().snapshot();
-        Self { replay, previous, playhead: Playhead::default(), speed: 1.0, error: None }
+        Self { replay, timeline: Timeline::default(), speed: 1.0, error: None }
     }
 
     fn is_over(&self) -> bool {
@@ -29,40 +29,42 @@ impl Watch {
 
     fn seek(&mut self, tick: Tick) {
         self.error = self.replay.seek(tick).err();
-        self.replay.world().snapshot_into(&mut self.previous);
     }
 }
 
-impl Source for Watch {
+impl Screen for Watch {
     fn title(&self) -> &'static str {
         "Replay"
     }
 
-    fn advance(&mut self, seconds: f32, _: Controls) -> Vec<Event> {
-        let mut events = Vec::new();
-        for _ in 0..self.playhead.due(seconds * self.speed) {
-            if self.playhead.paused || self.error.is_some() {
-                break;
-            }
-            self.replay.world().snapshot_into(&mut self.previous);
-            match self.replay.step() {
-                Ok(Some(happened)) => events.extend(happened),
-                Ok(None) => self.playhead.paused = true,
-                Err(error) => (self.playhead.paused, self.error) = (true, Some(error)),
-            }
-        }
-        events
+    fn game(&self) -> &dyn Playable<Physics> {
+        &self.replay
     }
 
-    fn scene(&self) -> Option<Scene<'_>> {
-        let (previous, current) = (&*self.previous, self.replay.world());
-        let (blend, paused) = (self.playhead.blend(), self.playhead.paused);
-        Some(Scene { previous, current, blend, player: None, paused })
+    fn game_mut(&mut self) -> &mut dyn Playable<Physics> {
+        &mut self.replay
+    }
+
+    fn is_held(&self) -> bool {
+        self.timeline.paused
+    }
+
+    fn pace(&mut self, elapsed: Duration, _: Controls) -> Duration {
+        self.timeline.paused |= self.error.is_some();
+        self.timeline.pace(elapsed.mul_f32(self.speed))
+    }
+
+    fn observe(&mut self, _: &Notices) {
+        self.timeline.paused |= self.replay.status() != Status::Playing;
     }
 
     fn banner(&self) -> Option<Banner> {
-        let (title, detail, colour) = match &self.error {
-            Some(error) => ("The replay cannot go on", error.to_string(), theme::DANGER),
+        let failure = match self.replay.status() {
+            Status::Closed(end) if end.cause() != Cause::Finished => Some(end.detail().to_owned()),
+            _ => self.error.as_ref().map(ReplayError::to_string),
+        };
+        let (title, detail, colour) = match failure {
+            Some(failure) => ("The replay cannot go on", failure, theme::DANGER),
             None if !self.is_over() => return None,
             None if self.replay.is_cut_off() => {
                 ("The end", "The file is cut off here".into(), theme::FLAME)
@@ -88,10 +90,10 @@ impl Source for Watch {
 
     fn bar(&mut self, ui: &mut Ui) {
         let ticks = self.replay.first_tick().get()..=self.replay.last_tick().get();
-        let was_paused = self.playhead.paused;
-        if let Some(tick) = self.playhead.timeline(ui, ticks, self.replay.tick().get()) {
+        let was_paused = self.timeline.paused;
+        if let Some(tick) = self.timeline.show(ui, ticks, self.replay.tick().get()) {
             self.seek(Tick::new(tick));
-        } else if was_paused && !self.playhead.paused && self.is_over() {
+        } else if was_paused && !self.timeline.paused && self.is_over() {
             self.seek(self.replay.first_tick());
         }
     }

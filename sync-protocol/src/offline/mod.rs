@@ -12,6 +12,7 @@ use self::seats::Seats;
 use crate::base::{Account, Name, PlayerId, Reason, Speed, Tick, WireError};
 use crate::game::{Control, Emitted, Game, Post, Request};
 use crate::limits::MAX_UNTAKEN_POSTS;
+use crate::playhead::Playhead;
 use crate::saved::{SavedMatch, SavedMatchError};
 use crate::wire::{
     FrameCommand, MatchRecord, MatchState, SavedSeat, Writer, encode_command, encode_input,
@@ -19,7 +20,8 @@ use crate::wire::{
 
 /// Runs a [`Game`] in this process alone: for single player, local multiplayer and tests.
 ///
-/// Inputs and commands pass through their encoding, so `step` sees what it would see online.
+/// Inputs and commands pass through their encoding, so `step` sees what it would see online. Call
+/// [`step`](Self::step) yourself, or drive it by the clock through `sync_client::Playable`.
 pub struct Offline<G: Game> {
     game: G,
     world: World,
@@ -28,6 +30,7 @@ pub struct Offline<G: Game> {
     commands: Vec<FrameCommand>,
     state: MatchState,
     posts: VecDeque<Post<G>>,
+    playhead: Playhead,
 }
 
 /// Why [`Offline`] did not take an input or a command.
@@ -67,8 +70,8 @@ impl<G: Game> Offline<G> {
             SavedSeat::new(player, player.to_string().parse().expect("a number is a name"), None)
         };
         let seats = Seats::new(players.into_iter().map(seat).collect(), PlayerId::new(next_player));
-        let (commands, state, posts) = Default::default();
-        Self { game, world, tick, seats, commands, state, posts }
+        let (commands, state, posts, playhead) = Default::default();
+        Self { game, world, tick, seats, commands, state, posts, playhead }
     }
 
     /// Carries on a match that a server or an offline game has saved. As on a server, the next step
@@ -78,7 +81,8 @@ impl<G: Game> Offline<G> {
         let (world, MatchRecord { tick, next_player, seats, state, .. }) =
             saved.into_parts::<G>()?;
         let seats = Seats::held(seats, next_player.unwrap_or(PlayerId::new(u32::MAX)));
-        Ok(Self { game, world, tick, seats, commands: Vec::new(), state, posts: VecDeque::new() })
+        let (commands, posts, playhead) = Default::default();
+        Ok(Self { game, world, tick, seats, commands, state, posts, playhead })
     }
 
     /// The match after the last step, with a copy of its world.
@@ -209,6 +213,21 @@ impl<G: Game> Offline<G> {
     /// How many steps have run.
     pub fn tick(&self) -> Tick {
         self.tick
+    }
+
+    /// Who plays at the next step, in order of number.
+    pub fn players(&self) -> impl Iterator<Item = PlayerId> {
+        self.seats.playing()
+    }
+
+    #[doc(hidden)]
+    pub fn playhead(&self) -> &Playhead {
+        &self.playhead
+    }
+
+    #[doc(hidden)]
+    pub fn playhead_mut(&mut self) -> (&mut World, &mut Playhead) {
+        (&mut self.world, &mut self.playhead)
     }
 
     fn check_seated(&self, player: PlayerId) -> Result<(), OfflineError> {

@@ -46,6 +46,10 @@ impl Seats {
         self.seats.contains_key(&player)
     }
 
+    pub(super) fn playing(&self) -> impl Iterator<Item = PlayerId> {
+        self.seats.values().filter(|(seat, _)| seat.playing).map(|(seat, _)| seat.player)
+    }
+
     pub(super) fn find(&self, account: &Account) -> Option<PlayerId> {
         let mut seats = self.seats.values().map(|(seat, _)| seat);
         seats.find(|seat| seat.account.as_ref() == Some(account)).map(|seat| seat.player)

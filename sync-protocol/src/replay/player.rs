@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{Read, Seek};
 use std::path::Path;
 
+use bytes::Bytes;
 use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
 use snapshot_core::{Checksum, World};
 
@@ -13,12 +14,16 @@ use super::{ReplayError, ReplayHeader};
 use crate::base::Tick;
 use crate::game::Game;
 use crate::limits::MAX_FRAME_BYTES;
-use crate::wire::{Frame, Keyframe, decode_untrusted};
+use crate::playhead::Playhead;
+use crate::wire::{
+    Emitted, Frame, Keyframe, Request, decode_accepted, decode_untrusted, encode_event,
+};
 
 /// A recorded room, positioned at one tick. Every step is checked against the recorded checksum.
 ///
 /// A file that a crash cut off, or that is still being written, reads up to its last whole tick.
-/// After an error, [`seek`](Self::seek) before going on.
+/// After an error, [`seek`](Self::seek) before going on. To watch it by the clock, drive it through
+/// `sync_client::Playable`.
 pub struct Replay<G: Game> {
     game: G,
     header: ReplayHeader,
@@ -31,6 +36,9 @@ pub struct Replay<G: Game> {
     current: Keyframe,
     /// Whether `records` stands right after the current tick.
     in_place: bool,
+    /// What the last step that was played finished the match with.
+    result: Option<Bytes>,
+    playhead: Playhead,
 }
 
 impl<G: Game> Replay<G> {
@@ -63,8 +71,20 @@ impl<G: Game> Replay<G> {
         records.seek(first.offset)?;
         records.head()?;
         records.skip(&first)?;
-        let in_place = true;
-        Ok(Self { game, header, records, size_limit, keyframes, last_tick, cut, current, in_place })
+        let (in_place, result, playhead) = (true, None, Playhead::default());
+        Ok(Self {
+            game,
+            header,
+            records,
+            size_limit,
+            keyframes,
+            last_tick,
+            cut,
+            current,
+            in_place,
+            result,
+            playhead,
+        })
     }
 
     /// What was recorded.
@@ -122,12 +142,19 @@ impl<G: Game> Replay<G> {
         };
         let (recorded, bytes) = self.records.read_numbered(&head, MAX_FRAME_BYTES as u64)?;
         let unreadable = |error| ReplayError::Frame(tick, error);
-        let (frame, _) = self.current.frame.decode_next(bytes).map_err(unreadable)?;
-        let events = frame.run(&self.game, &mut self.current.world).map_err(unreadable)?;
+        let (mut frame, _) = self.current.frame.decode_next(bytes).map_err(unreadable)?;
+        let mut requests = Vec::new();
+        let events = frame
+            .run_on_server(&self.game, &mut self.current.world, &mut requests)
+            .map_err(unreadable)?;
+        self.result = requests.into_iter().find_map(|request| match request {
+            Request::Finish(result) => encode_event(&result).ok(),
+            _ => None,
+        });
         self.current.frame = frame;
         self.expect(Checksum::from_bits(recorded))?;
         self.in_place = true;
-        Ok(Some(events))
+        Ok(Some(Emitted::events(events)))
     }
 
     /// Moves to a tick, from the nearest keyframe before it or from here if that is nearer.
@@ -135,6 +162,7 @@ impl<G: Game> Replay<G> {
         if tick < self.first_tick() || tick > self.last_tick {
             return Err(ReplayError::OutOfRange(tick));
         }
+        (self.playhead.end, self.playhead.carried) = Default::default();
         let nearest = self.keyframes.partition_point(|&(at, _)| at <= tick) - 1;
         if !self.in_place || !(self.keyframes[nearest].0..=tick).contains(&self.tick()) {
             self.current = self.load(nearest)?;
@@ -155,6 +183,21 @@ impl<G: Game> Replay<G> {
         Ok(self.checksum())
     }
 
+    /// The result of the match, if the tick that was just played has finished it.
+    pub fn result(&self) -> Option<G::Event> {
+        decode_accepted(self.result.as_ref()?).ok()
+    }
+
+    #[doc(hidden)]
+    pub fn playhead(&self) -> &Playhead {
+        &self.playhead
+    }
+
+    #[doc(hidden)]
+    pub fn playhead_mut(&mut self) -> (&mut World, &mut Playhead) {
+        (&mut self.current.world, &mut self.playhead)
+    }
+
     fn play_to(&mut self, tick: Tick) -> Result<(), ReplayError> {
         while self.tick() < tick {
             self.step()?;
@@ -171,6 +214,7 @@ impl<G: Game> Replay<G> {
 
     fn load(&mut self, index: usize) -> Result<Keyframe, ReplayError> {
         let (tick, offset) = self.keyframes[index];
+        self.result = None;
         self.in_place = false;
         self.records.seek(offset)?;
         let head = self.records.head()?.ok_or(ReplayError::Damaged(offset))?;

@@ -45,9 +45,20 @@ fn report() -> Result<String, LoadError> {
     Ok(format!("game={straight} loaded={loaded} continued={continued} values={values}"))
 }
 
+/// The standard output of wasm32 leads nowhere.
+#[cfg(target_family = "wasm")]
+#[wasm_bindgen::prelude::wasm_bindgen(js_namespace = console)]
+extern "C" {
+    fn log(line: &str);
+}
+
+#[cfg(not(target_family = "wasm"))]
+fn log(line: &str) {
+    println!("{line}");
+}
+
 fn main() -> Result<(), LoadError> {
-    // wasm32 has no output, so the line stays in memory, where `run-wasm.mjs` finds it.
-    println!("{}", black_box(report()?.leak()));
+    log(&report()?);
     Ok(())
 }
 

@@ -4,6 +4,7 @@ mod absence;
 mod admission;
 mod faults;
 mod matches;
+mod one_loop;
 mod play;
 mod states;
 mod transports;

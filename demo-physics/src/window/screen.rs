@@ -1,29 +1,36 @@
-//! What the window needs from a game, wherever that runs.
+//! What differs between playing alone, playing online and watching: the controls around the stage.
+//! The game itself is a [`Playable`] in all three.
 
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
-use demo_physics::{Body, Command, Event, Input, PlayerId, Rotation, TICKS_PER_SECOND};
+use demo_physics::{Body, Event, Input, Physics, PlayerId, Rotation};
 use eframe::egui::{self, Button, Color32, Key, Slider, Ui, vec2};
 use snapshot_core::{Handle, World};
+use sync_client::{Notice, Playable, View};
 
-use super::limits::MAX_TICKS_PER_FRAME;
+pub type Notices = [Notice<Event>];
 
-/// A game that is played alone, played online, or watched.
-pub trait Source {
+/// A game, with its panel and its bar.
+pub trait Screen {
     /// What the panel is headed with.
     fn title(&self) -> &'static str;
 
-    /// Brings the game up to this frame, and returns what has happened.
-    fn advance(&mut self, seconds: f32, controls: Controls) -> Vec<Event>;
+    fn game(&self) -> &dyn Playable<Physics>;
 
-    /// What to draw, if there is anything yet.
-    fn scene(&self) -> Option<Scene<'_>>;
+    fn game_mut(&mut self) -> &mut dyn Playable<Physics>;
+
+    /// Whether its controls have stopped the game.
+    fn is_held(&self) -> bool;
+
+    /// Starts a frame, and returns how much game time its controls let pass.
+    fn pace(&mut self, elapsed: Duration, controls: Controls) -> Duration;
+
+    /// Sees what has happened in at most one tick's time.
+    fn observe(&mut self, notices: &Notices);
 
     /// Why the game is not simply going on, if so.
     fn banner(&self) -> Option<Banner>;
-
-    /// Sends a command as the player.
-    fn command(&mut self, _command: Command) {}
 
     /// Its part of the side panel.
     fn panel(&mut self, ui: &mut Ui);
@@ -57,7 +64,15 @@ pub struct Scene<'a> {
     pub paused: bool,
 }
 
-impl Scene<'_> {
+impl<'a> Scene<'a> {
+    /// What to draw, if there is anything yet.
+    pub fn of(screen: &'a dyn Screen) -> Option<Self> {
+        let View { previous, current, blend, .. } = screen.game().view()?;
+        let (player, paused) =
+            (screen.game().player().map(|player| player.get()), screen.is_held());
+        Some(Self { previous, current, blend: if paused { 1.0 } else { blend }, player, paused })
+    }
+
     /// A body where it is at this moment. One handle finds it in both worlds.
     pub fn body(&self, handle: Handle<Body>) -> Option<Body> {
         let mut body = *self.current.get(handle)?;
@@ -70,28 +85,19 @@ impl Scene<'_> {
     }
 }
 
-/// Turns frames of any length into ticks, for a game that no server paces.
+/// The controls of a game that no server paces.
 #[derive(Default)]
-pub struct Playhead {
+pub struct Timeline {
     pub paused: bool,
-    /// The part of a tick that has passed since the last one.
-    fraction: f32,
 }
 
-impl Playhead {
-    /// How many ticks fall due in a frame.
-    pub fn due(&mut self, seconds: f32) -> u32 {
-        let ticks = self.fraction + seconds * f32::from(TICKS_PER_SECOND);
-        self.fraction = ticks.fract();
-        (ticks as u32).min(MAX_TICKS_PER_FRAME)
-    }
-
-    pub fn blend(&self) -> f32 {
-        if self.paused { 1.0 } else { self.fraction }
+impl Timeline {
+    pub fn pace(&self, elapsed: Duration) -> Duration {
+        if self.paused { Duration::ZERO } else { elapsed }
     }
 
     /// A pause button and a timeline. Returns the tick that it was dragged to, and pauses there.
-    pub fn timeline(&mut self, ui: &mut Ui, ticks: RangeInclusive<u64>, now: u64) -> Option<u64> {
+    pub fn show(&mut self, ui: &mut Ui, ticks: RangeInclusive<u64>, now: u64) -> Option<u64> {
         const TICK_LABEL_WIDTH: f32 = 90.0;
         let button = Button::new(if self.paused { "Play" } else { "Pause" }).shortcut_text("P");
         let clicked = ui.add(button.min_size(vec2(80.0, 0.0))).clicked();

@@ -16,6 +16,8 @@ struct MatchesManual;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/lockstep.md")]
+#[doc = ""]
+#[doc = include_str!("../../docs/client.md")]
 struct LockstepManual;
 
 #[cfg(doctest)]

@@ -1,5 +1,6 @@
 //! One presentation, which cannot tell a client from an offline game or a replay.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use sync_client::{Notice, Playable, SendError, Status};
@@ -15,7 +16,7 @@ const FRAME: Duration = Duration::from_millis(7);
 /// Orders a delivery, finishes the match, and returns the deliveries and the result that it was shown.
 fn present(game: &mut dyn Playable<Ledger>, wait: Duration) -> (Vec<Sound>, Option<Tick>) {
     let (started, mut sounds, mut finished) = (Instant::now(), Vec::new(), None);
-    let (mut objects, mut blends) = (0, 0);
+    let (mut objects, mut blends) = (BTreeSet::new(), 0);
     let _ = game.command(&Order { number: 7, cargo: Vec::new() });
     let end = loop {
         assert!(started.elapsed() < PATIENCE, "{}", game.status());
@@ -31,11 +32,15 @@ fn present(game: &mut dyn Playable<Ledger>, wait: Duration) -> (Vec<Sound>, Opti
             }
         }
         let changes = game.take_changes();
-        objects = objects + changes.spawned.len() - changes.despawned.len();
+        objects.extend(changes.spawned.into_iter().chain(changes.changed));
+        objects.retain(|object| !changes.despawned.contains(object));
         if let Some(view) = game.view() {
             assert_eq!(totals(view.current).tick, view.tick.get());
             assert_eq!(totals(view.previous).tick, view.previous_tick.get());
-            assert_eq!(objects, view.current.count::<Avatar>() + 1 + view.current.count::<Member>());
+            assert_eq!(
+                objects.len(),
+                view.current.count::<Avatar>() + 1 + view.current.count::<Member>()
+            );
             let has_played = view.current.single::<Avatar>().is_some_and(|it| it.distance > 0);
             blends += usize::from(has_played && view.previous_tick < view.tick && view.blend < 1.0);
         }

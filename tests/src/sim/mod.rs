@@ -239,9 +239,11 @@ impl Sim {
                 Happening::Arrival(id, To::Client, packet) => self.reach_client(id, packet),
                 Happening::Encoded(result) => self.room.handle_encoded(self.server_clock(), result),
                 Happening::Loaded(bot, result) => {
+                    // A snapshot that arrived before a goodbye is loaded after its connection's end.
+                    let source = self.connections.iter().rfind(|it| it.bot == bot);
                     let (now, bot) = (self.clock(bot), &mut self.bots[bot]);
                     bot.session.handle_loaded(now, result);
-                    bot.loaded_from = bot.connection.map_or(0, |id| self.connections[id].timeline);
+                    bot.loaded_from = source.map_or(0, |connection| connection.timeline);
                 }
                 Happening::Store(progress) => self.hear_from_store(progress),
             }

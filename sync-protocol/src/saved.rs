@@ -96,11 +96,6 @@ impl SavedMatch {
         &self.world
     }
 
-    /// That world, for an [`Autosaver`](snapshot_core::Autosaver).
-    pub fn into_world(self) -> World {
-        self.world
-    }
-
     /// The last tick that ran.
     pub fn tick(&self) -> Tick {
         self.record.tick
@@ -189,9 +184,9 @@ mod tests {
 
     #[test]
     fn seats_that_no_room_could_have_are_refused() {
-        assert!(SavedMatch::from_world(with_seats(&[(0, ""), (2, "")], 3).into_world()).is_ok());
+        assert!(SavedMatch::from_world(with_seats(&[(0, ""), (2, "")], 3).world).is_ok());
         for bad in [[(0, "a"), (0, "b")], [(0, "a"), (1, "a")], [(0, "a"), (3, "b")]] {
-            let problem = problem(with_seats(&bad, 3).into_world());
+            let problem = problem(with_seats(&bad, 3).world);
             assert_eq!(problem, "the match is damaged: invalid list of seats");
         }
     }
@@ -205,7 +200,7 @@ mod tests {
         assert_eq!(assign(1, "a"), Err("the account is player 0 already".into()));
         assert_eq!(assign(2, "b"), Err("the match has no player 2".into()));
         assert_eq!(assign(1, "b"), Ok(()));
-        let saved = SavedMatch::from_world(saved.into_world()).unwrap();
+        let saved = SavedMatch::from_world(saved.world).unwrap();
         assert_eq!(saved.seats()[1].account, "b".parse().ok());
     }
 }

@@ -38,8 +38,10 @@ pub mod limits;
 mod token_file;
 
 mod config;
+mod deferred;
 mod notice;
 mod status;
+mod view;
 
 pub mod session;
 
@@ -54,8 +56,9 @@ pub use config::ClientConfig;
 pub use notice::{Desync, EventId, Fate, GameEvent, Notice};
 pub use playable::Playable;
 pub use session::commands::SendError;
-pub use status::{Stats, Status, View};
+pub use status::{Stats, Status};
 #[cfg(not(target_family = "wasm"))]
 pub use token_file::TokenFileError;
 #[cfg(not(target_family = "wasm"))]
 pub use transport::quic::{Trust, TrustError};
+pub use view::{Blended, View};

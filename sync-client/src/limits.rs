@@ -51,6 +51,16 @@ pub(crate) const MAX_SPARE_STATES: usize = 16;
 /// shown. That fills an ordinary jitter buffer.
 pub(crate) const FIRST_SPARE_STATES: u64 = 6;
 
+/// The most copies of earlier states that are kept for the old values of deferred objects.
+pub(crate) const MAX_KEPT_WORLDS: usize = 64;
+
+/// The most values that one deferred object has yet to pass through.
+pub(crate) const MAX_WAITING_REFRESHES: usize = 256;
+
+/// The most spawns, and the most destructions, that are remembered until the game takes its
+/// changes. Further ones count as entering and leaving sight.
+pub const MAX_UNTAKEN_TRANSITIONS: usize = 65_536;
+
 /// The most deltas that wait for a piece or for their baseline. The oldest make way.
 pub const MAX_WAITING_DELTAS: usize = 256;
 

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use snapshot_core::World;
-use sync_protocol::{Reason, Tick};
+use sync_protocol::Reason;
 
 /// What a client is doing. Its `Display` form suits a loading screen.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -36,51 +35,6 @@ impl fmt::Display for Status {
             Self::Entering => write!(f, "entering"),
             Self::Playing => write!(f, "playing"),
             Self::Closed(reason) => write!(f, "closed: {reason}"),
-        }
-    }
-}
-
-/// What to draw. It stands still while the client reconnects or catches up.
-///
-/// A rollback may give a handle from a predicted tick to another object of the same type.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-#[doc(alias = "interpolation")]
-pub struct View<'a> {
-    /// The tick of `current`.
-    pub tick: Tick,
-    /// The later of the two worlds to draw. In lockstep it may be a prediction.
-    pub current: &'a World,
-    /// The tick of `previous`: one before `tick` in lockstep, and that of the state before under
-    /// state sync.
-    pub previous_tick: Tick,
-    /// The earlier world on the same timeline, or the same one right after a snapshot.
-    pub previous: &'a World,
-    /// How far from `previous` to `current` the present lies, from 0 to 1.
-    pub blend: f32,
-    /// The tick of `confirmed`, which in play is never after `tick` in lockstep, and never before
-    /// it under state sync.
-    pub confirmed_tick: Tick,
-    /// The newest world that no rollback will change.
-    #[doc(alias = "authoritative")]
-    pub confirmed: &'a World,
-}
-
-impl<'a> View<'a> {
-    /// A view in which nothing is predicted.
-    pub(crate) fn between(
-        (previous_tick, previous): (Tick, &'a World),
-        (tick, current): (Tick, &'a World),
-        blend: f32,
-    ) -> Self {
-        Self {
-            tick,
-            current,
-            previous_tick,
-            previous,
-            blend,
-            confirmed_tick: tick,
-            confirmed: current,
         }
     }
 }

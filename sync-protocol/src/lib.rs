@@ -75,4 +75,6 @@ pub use playhead::Playhead;
 pub use quic::{Conditions, LossyLink, PemError, Traffic};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};
 pub use saved::{SavedMatch, SavedMatchError};
+#[doc(no_inline)]
+pub use snapshot_core::{Area, Interest, Point, Spatial};
 pub use wire::{Epoch, KeyframeError, SavedSeat};

@@ -14,8 +14,11 @@ pub const MAX_CREDENTIALS_BYTES: usize = 16 << 10;
 /// The highest tick rate, in ticks per second.
 pub const MAX_TICK_RATE: u16 = 240;
 
-/// The most seats in a room.
+/// The most seats in a lockstep room, where everyone gets everyone's input.
 pub const MAX_PLAYERS: usize = 256;
+
+/// The most seats in a room under state sync.
+pub const MAX_STATE_SYNC_PLAYERS: usize = 4096;
 
 /// The most accounts that are banned from one room. Each write of the room stores them all.
 pub const MAX_BANS: usize = 4096;
@@ -48,8 +51,12 @@ pub const MAX_PENDING_COMMANDS: usize = 1024;
 /// The most bytes in those commands.
 pub const MAX_PENDING_COMMAND_BYTES: usize = 2 << 20;
 
-/// The largest encoded frame: a full room's inputs and joins, and a tick's commands.
+/// The largest encoded frame in lockstep: a full room's inputs and joins, and a tick's commands.
 pub const MAX_FRAME_BYTES: usize = 512 << 10;
+
+/// The largest frame that is recorded. Under state sync it has more players, and is never sent.
+pub const MAX_RECORDED_FRAME_BYTES: usize =
+    MAX_FRAME_BYTES * (MAX_STATE_SYNC_PLAYERS / MAX_PLAYERS);
 
 /// The largest datagram. Every QUIC path carries this much.
 pub const MAX_DATAGRAM_BYTES: usize = 1100;

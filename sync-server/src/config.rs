@@ -1,13 +1,16 @@
 //! How a room behaves.
 
+use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use serde::de::{Error, IntoDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
-use sync_protocol::limits::MAX_PLAYERS;
+use sync_protocol::limits::{MAX_PLAYERS, MAX_STATE_SYNC_PLAYERS};
 use sync_protocol::{Game, Mode, Speed, TickRate, Timeouts};
 
-use crate::limits::{DEFAULT_MAX_PLAYERS, DEFAULT_MAX_SPECTATORS};
+use crate::limits::{
+    DEFAULT_MAX_PLAYERS, DEFAULT_MAX_SPECTATORS, MAX_KEPT_STATE_BYTES, MIN_SEND_BUDGET,
+};
 
 /// Some of a room's settings, by name.
 pub(crate) type Keys = serde_json::Map<String, serde_json::Value>;
@@ -23,7 +26,7 @@ pub struct RoomConfig {
     mode: Mode,
     pub(crate) send_rate: TickRate,
     #[serde(deserialize_with = "seats")]
-    pub(crate) max_players: usize,
+    max_players: usize,
     pub(crate) max_spectators: usize,
     #[serde(skip)]
     pub(crate) timeouts: Timeouts,
@@ -51,6 +54,12 @@ pub struct RoomConfig {
     pub(crate) min_speed: Speed,
     #[serde(skip_serializing_if = "is_default")]
     pub(crate) still_when_empty: bool,
+    #[serde(skip_serializing_if = "is_default", deserialize_with = "budget")]
+    pub(crate) send_budget: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    max_view_memory: Option<u64>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) threads: Option<NonZeroUsize>,
     /// The store is in memory, and serves only to restart the room after a fault.
     #[serde(skip)]
     pub(crate) volatile: bool,
@@ -70,9 +79,24 @@ fn mode<'de, D: Deserializer<'de>>(from: D) -> Result<Mode, D::Error> {
 
 fn seats<'de, D: Deserializer<'de>>(from: D) -> Result<usize, D::Error> {
     match usize::deserialize(from)? {
-        seats @ ..=MAX_PLAYERS => Ok(seats),
-        _ => Err(D::Error::custom(format!("a room has at most {MAX_PLAYERS} seats"))),
+        seats @ ..=MAX_STATE_SYNC_PLAYERS => Ok(seats),
+        _ => Err(D::Error::custom(too_many_seats())),
     }
+}
+
+fn too_many_seats() -> String {
+    format!("a room has at most {MAX_PLAYERS} seats, or {MAX_STATE_SYNC_PLAYERS} under state sync")
+}
+
+fn budget<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
+    match Option::deserialize(from)? {
+        Some(..MIN_SEND_BUDGET) => Err(D::Error::custom(too_small_a_budget())),
+        budget => Ok(budget),
+    }
+}
+
+fn too_small_a_budget() -> String {
+    format!("a budget is in bytes a second, and at least {MIN_SEND_BUDGET}")
 }
 
 impl Default for RoomConfig {
@@ -96,6 +120,9 @@ impl Default for RoomConfig {
             own_thread: false,
             min_speed: Speed::NORMAL,
             still_when_empty: false,
+            send_budget: None,
+            max_view_memory: None,
+            threads: None,
             volatile: false,
         }
     }
@@ -113,13 +140,49 @@ impl RoomConfig {
         Self { send_rate, ..self }
     }
 
-    /// The most seats, held ones included: [`DEFAULT_MAX_PLAYERS`] unless set.
+    /// Under state sync, the most bytes that a client is sent each second, with packet headers: no
+    /// limit unless set. A client whose link delivers less gets less.
+    ///
+    /// With a budget, a state that has no room for every change refreshes the objects of highest
+    /// [priority](sync_protocol::Interest), and the others keep older values for a while. Without
+    /// one, each state is whole, and a slow link gets fewer of them.
     ///
     /// # Panics
     ///
-    /// If `players` is above [`MAX_PLAYERS`].
+    /// If `bytes_per_second` is below [`MIN_SEND_BUDGET`].
+    #[doc(alias = "bandwidth")]
+    pub fn send_budget(self, bytes_per_second: u64) -> Self {
+        assert!(bytes_per_second >= MIN_SEND_BUDGET, "{}", too_small_a_budget());
+        Self { send_budget: Some(bytes_per_second), ..self }
+    }
+
+    /// Under state sync, the most bytes of memory for the clients' views and their baselines:
+    /// [`MAX_KEPT_STATE_BYTES`] unless set. A newcomer whose view would pass it is refused with
+    /// [`Cause::RoomFull`](sync_protocol::Cause::RoomFull). If views grow past it, nobody is
+    /// dropped, and each client has only one state on its way at a time.
+    pub fn max_view_memory(self, bytes: u64) -> Self {
+        Self { max_view_memory: Some(bytes), ..self }
+    }
+
+    /// Under state sync, the most threads that work on a state's views: one for each core unless
+    /// set. A room takes one for every [`VIEWERS_PER_THREAD`](crate::limits::VIEWERS_PER_THREAD)
+    /// clients, starting with its own.
+    ///
+    /// # Panics
+    ///
+    /// If `threads` is zero.
+    pub fn threads(self, threads: usize) -> Self {
+        Self { threads: Some(NonZeroUsize::new(threads).expect("a room needs a thread")), ..self }
+    }
+
+    /// The most seats, held ones included: [`DEFAULT_MAX_PLAYERS`] unless set. A room in lockstep
+    /// has no more than [`MAX_PLAYERS`], whatever this says.
+    ///
+    /// # Panics
+    ///
+    /// If `players` is above [`MAX_STATE_SYNC_PLAYERS`].
     pub fn max_players(self, players: usize) -> Self {
-        assert!(players <= MAX_PLAYERS, "a room has at most {MAX_PLAYERS} seats");
+        assert!(players <= MAX_STATE_SYNC_PLAYERS, "{}", too_many_seats());
         Self { max_players: players, ..self }
     }
 
@@ -212,6 +275,17 @@ impl RoomConfig {
 
     pub(crate) fn mode_for<G: Game>(&self) -> Mode {
         G::MODE.unwrap_or(self.mode)
+    }
+
+    pub(crate) fn view_memory_limit(&self) -> u64 {
+        self.max_view_memory.unwrap_or(MAX_KEPT_STATE_BYTES)
+    }
+
+    pub(crate) fn seats_for<G: Game>(&self) -> usize {
+        match self.mode_for::<G>() {
+            Mode::State => self.max_players,
+            _ => self.max_players.min(MAX_PLAYERS),
+        }
     }
 
     pub(crate) fn keys(&self) -> Keys {

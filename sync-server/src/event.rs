@@ -35,6 +35,9 @@ pub enum RoomEvent {
     /// Under state sync, an event of this tick cannot be encoded, and reaches no client.
     #[non_exhaustive]
     EventDropped { tick: Tick, error: WireError },
+    /// The game hides something, and the room runs in lockstep, which hides nothing. It plays on.
+    #[non_exhaustive]
+    SecretsExposed { problem: String },
     /// The room could not keep its rate, and its clock slipped by this many ticks.
     #[non_exhaustive]
     Overloaded { ticks: u64 },
@@ -85,6 +88,7 @@ impl RoomEvent {
             Self::Desync { .. }
                 | Self::Nondeterministic { .. }
                 | Self::EventDropped { .. }
+                | Self::SecretsExposed { .. }
                 | Self::Overloaded { .. }
                 | Self::RecordingFailed { .. }
                 | Self::TicksLost { .. }
@@ -127,6 +131,7 @@ impl fmt::Display for RoomEvent {
             Self::EventDropped { tick, error } => {
                 write!(f, "tick {tick}: an event was not sent: {error}")
             }
+            Self::SecretsExposed { problem } => f.write_str(problem),
             Self::Overloaded { ticks } => write!(f, "overloaded: the clock slipped {ticks} ticks"),
             Self::RecordingFailed { error } => write!(f, "the replay stops here: {error}"),
             Self::Restored { tick, replayed } => {

@@ -87,29 +87,48 @@ pub const MAX_UNACKNOWLEDGED_STATES: usize = 64;
 /// A client gets no further delta while this many bytes of them are on their way.
 pub const MAX_DELTA_BYTES_IN_FLIGHT: usize = 1 << 20;
 
-/// How much longer than two round trips a delta may take before its client's rate is halved.
+/// How much longer than two round trips a delta may take before no more follow it.
 pub(crate) const MAX_QUEUE_DELAY: Duration = Duration::from_millis(100);
 
-/// A client's rate is not halved if its states would then be further apart than this.
+/// The fewest bytes a second that a client's link is believed to deliver.
+pub(crate) const MIN_LINK_RATE: u64 = 4000;
+
+/// The lowest [budget](crate::RoomConfig::send_budget), in bytes a second: headers take less.
+pub const MIN_SEND_BUDGET: u64 = 2000;
+
+/// The longest that a budget defers an object, if four fifths of it are enough for that.
+pub const MAX_DEFERRAL: Duration = Duration::from_secs(3);
+
+/// How far back a client is told which objects were spawned and destroyed. Beyond it, they count as
+/// having entered and left its sight.
+pub(crate) const MAX_NOTE_AGE: Duration = Duration::from_secs(10);
+
+/// Neither a slow link nor a budget holds a client's next state back for longer than this.
 pub(crate) const MAX_STATE_GAP: Duration = Duration::from_millis(600);
 
 /// How many states in a row may be lost in datagrams before deltas are sent reliably.
 pub(crate) const MAX_LOST_STATES: u32 = 3;
 
-/// How long a lowered rate, or reliable sending, lasts before the faster way is tried again.
+/// How long deltas are then sent reliably, before datagrams are tried again.
 pub const CALM_TIME: Duration = Duration::from_secs(2);
 
-/// The packed bytes of a room's states beyond which each client has only one on its way.
+/// The default for [`RoomConfig::max_view_memory`](crate::RoomConfig::max_view_memory).
 pub const MAX_KEPT_STATE_BYTES: u64 = 1 << 30;
 
-/// The most old states of one view whose memory is kept for new ones.
-pub(crate) const MAX_SPARE_STATES: usize = 8;
+/// How often a room measures the memory of its views.
+pub(crate) const MEMORY_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
-/// The packed bytes of a state that a tick has time to copy. For a larger one, a join makes spares.
-pub(crate) const MAX_QUICK_COPY_BYTES: u64 = 1 << 20;
+/// A tick starts no further joiner's view once it has made this many bytes of them.
+pub(crate) const MAX_NEW_VIEW_BYTES: u64 = 1 << 20;
+
+/// The most snapshots of views that a room has being encoded. Further joiners wait their turn.
+pub(crate) const MAX_SNAPSHOT_JOBS: usize = 32;
+
+/// How many views make it worth waking another thread.
+pub const VIEWERS_PER_THREAD: usize = 16;
 
 /// The most dropped clients whose states a room keeps, so that they return without a snapshot.
-pub const MAX_AWAITED_CLIENTS: usize = 256;
+pub const MAX_AWAITED_CLIENTS: usize = sync_protocol::limits::MAX_STATE_SYNC_PLAYERS;
 
 /// How much lost time a room makes up by ticking faster. Beyond it, the room's clock slips.
 pub const MAX_CATCH_UP: Duration = Duration::from_millis(500);

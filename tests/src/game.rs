@@ -61,6 +61,10 @@ pub struct Ledger {
     pub idle: bool,
     /// A team's motes, and a player's jumps, are hidden from the others.
     pub fog: bool,
+    /// In a fog, the sight lists what it shows.
+    pub listed: bool,
+    /// The room has a budget, so a client may have older values of objects, or not have them yet.
+    pub budgeted: bool,
     /// Orders can carry a [`Ruling`](crate::referee::Ruling), and the world depends on accounts and lag.
     pub refereed: bool,
     /// Bells and deliveries are emitted reliably.
@@ -167,8 +171,11 @@ impl Game for Ledger {
         if !self.fog {
             return Sight::everything();
         }
-        let sight = Sight::objects(move |object| motes::is_visible(world, object, player))
-            .events(move |&sound| self.is_audible(sound, player));
+        let sight = match self.listed {
+            true => Sight::listed(move |interest| motes::list(world, interest, player)),
+            false => Sight::objects(move |object| motes::is_visible(world, object, player)),
+        };
+        let sight = sight.events(move |&sound| self.is_audible(sound, player));
         // One team shares a view and the other does not, so that both ways are tried.
         match player.map(motes::team) {
             Some(0) => sight.shared_by(0),

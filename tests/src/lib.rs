@@ -8,7 +8,9 @@ pub mod live;
 pub mod motes;
 pub mod random;
 pub mod referee;
+pub mod rig;
 pub mod sim;
+pub mod zone;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/matches.md")]

@@ -1,9 +1,10 @@
 //! Scenery for state sync: objects that move, come and go, and keep secrets.
 
 use std::any::Any;
+use std::collections::BTreeMap;
 
 use snapshot_core::{Handle, Snapshot, Text, World};
-use sync_protocol::PlayerId;
+use sync_protocol::{Interest, PlayerId};
 
 use crate::game::{Avatar, Totals};
 use crate::random::mix;
@@ -30,6 +31,15 @@ pub fn team(player: PlayerId) -> u32 {
 
 pub fn is_visible(world: &World, object: Handle<dyn Any>, viewer: Option<PlayerId>) -> bool {
     world.downcast::<Mote>(object).is_none_or(|mote| shows(&world[mote], viewer))
+}
+
+/// Names what [`is_visible`] lets through.
+pub fn list(world: &World, interest: &mut Interest, viewer: Option<PlayerId>) {
+    interest.show_all::<Totals>();
+    interest.show_all::<Avatar>();
+    for (handle, mote) in world.iter::<Mote>().filter(|(_, mote)| shows(mote, viewer)) {
+        interest.show_with_priority(handle, mote.x);
+    }
 }
 
 fn shows(mote: &Mote, viewer: Option<PlayerId>) -> bool {
@@ -77,18 +87,20 @@ pub fn drift(world: &mut World, tick: u64) {
     }
 }
 
-/// A hash of all that a client's world holds, in any order.
-pub fn digest(world: &World) -> u64 {
+/// For each object's handle, a hash of all that the object holds.
+pub type Digest = BTreeMap<u64, u64>;
+
+pub fn digest(world: &World) -> Digest {
     digest_with(world, |mote| Some((mote.x, mote.seed ^ mote.notes.len(world) as u64)))
 }
 
 /// What [`digest`] must be for a viewer of the server's world, worked out without a projection.
-pub fn expected_digest(world: &World, fog: bool, viewer: Option<PlayerId>) -> u64 {
+pub fn expected_digest(world: &World, fog: bool, viewer: Option<PlayerId>) -> Digest {
     let rounded = |x: f32| (x * 4.0).round_ties_even() / 4.0;
     digest_with(world, |mote| (!fog || shows(mote, viewer)).then(|| (rounded(mote.x), 0)))
 }
 
-fn digest_with(world: &World, show: impl Fn(&Mote) -> Option<(f32, u64)>) -> u64 {
+fn digest_with(world: &World, show: impl Fn(&Mote) -> Option<(f32, u64)>) -> Digest {
     let motes = world.iter::<Mote>().filter_map(|(handle, mote)| {
         let (x, secrets) = show(mote)?;
         let label = hash(mote.label.as_bytes(world).iter().map(|&byte| byte.into()));
@@ -99,7 +111,7 @@ fn digest_with(world: &World, show: impl Fn(&Mote) -> Option<(f32, u64)>) -> u64
         [handle.to_bits(), it.distance, it.connected.into(), orders]
     });
     let totals = world.as_slice::<Totals>().iter().map(|it| [0, it.tick, it.hash, it.gold]);
-    motes.chain(avatars).chain(totals).map(hash).fold(0, u64::wrapping_add)
+    motes.chain(avatars).chain(totals).map(|parts| (parts[0], hash(parts))).collect()
 }
 
 fn hash(parts: impl IntoIterator<Item = u64>) -> u64 {

@@ -1,7 +1,9 @@
 //! All that it takes to put the game on a network.
 
+mod interest;
+
 use snapshot_core::World;
-use sync_protocol::{Game, Name, SeatChange, Step, TickRate};
+use sync_protocol::{Game, Name, PlayerId, SeatChange, Sight, Step, TickRate};
 
 use crate::game::{self, Command, Event, Input};
 use crate::physics::TICKS_PER_SECOND;
@@ -55,6 +57,8 @@ impl Game for Physics {
     const NAME: &str = env!("CARGO_PKG_NAME");
     const VERSION: &str = env!("CARGO_PKG_VERSION");
     const TICK_RATE: TickRate = TickRate::hz(TICKS_PER_SECOND);
+    // It hides only to save bandwidth.
+    const KEEPS_SECRETS: bool = false;
     type Input = Input;
     type Command = Command;
     type Event = Event;
@@ -69,5 +73,9 @@ impl Game for Physics {
 
     fn merge_input(&self, earlier: &Input, later: &Input) -> Input {
         Input { fire: earlier.fire || later.fire, ..*later }
+    }
+
+    fn sight<'a>(&'a self, world: &'a World, player: Option<PlayerId>) -> Sight<'a, Self> {
+        interest::sight(world, player)
     }
 }

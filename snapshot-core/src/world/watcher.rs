@@ -56,6 +56,11 @@ pub struct Changes {
     pub changed: Vec<Handle<dyn Any>>,
     /// Objects that are gone.
     pub despawned: Vec<Handle<dyn Any>>,
+    /// Those of `spawned` that existed before, and have only come into a client's sight. A watcher
+    /// cannot know that, so only a client under state sync lists any.
+    pub entered: Vec<Handle<dyn Any>>,
+    /// Those of `despawned` that have gone out of a client's sight, and may still exist.
+    pub left: Vec<Handle<dyn Any>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -16,10 +16,11 @@ use crate::config::ClientConfig;
 use crate::notice::Notice;
 use crate::session::Session;
 use crate::session::commands::SendError;
-use crate::status::{Stats, Status, View};
+use crate::status::{Stats, Status};
 use crate::transport::Transport;
 #[cfg(not(target_family = "wasm"))]
 use crate::transport::quic::{Quic, Remote, Trust};
+use crate::view::View;
 
 /// A player or a spectator in one room. Dropping it tells the server, which holds the seat
 /// unless the player has [left](Self::leave).

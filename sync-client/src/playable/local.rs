@@ -9,7 +9,8 @@ use super::Playable;
 use crate::limits::MAX_LOCAL_ADVANCE;
 use crate::notice::{EventId, Fate, GameEvent, Notice};
 use crate::session::commands::SendError;
-use crate::status::{Status, View};
+use crate::status::Status;
+use crate::view::View;
 
 type Input<'a, G> = &'a mut dyn FnMut(Tick) -> <G as Game>::Input;
 

@@ -10,7 +10,8 @@ use sync_protocol::{Game, PlayerId, Reason, Tick};
 use crate::client::Client;
 use crate::notice::Notice;
 use crate::session::commands::SendError;
-use crate::status::{Status, View};
+use crate::status::Status;
+use crate::view::View;
 
 /// All that presentation needs of a [`Client`], an [`Offline`](sync_protocol::Offline) game or a
 /// [`Replay`](sync_protocol::Replay). It can be a trait object.

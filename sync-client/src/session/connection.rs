@@ -112,11 +112,13 @@ impl Connection {
             self.next_datagram = now + heartbeat::<G>(quiet, fresh);
             self.acknowledged = news;
             let to_send = |own: &Inputs| own.to_send(self.terms.protocol, received, receipt.used);
+            let arrival = mode.newest_arrival().filter(|_| self.terms.protocol >= Protocol::V2);
             let datagram = ClientDatagram {
                 received,
                 gap,
                 stamp: self.clock.stamp(now),
                 progress: mode.take_progress(),
+                ack_delay: arrival.map(|arrived| now.saturating_duration_since(arrived)),
                 newest_input: self.inputs().and_then(Inputs::newest).unwrap_or(received),
                 inputs: self.inputs().map_or_else(Vec::new, to_send),
             };

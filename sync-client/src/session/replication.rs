@@ -1,6 +1,7 @@
 //! What a session needs of a mode. Lockstep and state sync each implement it.
 
 use bytes::Bytes;
+use snapshot_core::Changes;
 use sync_protocol::wire::{Progress, ServerMessage, Welcome};
 use sync_protocol::{Cause, Game, Reason, Tick};
 use web_time::Instant;
@@ -39,6 +40,14 @@ pub(super) trait Replication<G: Game> {
 
     /// The progress to report in a datagram.
     fn take_progress(&mut self) -> Progress;
+
+    /// When the newest state arrived, if the server wants to know.
+    fn newest_arrival(&self) -> Option<Instant> {
+        None
+    }
+
+    /// Says which of the objects that have appeared and vanished only entered and left the sight.
+    fn explain(&mut self, _changes: &mut Changes) {}
 
     /// A connection begins.
     fn start(

@@ -191,6 +191,13 @@ impl PlayerId {
     }
 }
 
+/// A field of this type, or an `Option` of it, can be marked `#[snapshot(owner)]`.
+impl snapshot_core::Owner for PlayerId {
+    fn owner_id(&self) -> Option<u64> {
+        Some(self.0.into())
+    }
+}
+
 impl fmt::Display for PlayerId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)

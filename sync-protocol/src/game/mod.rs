@@ -45,6 +45,12 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// secrets wants [`Mode::State`] here, since lockstep gives every client the whole world.
     const MODE: Option<Mode> = None;
 
+    /// Whether what the game hides under state sync is secret. If so, and it has no
+    /// [`MODE`](Self::MODE), a lockstep room refuses a world with an `owner_only` field, and warns
+    /// of a `server_only` one or of a [`sight`](Self::sight) that hides. A game that hides only to
+    /// save bandwidth, and runs in either mode, says `false`.
+    const KEEPS_SECRETS: bool = true;
+
     /// What a player holds down during one tick. See [`merge_input`](Self::merge_input) for one that
     /// arrives late.
     type Input: Payload + Default;
@@ -82,7 +88,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     }
 
     /// Under state sync, what a player or a spectator (`None`) may know of `world`. The server asks
-    /// after each step that it sends or that has events, also for a player who has not joined yet.
+    /// after each step that it sends or that has events, also for a player who has not joined yet,
+    /// and from several threads at once in a large room.
     /// Lockstep hides nothing, so set [`MODE`](Self::MODE).
     #[doc(alias = "interest management", alias = "relevancy", alias = "visibility")]
     #[allow(unused_variables, reason = "the names document the arguments")]

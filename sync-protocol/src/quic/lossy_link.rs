@@ -15,6 +15,9 @@ use twox_hash::XxHash3_64;
 
 use crate::limits::MAX_LINK_PACKETS;
 
+/// What IPv4 and UDP add to a packet.
+const HEADER_BYTES: usize = 28;
+
 /// What a [`LossyLink`] does to packets, in each direction. The default is a perfect link.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Conditions {
@@ -22,6 +25,8 @@ pub struct Conditions {
     jitter: Duration,
     loss: f64,
     mtu: Option<usize>,
+    /// Bits a second, and the longest wait.
+    bottleneck: Option<(u64, Duration)>,
 }
 
 impl Conditions {
@@ -48,6 +53,14 @@ impl Conditions {
     pub fn mtu(self, bytes: usize) -> Self {
         Self { mtu: Some(bytes), ..self }
     }
+
+    /// Carries so many bits a second, counting the headers of IPv4 and UDP. Packets wait their turn
+    /// as in a router, and one that would wait for longer than `queue` is lost.
+    #[must_use]
+    #[doc(alias = "throttle", alias = "bottleneck")]
+    pub fn bandwidth(self, bits_per_second: u64, queue: Duration) -> Self {
+        Self { bottleneck: Some((bits_per_second, queue)), ..self }
+    }
 }
 
 /// The UDP payload that has entered a [`LossyLink`], lost or not.
@@ -73,6 +86,8 @@ struct State {
     conditions: Conditions,
     traffic: Traffic,
     random: u64,
+    /// When the queue is empty, downwards and upwards.
+    idle_at: [Instant; 2],
 }
 
 impl LossyLink {
@@ -81,7 +96,8 @@ impl LossyLink {
         let (front, back) = (bind(server)?, bind(server)?);
         let address = front.local_addr()?;
         let random = XxHash3_64::oneshot(&seed.to_le_bytes());
-        let state = Arc::new(Mutex::new(State { conditions, traffic: Traffic::default(), random }));
+        let (traffic, idle_at) = (Traffic::default(), [Instant::now(); 2]);
+        let state = Arc::new(Mutex::new(State { conditions, traffic, random, idle_at }));
         let (rebind, sockets) = mpsc::channel(1);
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let relay = relay(front, back, server, state.clone(), sockets);
@@ -114,11 +130,22 @@ impl LossyLink {
 
 impl State {
     /// Counts a packet and returns its delay, unless it is lost.
-    fn admit(&mut self, up: bool, len: usize) -> Option<Duration> {
+    fn admit(&mut self, now: Instant, up: bool, len: usize) -> Option<Duration> {
         *(if up { &mut self.traffic.up } else { &mut self.traffic.down }) += len as u64;
-        let Conditions { round_trip, jitter, loss, mtu } = self.conditions;
+        let Conditions { round_trip, jitter, loss, mtu, .. } = self.conditions;
         let passes = self.draw() >= loss && mtu.is_none_or(|mtu| len <= mtu);
-        passes.then(|| round_trip / 2 + jitter.mul_f64(self.draw()))
+        let delay = passes.then(|| round_trip / 2 + jitter.mul_f64(self.draw()))?;
+        Some(delay + self.enqueue(now, up, len)?)
+    }
+
+    /// How long a packet takes to get through the bottleneck, unless its queue is full.
+    fn enqueue(&mut self, now: Instant, up: bool, len: usize) -> Option<Duration> {
+        let Some((rate, queue)) = self.conditions.bottleneck else { return Some(Duration::ZERO) };
+        let idle_at = &mut self.idle_at[usize::from(up)];
+        let wait = Some(idle_at.saturating_duration_since(now)).filter(|wait| *wait <= queue)?;
+        let nanos = ((len + HEADER_BYTES) as u64 * 8_000_000_000).checked_div(rate)?;
+        *idle_at = now + wait + Duration::from_nanos(nanos);
+        Some(*idle_at - now)
     }
 
     fn draw(&mut self) -> f64 {
@@ -181,7 +208,7 @@ async fn relay(
                 continue;
             }
         };
-        let delay = lock(&state).admit(up, packet.len());
+        let delay = lock(&state).admit(Instant::now(), up, packet.len());
         if let Some(delay) = delay.filter(|_| in_flight.len() < MAX_LINK_PACKETS) {
             in_flight.push(Reverse((Instant::now() + delay, order, up, packet.to_vec())));
         }
@@ -192,5 +219,22 @@ async fn relay(
 impl fmt::Debug for LossyLink {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("LossyLink").field("address", &self.address).finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_bottleneck_spaces_packets_and_drops_those_that_would_wait_too_long() {
+        let (now, millis) = (Instant::now(), Duration::from_millis);
+        let conditions = Conditions::default().bandwidth(80_000, millis(250));
+        let mut state =
+            State { conditions, traffic: Traffic::default(), random: 0, idle_at: [now; 2] };
+        let mut send = |at, up| state.admit(now + millis(at), up, 1000 - HEADER_BYTES);
+        let delays = [(); 4].map(|()| send(0, false));
+        assert_eq!(delays, [Some(millis(100)), Some(millis(200)), Some(millis(300)), None]);
+        assert_eq!((send(0, true), send(100, false)), (Some(millis(100)), Some(millis(300))));
     }
 }

@@ -13,7 +13,7 @@ use super::file::{Head, Kind, Records};
 use super::{ReplayError, ReplayHeader};
 use crate::base::Tick;
 use crate::game::Game;
-use crate::limits::MAX_FRAME_BYTES;
+use crate::limits::MAX_RECORDED_FRAME_BYTES;
 use crate::playhead::Playhead;
 use crate::wire::{
     Emitted, Frame, Keyframe, Request, decode_accepted, decode_untrusted, encode_event,
@@ -140,7 +140,8 @@ impl<G: Game> Replay<G> {
                 head => self.records.skip(&head)?,
             }
         };
-        let (recorded, bytes) = self.records.read_numbered(&head, MAX_FRAME_BYTES as u64)?;
+        let (recorded, bytes) =
+            self.records.read_numbered(&head, MAX_RECORDED_FRAME_BYTES as u64)?;
         let unreadable = |error| ReplayError::Frame(tick, error);
         let (mut frame, _) = self.current.frame.decode_next(bytes).map_err(unreadable)?;
         let mut requests = Vec::new();
@@ -227,7 +228,7 @@ impl<G: Game> Replay<G> {
 
 fn read_header<G: Game>(game: &G, records: &mut Records) -> Result<ReplayHeader, ReplayError> {
     let head = records.head()?.ok_or(ReplayError::Empty)?;
-    let bytes = records.read(&head, MAX_FRAME_BYTES as u64)?;
+    let bytes = records.read(&head, MAX_RECORDED_FRAME_BYTES as u64)?;
     let header =
         decode_untrusted::<ReplayHeader>(&bytes).ok().filter(|_| head.kind == Kind::Header);
     let header = header.ok_or(ReplayError::Damaged(head.offset))?;

@@ -1,6 +1,8 @@
 //! What each end sends once a tick, unreliably. The top three bits of the first byte are zero;
 //! they tell these from other kinds of datagram.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 
 use super::codec::{Reader, put_bytes, put_number};
@@ -9,6 +11,7 @@ use crate::limits::{MAX_DATAGRAM_BYTES, MAX_INPUT_BYTES, MAX_INPUTS_PER_DATAGRAM
 
 const GAP: u8 = 1;
 const LOADING: u8 = 2;
+const HAS_ACK_DELAY: u8 = 4;
 const HAS_ECHO: u8 = 1;
 
 /// A reading of the client's clock in milliseconds, which wraps around.
@@ -35,6 +38,9 @@ pub struct ClientDatagram {
     pub stamp: Stamp,
     /// How far the client has come.
     pub progress: Progress,
+    /// Since protocol 2, under state sync: how long ago the state that `progress` names arrived, in
+    /// whole milliseconds. The server takes it off the round trip to find a queue on the link.
+    pub ack_delay: Option<Duration>,
     /// The tick of the first of `inputs`, which is not before `received`.
     pub newest_input: Tick,
     /// Inputs for consecutive ticks, newest first. The oldest are left out if they do not fit.
@@ -53,6 +59,10 @@ impl ClientDatagram {
         put_number(&mut out, self.received.get());
         out.extend(self.stamp.0.to_le_bytes());
         put_number(&mut out, progress);
+        if let Some(delay) = self.ack_delay {
+            out[0] |= HAS_ACK_DELAY;
+            put_number(&mut out, delay.as_millis().try_into().unwrap_or(u64::MAX));
+        }
         if !self.inputs.is_empty() {
             put_number(&mut out, self.newest_input.since(self.received));
         }
@@ -73,12 +83,13 @@ impl ClientDatagram {
     /// Reads what a client sent.
     pub fn decode(bytes: Bytes) -> Result<Self, WireError> {
         let mut reader = Reader(bytes);
-        let flags = reader.flags(GAP | LOADING)?;
+        let flags = reader.flags(GAP | LOADING | HAS_ACK_DELAY)?;
         let (received, stamp) = (reader.tick()?, Stamp(reader.u16()?));
         let progress = match (flags & LOADING, reader.number()?) {
             (0, behind) => Progress::Simulated(received.back(behind)),
             (_, bytes) => Progress::Loading(bytes),
         };
+        let ack_delay = (flags & HAS_ACK_DELAY != 0).then(|| reader.number()).transpose()?;
         let lead = if reader.is_empty() { 0 } else { reader.number()? };
         let newest_input: Tick = received.get().saturating_add(lead).try_into()?;
         let mut inputs: Vec<Bytes> = Vec::new();
@@ -94,7 +105,8 @@ impl ClientDatagram {
                 }
             });
         }
-        Ok(Self { received, gap: flags & GAP != 0, stamp, progress, newest_input, inputs })
+        let (gap, ack_delay) = (flags & GAP != 0, ack_delay.map(Duration::from_millis));
+        Ok(Self { received, gap, stamp, progress, ack_delay, newest_input, inputs })
     }
 }
 

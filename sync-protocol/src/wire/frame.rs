@@ -13,7 +13,9 @@ use crate::game::{
     Emitted, Game, PlayerCommand, PlayerInput, Request, SeatChange, Step, StepContext,
     TrackedContext,
 };
-use crate::limits::{MAX_COMMAND_BYTES, MAX_FRAME_BYTES, MAX_INPUT_BYTES, MAX_PLAYERS};
+use crate::limits::{
+    MAX_COMMAND_BYTES, MAX_INPUT_BYTES, MAX_RECORDED_FRAME_BYTES, MAX_STATE_SYNC_PLAYERS,
+};
 
 const HAS_CHANGES: u8 = 1;
 const HAS_COMMANDS: u8 = 2;
@@ -186,7 +188,8 @@ impl Frame {
         let check = Check(reader.u16()?);
         let mut next = Self { tick: self.tick + 1, inputs: self.inputs.clone(), ..Self::default() };
         if flags & HAS_CHANGES != 0 {
-            next.changes = decode_accepted(&reader.bytes("a list of joins", MAX_FRAME_BYTES)?)?;
+            next.changes =
+                decode_accepted(&reader.bytes("a list of joins", MAX_RECORDED_FRAME_BYTES)?)?;
             next.apply_changes(self)?;
         }
         let late = Bits::read(&mut reader, flags & HAS_LATE != 0, next.inputs.len())?;
@@ -208,7 +211,8 @@ impl Frame {
             }
         }
         if flags & HAS_CONTEXT != 0 {
-            next.context = decode_accepted(&reader.bytes("a step's context", MAX_FRAME_BYTES)?)?;
+            next.context =
+                decode_accepted(&reader.bytes("a step's context", MAX_RECORDED_FRAME_BYTES)?)?;
         }
         reader.finish()?;
         Ok((next, check))
@@ -220,7 +224,9 @@ impl Frame {
             let (&Joined(player, _) | &Dropped(player) | &Returned(player) | &Left(player)) =
                 change;
             match (change, self.inputs.binary_search_by_key(&player, |input| input.player)) {
-                (Joined(..) | Returned(_), Err(index)) if self.inputs.len() < MAX_PLAYERS => {
+                (Joined(..) | Returned(_), Err(index))
+                    if self.inputs.len() < MAX_STATE_SYNC_PLAYERS =>
+                {
                     let bytes = Bytes::copy_from_slice(previous.input_bytes(player));
                     self.inputs.insert(index, FrameInput { player, bytes, late: false });
                 }
@@ -248,7 +254,7 @@ impl Frame {
         for _ in 0..reader.number()? {
             let player = read_player(reader.number()?)?;
             let ordered = base.inputs.last().is_none_or(|last| last.player < player);
-            if !ordered || base.inputs.len() == MAX_PLAYERS {
+            if !ordered || base.inputs.len() == MAX_STATE_SYNC_PLAYERS {
                 return Err(WireError::Invalid("list of players"));
             }
             let late = reader.flags(1)? != 0;

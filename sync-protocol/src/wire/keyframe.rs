@@ -6,7 +6,7 @@ use snapshot_core::{Checksum, LoadError, Loader, World};
 use super::Frame;
 use super::codec::Reader;
 use crate::base::WireError;
-use crate::limits::MAX_FRAME_BYTES;
+use crate::limits::MAX_RECORDED_FRAME_BYTES;
 
 /// A decoded snapshot whose checksum has been verified.
 #[derive(Debug)]
@@ -51,7 +51,7 @@ impl Keyframe {
     /// The most bytes that encode a world of at most `size_limit` packed bytes, even one that
     /// does not compress.
     pub fn max_encoded_bytes(size_limit: u64) -> u64 {
-        let around = snapshot_core::limits::MAX_SCHEMA_BYTES + MAX_FRAME_BYTES;
+        let around = snapshot_core::limits::MAX_SCHEMA_BYTES + MAX_RECORDED_FRAME_BYTES;
         size_limit.saturating_add(size_limit / 64).saturating_add(around as u64)
     }
 

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::match_state::MatchState;
 use crate::base::{Account, Name, PlayerId, Tick};
 use crate::game::Game;
-use crate::limits::MAX_PLAYERS;
+use crate::limits::MAX_STATE_SYNC_PLAYERS;
 
 /// A player's seat in a [`SavedMatch`](crate::SavedMatch).
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -81,7 +81,7 @@ impl MatchRecord {
         let players = self.seats.iter().map(|seat| seat.player);
         let staying = self.seats.iter().filter(|seat| !seat.leaving);
         let mut accounts = BTreeSet::new();
-        self.seats.len() <= MAX_PLAYERS
+        self.seats.len() <= MAX_STATE_SYNC_PLAYERS
             && players.chain(self.next_player).is_sorted_by(|a, b| a < b)
             && staying.flat_map(|seat| &seat.account).all(|it| accounts.insert(it))
     }

@@ -28,6 +28,7 @@ fn frames() -> (Frame, Frame, Check) {
 
 fn client_datagram() -> ClientDatagram {
     ClientDatagram {
+        ack_delay: None,
         received: Tick::new(300),
         gap: true,
         stamp: Stamp(0x0102),
@@ -55,6 +56,9 @@ fn the_bytes_of_a_frame_are_pinned() {
 fn the_bytes_of_datagrams_and_messages_are_pinned() {
     let up = client_datagram();
     assert_eq!(up.encode(), b"\x01\xac\x02\x02\x01\x02\x05\x02x\0\x02y"[..]);
+    assert_eq!(ClientDatagram::decode(up.encode()), Ok(up.clone()));
+    let up = ClientDatagram { ack_delay: Some(std::time::Duration::from_millis(9)), ..up };
+    assert_eq!(up.encode(), b"\x05\xac\x02\x02\x01\x02\x09\x05\x02x\0\x02y"[..]);
     assert_eq!(ClientDatagram::decode(up.encode()), Ok(up));
 
     let frames = vec![Bytes::from_static(b"abc"), Bytes::new()];

@@ -11,7 +11,7 @@ use sync_protocol::{Mode, Reason, Tick};
 
 use super::{Packet, Path};
 use crate::game::{Ledger, Sound, totals};
-use crate::motes::digest;
+use crate::motes::{Digest, digest};
 use crate::random::mix;
 
 #[derive(Clone)]
@@ -33,7 +33,7 @@ pub(super) struct Past {
     timeline: usize,
     confirmed: Vec<(Tick, Checksum)>,
     events: Vec<GameEvent<Sound>>,
-    seen: BTreeMap<Tick, u64>,
+    seen: BTreeMap<Tick, Digest>,
 }
 
 /// What a client called final while it followed one timeline.
@@ -41,7 +41,7 @@ pub(super) struct Past {
 pub(super) struct Testimony<'a> {
     pub(super) confirmed: &'a [(Tick, Checksum)],
     pub(super) events: &'a [GameEvent<Sound>],
-    pub(super) seen: &'a BTreeMap<Tick, u64>,
+    pub(super) seen: &'a BTreeMap<Tick, Digest>,
 }
 
 pub struct Bot {
@@ -60,7 +60,7 @@ pub struct Bot {
     /// The time and the shown tick with its blend, of each poll in play.
     pub shown: Vec<(Duration, f64)>,
     /// Under state sync, the digest of each world that the view has had.
-    seen: BTreeMap<Tick, u64>,
+    seen: BTreeMap<Tick, Digest>,
     /// All that the room has sent it, lost or not, and when.
     pub traffic: Vec<(Duration, Packet)>,
     /// All that it has sent, lost or not, and when.
@@ -147,7 +147,9 @@ impl Bot {
                 Notice::Confirmed { tick, checksum, .. } => self.confirmed.push((tick, checksum)),
                 Notice::Event(event) => self.settle(event),
                 Notice::EventsMissed { reliable, .. } => self.missed.push(reliable),
-                Notice::SnapshotLoaded { .. } if self.loaded_from != self.timeline => {
+                Notice::SnapshotLoaded { .. } | Notice::Admitted { .. }
+                    if self.loaded_from != self.timeline =>
+                {
                     self.change_timeline();
                     self.notices.push(notice);
                 }

@@ -328,7 +328,13 @@ impl Sim {
         let (now, bot) = (self.clock(index), &mut self.bots[index]);
         match packet {
             _ if bot.connection != Some(id) || !bot.alive => {}
-            Packet::Hello(bytes) | Packet::Message(bytes) => bot.session.handle_message(now, bytes),
+            Packet::Hello(bytes) | Packet::Message(bytes) => {
+                bot.session.handle_message(now, bytes);
+                // Under state sync, reliable events come before a snapshot, and count without one.
+                if bot.session.mode() == Some(Mode::State) {
+                    bot.loaded_from = self.connections[id].timeline;
+                }
+            }
             Packet::Datagram(bytes) => bot.session.handle_datagram(now, bytes),
             Packet::Snapshot(bytes, part) if part == bytes.len() => {
                 bot.session.handle_snapshot(now, bytes);

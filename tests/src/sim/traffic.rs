@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
 use snapshot_core::{DeltaCodec, World};
-use sync_protocol::wire::{DeltaPart, Keyframe, ServerMessage, StateDatagram};
+use sync_protocol::wire::{DeltaPart, Keyframe, ServerMessage, StateDatagram, StateNotes};
 use sync_protocol::{Reason, Tick};
 
 use super::Bot;
@@ -103,7 +103,8 @@ impl Bot {
         }
         for delta in self.deltas() {
             let mut world = states[&delta.base].clone();
-            codec.apply(&mut world, &delta.bytes).unwrap();
+            let (_, bytes) = StateNotes::split(delta.tick, delta.bytes.into()).unwrap();
+            codec.apply(&mut world, &bytes).unwrap();
             states.insert(delta.tick, world);
         }
         states

@@ -115,16 +115,24 @@ impl Sim {
         let witnesses = Vec::from_iter(witnesses);
         let mut world = self.game.create(&name("room"));
         let mut checksums: Vec<Checksum> = vec![world.checksum()];
+        let mut values = BTreeSet::from_iter(expected_digest(&world, false, None).into_values());
         let mut sounds = BTreeSet::<(Tick, Sound)>::new();
         for (frame, (_, recorded)) in self.decode(frames).iter().zip(frames) {
             let events = frame.run(&self.game, &mut world).unwrap();
             sounds.extend(events.into_iter().map(|sound| (frame.tick, sound)));
             checksums.push(world.checksum());
             assert_eq!(world.checksum(), *recorded, "the server at tick {}", frame.tick);
+            if self.game.budgeted {
+                values.extend(expected_digest(&world, false, None).into_values());
+            }
             for (index, bot, said) in &witnesses {
-                if let Some(&seen) = said.seen.get(&frame.tick) {
+                if let Some(seen) = said.seen.get(&frame.tick) {
                     let expected = expected_digest(&world, self.game.fog, bot.session.player());
-                    assert_eq!(seen, expected, "client {index} at tick {}", frame.tick);
+                    let is_older =
+                        |(object, value)| expected.contains_key(object) && values.contains(value);
+                    let is_right =
+                        *seen == expected || self.game.budgeted && seen.iter().all(is_older);
+                    assert!(is_right, "client {index} at tick {}", frame.tick);
                 }
             }
             for input in frame.inputs.iter().filter(|input| !input.late && self.game.taps.is_none())

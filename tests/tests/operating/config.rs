@@ -18,7 +18,7 @@ fn a_mistake_is_named_with_its_line() {
         ("lisen = '127.0.0.1:0'", "line 2: unknown field `lisen`, expected one of `listen`"),
         ("listen = 'localhost'", "line 2: invalid socket address"),
         ("[rooms]\ngrace = '1m'\nmax_player = 3", "line 4: unknown field `max_player`"),
-        ("[rooms]\nmax_players = 999", "line 3: a room has at most 256 seats"),
+        ("[rooms]\nmax_players = 9999", "line 3: a room has at most 256 seats, or 4096 under"),
         ("[permanent.a]\nmode = 'fast'", "line 3: unknown variant `fast`"),
         ("[permanent.a]\ngrace = 60", "line 3: invalid type: integer `60`, expected a duration"),
         ("[permanent.\"\\u001b\"]", "line 2: a name cannot contain the control character U+001B"),

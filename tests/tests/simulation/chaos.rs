@@ -18,6 +18,12 @@ fn open(seed: u64, mode: Mode, refereed: bool) -> Sim {
     let motes = if random.chance(0.1) { 100 } else { 3 };
     let game = Ledger { fog: random.chance(0.5), refereed, ..Ledger::with_motes(motes, drift) };
     let game = Ledger { reliable: seed.is_multiple_of(2), ..game };
+    let game = match seed % 3 {
+        _ if mode == Mode::Lockstep => game,
+        0 => game,
+        1 => Ledger { fog: true, listed: true, ..game },
+        _ => Ledger { listed: true, budgeted: true, motes: motes.max(12), ..game },
+    };
     let config =
         RoomConfig::default().mode(mode).send_rate(TickRate::hz(random.pick([7, 20, 30, 60])));
     let config = config.checkpoint_interval(seconds(random.pick([1.0, 10.0])));
@@ -25,6 +31,9 @@ fn open(seed: u64, mode: Mode, refereed: bool) -> Sim {
     if refereed {
         let floor = Speed::percent(random.pick([30, 100]));
         config = config.min_speed(floor).still_when_empty(random.chance(0.5));
+    }
+    if game.budgeted {
+        config = config.send_budget(random.pick([3000, 20_000]));
     }
     Sim::stored(seed, game, config)
 }

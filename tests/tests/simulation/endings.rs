@@ -1,6 +1,6 @@
 //! However a connection or a room is ended on purpose, clients play out every tick that ran.
 
-use sync_protocol::{Cause, Mode, PlayerId, Tick};
+use sync_protocol::{Cause, PlayerId, Tick};
 use sync_server::room::ConnectionId;
 use sync_server::{RoomConfig, RoomEvent};
 use tests::game::{Avatar, Ledger, Order, Sound};
@@ -15,9 +15,7 @@ fn party(mut sim: Sim) -> Sim {
     sim.log_in("bob");
     let fan = sim.spectator(Path::clean(60));
     sim.enter(fan);
-    if sim.bots[1].session.mode() == Some(Mode::Lockstep) {
-        sim.bots[1].setup.path.loss = 0.2;
-    }
+    sim.bots[1].setup.path.loss = 0.2;
     let phase = sim.random.fraction() * 0.2;
     sim.run(0.2 + phase);
     sim

@@ -29,7 +29,15 @@ fn assert_unharmed(sim: &mut Sim) {
 fn datagram(received: Tick, newest_input: Tick, inputs: &[&'static [u8]]) -> Packet {
     let inputs = inputs.iter().copied().map(Bytes::from_static).collect();
     let (stamp, progress) = (Stamp(0), Progress::Simulated(received));
-    let datagram = ClientDatagram { received, gap: false, stamp, progress, newest_input, inputs };
+    let datagram = ClientDatagram {
+        ack_delay: None,
+        received,
+        gap: false,
+        stamp,
+        progress,
+        newest_input,
+        inputs,
+    };
     Packet::Datagram(datagram.encode())
 }
 
@@ -194,7 +202,15 @@ fn a_client_whose_word_of_a_desync_is_held_up_may_try_again() {
     while sim.disconnects().is_empty() {
         let (received, stamp, progress) = (sim.room.tick(), Stamp(0), Progress::Loading(0));
         let (gap, newest_input, inputs) = (false, received, Vec::new());
-        let datagram = ClientDatagram { received, gap, stamp, progress, newest_input, inputs };
+        let datagram = ClientDatagram {
+            ack_delay: None,
+            received,
+            gap,
+            stamp,
+            progress,
+            newest_input,
+            inputs,
+        };
         sim.forge(bot, To::Server, Packet::Datagram(datagram.encode()));
         sim.run(0.1);
         assert!(sim.now < seconds(20.0));

@@ -33,7 +33,7 @@ fn a_paused_room_runs_only_commands_and_changes_of_seat() {
     for (seed, mode) in (0..4).zip(MODES.into_iter().cycle()) {
         let mut sim = Sim::refereed(seed, mode, RoomConfig::default());
         let (ada, bob) = (sim.log_in("ada"), sim.log_in("bob"));
-        sim.bots[bob].setup.path.loss = if mode == Mode::Lockstep { 0.3 } else { 0.0 };
+        sim.bots[bob].setup.path.loss = 0.3;
         sim.bots[ada].session.command(&Ruling::Pause(true).order(1)).unwrap();
         sim.run_until(|sim| sim.room.is_paused());
         // Longer than any timeout.

@@ -21,7 +21,7 @@ use crate::room::{Room, far, seat};
 use crate::scenes::{busiest, median, verdict};
 
 fn state_sync() -> RoomConfig {
-    RoomConfig::default().mode(Mode::State).send_rate(Demo::TICK_RATE)
+    RoomConfig::default().mode(Mode::State).send_rate(Demo::TICK_RATE).threads(1)
 }
 
 fn fan() -> Result<ClientConfig> {
@@ -144,6 +144,7 @@ fn encode_for(delays: &[u64]) -> Result<(Duration, usize)> {
 fn acknowledge(state: Tick) -> ClientDatagram {
     let (stamp, progress) = (Stamp(0), Progress::Simulated(state));
     ClientDatagram {
+        ack_delay: None,
         received: state,
         gap: false,
         stamp,

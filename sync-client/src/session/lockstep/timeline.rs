@@ -12,7 +12,7 @@ use sync_protocol::wire::{Emitted, Frame, FrameInput, Keyframe, StepContext};
 use sync_protocol::{Game, Tick, WireError};
 
 use crate::session::inputs::Inputs;
-use crate::status::View;
+use crate::view::View;
 
 pub(super) struct Timeline {
     confirmed: Keyframe,
@@ -52,7 +52,16 @@ impl Timeline {
     pub(super) fn view(&self, blend: f32) -> View<'_> {
         let Self { current, previous, confirmed: Keyframe { frame, world }, .. } = self;
         let (tick, previous_tick, confirmed_tick) = (self.tick, self.previous_tick, frame.tick);
-        View { tick, current, previous_tick, previous, blend, confirmed_tick, confirmed: world }
+        View {
+            tick,
+            current,
+            previous_tick,
+            previous,
+            blend,
+            confirmed_tick,
+            confirmed: world,
+            deferred: None,
+        }
     }
 
     /// Shows the confirmed world.

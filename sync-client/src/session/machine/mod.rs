@@ -108,7 +108,10 @@ impl<G: Game> Session<G> {
     /// The objects that were spawned, changed or despawned in the view's `current` world since the
     /// last call. To the first call, every object is new.
     pub fn take_changes(&mut self) -> Changes {
-        self.replica.mode().view().map(|view| self.watcher.look(view.current)).unwrap_or_default()
+        let Some(view) = self.replica.mode().view() else { return Changes::default() };
+        let mut changes = self.watcher.look(view.current);
+        self.replica.mode_mut().explain(&mut changes);
+        changes
     }
 
     /// The room's mode, once the server has let the client in.

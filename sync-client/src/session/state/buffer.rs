@@ -2,10 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use snapshot_core::{Checksum, DeltaCodec, DeltaError, World};
+use bytes::Bytes;
+use snapshot_core::{Changes, Checksum, DeltaCodec, DeltaError, World};
 use sync_protocol::Tick;
+use sync_protocol::wire::StateNotes;
 
+use super::transitions::Transitions;
 use crate::View;
+use crate::deferred::Deferred;
 use crate::limits::{MAX_BUFFERED_STATE_BYTES, MAX_BUFFERED_STATES, MAX_SPARE_STATES};
 
 struct State {
@@ -14,6 +18,8 @@ struct State {
     /// It equals the state before it. The server sends such states less often, so the wait for the
     /// next one says nothing about the network.
     at_rest: bool,
+    /// Those of the states since its baseline, until it is shown.
+    notes: Option<Vec<StateNotes>>,
 }
 
 pub(super) struct JitterBuffer {
@@ -28,11 +34,13 @@ pub(super) struct JitterBuffer {
     /// Old states. Overwriting one costs only what has changed since.
     spare: Vec<World>,
     codec: DeltaCodec,
+    deferred: Deferred,
+    transitions: Transitions,
 }
 
 impl JitterBuffer {
     pub(super) fn new(tick: Tick, mut world: World, spare: Vec<World>, size_limit: u64) -> Self {
-        let state = State { checksum: world.checksum(), world, at_rest: true };
+        let state = State { checksum: world.checksum(), world, at_rest: true, notes: None };
         let (by_tick, codec) =
             (BTreeMap::from([(tick, state)]), DeltaCodec::new().size_limit(size_limit));
         Self {
@@ -44,6 +52,8 @@ impl JitterBuffer {
             reached: tick,
             spare,
             codec,
+            deferred: Deferred::default(),
+            transitions: Transitions::after_snapshot(),
         }
     }
 
@@ -83,6 +93,7 @@ impl JitterBuffer {
             blend: self.blend,
             confirmed_tick: newest,
             confirmed: world(newest),
+            deferred: Some(&self.deferred),
         }
     }
 
@@ -91,15 +102,17 @@ impl JitterBuffer {
         &mut self,
         tick: Tick,
         baseline: Tick,
-        delta: &[u8],
+        bytes: Bytes,
     ) -> Result<Checksum, DeltaError> {
+        let damaged = |error| DeltaError::Damaged(format!("its notes cannot be read: {error}"));
+        let (notes, delta) = StateNotes::split(tick, bytes).map_err(damaged)?;
         let from = self.by_tick.get_mut(&baseline).ok_or(DeltaError::WrongBase)?;
         let mut world = self.spare.pop().unwrap_or_default();
-        self.codec.apply_into(&mut from.world, delta, &mut world)?;
+        self.codec.apply_into(&mut from.world, &delta, &mut world)?;
         let checksum = world.checksum();
         let before = self.by_tick.range(..tick).next_back();
         let at_rest = before.is_some_and(|(_, state)| state.checksum == checksum);
-        self.by_tick.insert(tick, State { world, checksum, at_rest });
+        self.by_tick.insert(tick, State { world, checksum, at_rest, notes });
         self.baseline = self.baseline.max(baseline);
         self.trim();
         Ok(checksum)
@@ -119,18 +132,37 @@ impl JitterBuffer {
     pub(super) fn show(&mut self, (tick, fraction): (Tick, f32), spacing: u64) {
         let later = self.by_tick.range((tick + 1).max(self.current)..).next();
         let next = later.map_or(self.newest(), |(&next, _)| next);
-        if next > self.current {
-            let before = self.by_tick.range(..next).next_back();
-            self.previous = before.map_or(next, |(&before, _)| before);
-            (self.current, self.blend) = (next, 0.0);
+        while self.current < next {
+            self.show_next(spacing);
         }
         let start = self.start_of(next, spacing);
         if tick >= start && next > start {
             let blend = (tick.since(start) as f32 + fraction) / next.since(start) as f32;
             self.blend = blend.clamp(self.blend, 1.0);
         }
+        self.deferred
+            .advance(start.get() as f64 + next.since(start) as f64 * f64::from(self.blend));
         self.reached = self.reached.max(next.min(tick + 1));
         self.trim();
+    }
+
+    /// Moves on by one state, and takes in what the server has noted since the one before.
+    fn show_next(&mut self, spacing: u64) {
+        let later = self.by_tick.range_mut(self.current + 1..).next();
+        let (&next, state) = later.expect("the caller knows of a later state");
+        let mut notes = state.notes.take();
+        if let Some(notes) = &mut notes {
+            notes.retain(|notes| notes.tick > self.current);
+            self.transitions.note(notes);
+        }
+        (self.previous, self.current, self.blend) = (self.current, next, 0.0);
+        let worlds = [self.previous, next].map(|tick| &self.by_tick[&tick].world);
+        let ticks = [self.start_of(next, spacing), next];
+        self.deferred.start(ticks, worlds, notes.as_deref().unwrap_or_default());
+    }
+
+    pub(super) fn explain(&mut self, changes: &mut Changes) {
+        self.transitions.explain(changes);
     }
 
     /// Drops what nothing needs any more, and then the oldest of the rest while there is too much.

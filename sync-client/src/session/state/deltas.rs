@@ -50,7 +50,13 @@ impl Deltas {
         let (baseline, count) = (part.base, usize::from(part.count));
         let new = || Delta { baseline, reliable, arrived, pieces: vec![Vec::new(); count] };
         let delta = self.waiting.entry(tick).or_insert_with(new);
-        if (delta.baseline, delta.reliable, delta.pieces.len()) != (baseline, reliable, count) {
+        // When no tick may follow, the server repeats a delta from datagrams as messages.
+        if delta.reliable && !reliable {
+            return Ok(());
+        } else if reliable && !delta.reliable {
+            self.bytes -= std::mem::replace(delta, new()).len();
+        }
+        if (delta.baseline, delta.pieces.len()) != (baseline, count) {
             return Err(Reason::new(Cause::Violation, format!("two deltas for tick {tick}")));
         }
         let piece = &mut delta.pieces[usize::from(part.index)];

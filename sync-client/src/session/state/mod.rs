@@ -3,9 +3,10 @@
 mod buffer;
 mod deltas;
 mod events;
+mod transitions;
 
 use bytes::Bytes;
-use snapshot_core::DeltaError;
+use snapshot_core::{Changes, DeltaError};
 use sync_protocol::limits::PULSE_INTERVAL;
 use sync_protocol::wire::{
     ClientMessage, Keyframe, Progress, ServerMessage, Start, StateDatagram, Welcome,
@@ -46,6 +47,8 @@ struct Stream {
     acknowledged: Tick,
     /// When the last reliable delta came, for which those that build on it had to wait.
     unblocked: Option<Instant>,
+    /// When the last piece of the newest state came.
+    newest_arrival: Option<Instant>,
     late_inputs: u8,
     /// A tick up to which the server has used the player's inputs, going by that count.
     on_time: Tick,
@@ -93,12 +96,13 @@ impl<G: Game> StateSync<G> {
                 continue;
             }
             let newest = states.newest();
-            let checksum = match states.apply(tick, delta.baseline, &delta.bytes()) {
+            let checksum = match states.apply(tick, delta.baseline, delta.bytes().into()) {
                 Ok(checksum) => checksum,
                 Err(error) => return self.desync(tick, error, out),
             };
             stream.unblocked = stream.unblocked.max(delta.reliable.then_some(delta.arrived));
             if tick > newest {
+                stream.newest_arrival = Some(delta.arrived);
                 // Until this state came, the present could not pass the one before.
                 let arrived = stream.unblocked.map_or(delta.arrived, |at| at.max(delta.arrived));
                 let weight = tick.since(newest).min(G::TICK_RATE.ticks(PULSE_INTERVAL));
@@ -180,6 +184,14 @@ impl<G: Game> Replication<G> for StateSync<G> {
             (Some(tick), false) => Progress::Simulated(tick),
             _ => Progress::Loading(self.stream.transfer.0),
         }
+    }
+
+    fn newest_arrival(&self) -> Option<Instant> {
+        self.stream.newest_arrival
+    }
+
+    fn explain(&mut self, changes: &mut Changes) {
+        self.states.iter_mut().for_each(|states| states.explain(changes));
     }
 
     fn start(
@@ -265,7 +277,7 @@ impl<G: Game> Replication<G> for StateSync<G> {
     fn adopt(&mut self, loaded: Loaded, out: &mut Results<G>) -> Result<(), Reason> {
         let Loaded { keyframe, copies, mut spare, checksum, bytes, .. } = loaded;
         let (tick, Keyframe { world, .. }) = (keyframe.frame.tick, keyframe);
-        if self.have().is_some_and(|newest| tick <= newest) {
+        if self.have().is_some_and(|newest| tick < newest) {
             return Err(Reason::new(Cause::BadSnapshot, format!("tick {tick} was not due")));
         }
         spare.extend(copies);

@@ -17,6 +17,11 @@ impl<G: Game> Room<G> {
     pub fn handle_join(&mut self, now: Instant, connection: ConnectionId, request: JoinRequest) {
         self.start_clock(now);
         self.hold_clock_if_still(now);
+        if self.closed.is_none()
+            && let Err(reason) = self.check_secrets(true)
+        {
+            self.abort(reason);
+        }
         match self.find_place(now, &request) {
             Ok(player) => {
                 self.welcome(now, connection, player, &request);
@@ -65,7 +70,7 @@ impl<G: Game> Room<G> {
             (Some((player, seat)), _) => seat.check(hello.attempt).map(|()| player)?,
             (None, Role::Join(_)) => {
                 self.state.check_open()?;
-                self.seats.add::<G>(now, hello.name.clone(), self.config.max_players)?
+                self.seats.add::<G>(now, hello.name.clone(), self.config.seats_for::<G>())?
             }
             (None, _) => {
                 let detail = "it is wrong, or its seat was given up";
@@ -137,7 +142,7 @@ impl<G: Game> Room<G> {
         let first_output = self.outputs.len();
         let (replication, mut cx) = self.replication(now);
         let Admission { start, spacing } =
-            replication.admit(&mut cx, Joiner { connection: to, player, hello, have });
+            replication.admit(&mut cx, Joiner { connection: to, player, returning, hello, have });
         let welcome = Welcome {
             mode,
             epoch,
@@ -152,5 +157,6 @@ impl<G: Game> Room<G> {
         self.outputs.insert(first_output, welcome);
         self.connections.insert(to, connection);
         self.send_pace(to);
+        self.check_sight(player);
     }
 }

@@ -6,6 +6,7 @@ mod ending;
 mod pace;
 mod requests;
 mod saved;
+mod secrets;
 mod tick;
 mod timeouts;
 
@@ -22,6 +23,7 @@ use sync_protocol::wire::{
 use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 
 use self::ending::Finish;
+use self::secrets::Exposure;
 use super::clock::Clock;
 use super::connection::Connection;
 use super::output::{ConnectionId, Output};
@@ -66,6 +68,7 @@ pub struct Room<G: Game> {
     seats: Seats,
     state: MatchState,
     finish: Finish,
+    exposure: Exposure,
     simulation: Simulation<G>,
     replication: Box<dyn Replication<G>>,
     connections: BTreeMap<ConnectionId, Connection>,
@@ -84,6 +87,7 @@ impl<G: Game> Room<G> {
             throttle: Throttle::default(),
             state: MatchState::default(),
             finish: Finish::default(),
+            exposure: Exposure::default(),
             seats: Seats::new::<G>(origin.first_player),
             replication: replication::for_mode(&config, origin.frame.tick),
             simulation: Simulation::new(game, origin.world, origin.frame, &config),
@@ -147,7 +151,7 @@ impl<G: Game> Room<G> {
             self.say_goodbye(now, connection, &reason);
         }
         let Some(Connection { player, .. }) = self.connections.remove(&connection) else { return };
-        let may_return = !is_removed && reason.cause() != Cause::Left;
+        let may_return = !is_removed && !matches!(reason.cause(), Cause::Left | Cause::RoomFull);
         match player.and_then(|player| self.seats.get_mut(player)) {
             Some(seat) if may_return => seat.vacate(now),
             Some(seat) if reason.cause() == Cause::Left => seat.quit::<G>(),
@@ -173,8 +177,9 @@ impl<G: Game> Room<G> {
 
     /// The mode's replication, with the parts of the room that it works on.
     fn replication(&mut self, now: Instant) -> (&mut dyn Replication<G>, Context<'_, G>) {
+        let stands_still = self.is_paused() || self.is_finished();
         let Self { config, simulation, outputs, .. } = self;
-        (&mut *self.replication, Context { now, config, simulation, outputs })
+        (&mut *self.replication, Context { now, stands_still, config, simulation, outputs })
     }
 
     fn report(&mut self, event: RoomEvent) {

@@ -38,8 +38,10 @@ impl<G: Game> Room<G> {
         // In a faster room, more ticks pass during the same healthy round trip.
         let extra_percent = self.speed().get().saturating_sub(Speed::NORMAL.get());
         let allowance = G::TICK_RATE.ticks(HEALTHY_LAG) * u64::from(extra_percent) / 100;
+        let stands_still = self.pace().is_none();
         let Self { config, simulation, outputs, replication, connections, state, .. } = self;
-        let (cx, mut lags) = (Context { now, config, simulation, outputs }, Vec::new());
+        let (cx, mut lags) =
+            (Context { now, stands_still, config, simulation, outputs }, Vec::new());
         for (&id, connection) in connections {
             let Some(player) = connection.player else { continue };
             let lag = replication.lag(&cx, id).saturating_sub(allowance);

@@ -64,6 +64,7 @@ impl<G: Game> Room<G> {
     fn run_tick(&mut self, now: Instant, deadline: Instant) -> Result<(), Reason> {
         let frame = self.confirm(now)?;
         let controls = self.take_requests(now)?;
+        self.check_secrets(false)?;
         let (replication, mut cx) = self.replication(now);
         replication.send_tick(&mut cx, &frame, deadline);
         self.remove_unwelcome(now, controls);

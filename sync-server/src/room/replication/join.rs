@@ -20,14 +20,6 @@ pub(super) enum Stage<S, F> {
 }
 
 impl<S: Copy + PartialEq, F> Stage<S, F> {
-    /// The snapshot that it waits for, or loads.
-    pub(super) fn snapshot(&self) -> Option<S> {
-        match *self {
-            Self::Encoding(snapshot) | Self::Loading(snapshot, _) => Some(snapshot),
-            Self::NeedsSnapshot | Self::Following(_) => None,
-        }
-    }
-
     pub(super) fn following(&self) -> Option<&F> {
         if let Self::Following(following) = self { Some(following) } else { None }
     }

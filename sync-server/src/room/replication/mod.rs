@@ -34,6 +34,8 @@ pub(super) fn for_mode<G: Game>(config: &RoomConfig, tick: Tick) -> Box<dyn Repl
 /// What a room lends to its replication for one call.
 pub(super) struct Context<'a, G: Game> {
     pub(super) now: Instant,
+    /// Whether the room is paused or finished, so that no tick may follow the present one.
+    pub(super) stands_still: bool,
     pub(super) config: &'a RoomConfig,
     pub(super) simulation: &'a mut Simulation<G>,
     pub(super) outputs: &'a mut VecDeque<Output<G>>,
@@ -56,6 +58,8 @@ pub(super) struct Joiner<'a> {
     pub(super) connection: ConnectionId,
     /// Nothing for a spectator.
     pub(super) player: Option<PlayerId>,
+    /// Whether `step` already knows that player.
+    pub(super) returning: bool,
     pub(super) hello: &'a Hello,
     /// The tick of a world that it already has from this room.
     pub(super) have: Option<Tick>,

@@ -1,20 +1,21 @@
-//! All that one connection is sent under state sync.
+//! One connection under state sync: which states it has, and which it gets next.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use sync_protocol::limits::{MAX_DATAGRAMS_PER_DELTA, PULSE_INTERVAL};
-use sync_protocol::wire::{
-    ClientDatagram, DeltaPart, Frame, Progress, ServerMessage, StateDatagram,
-};
-use sync_protocol::{Cause, PlayerId, Reason, Tick, TickRate};
+use sync_protocol::limits::{MAX_DATAGRAMS_PER_DELTA, MAX_DELTA_BYTES};
+use sync_protocol::wire::{ClientDatagram, DeltaPart, Progress, Protocol, StateNotes, ViewKey};
+use sync_protocol::{Cause, Game, PlayerId, Reason, Sight, Tick, TickRate};
 
-use super::views::StateId;
+use super::budget::Allowance;
+use super::downlink::Downlink;
+use super::pacer::Pacer;
+use super::view::{State, View};
 use super::window::{Channel, Window};
 use crate::RoomConfig;
 use crate::limits::{HEAL_INTERVAL, MAX_LAG};
 use crate::room::connection::Activity;
-use crate::room::replication::echo::Echo;
+use crate::room::replication::Joiner;
 use crate::room::replication::join::Stage;
 
 /// Identifies a client across its reconnects.
@@ -24,75 +25,114 @@ pub(super) struct Viewer {
     pub(super) session: u64,
 }
 
+/// Why a client gets a state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Turn {
+    /// One is due, unless its view is at rest.
+    IfChanged,
+    /// One is due even then, so that it can tell rest from loss.
+    Pulse,
+    /// No other may follow, so this one goes reliably and defers nothing.
+    Last,
+}
+
 pub(super) struct Client {
     pub(super) viewer: Viewer,
-    pub(super) stage: Stage<StateId, Window>,
+    protocol: Protocol,
+    rate: TickRate,
+    pub(super) stage: Stage<Tick, Window>,
+    /// The state of the snapshot that it loads, and when the last snapshot was started.
+    snapshot: Option<State>,
+    snapshot_at: Option<Instant>,
+    /// Whether it has never played or watched here, so that a room short of memory may refuse it.
+    pub(super) is_newcomer: bool,
+    pub(super) refusal: Option<Reason>,
+    pub(super) own_view: Option<View>,
+    /// The view of its latest state, and the tick of its first state of that view.
+    watching: Option<(Option<ViewKey>, Tick)>,
     /// It takes one in this many of the room's states.
     pub(super) stride: u64,
+    /// Whether its states may defer objects. Protocol 1 cannot say which tick an object is from.
+    defers: bool,
+    pub(super) pacer: Pacer,
     /// Whether it has been sent an event since its last state.
     pub(super) has_news: bool,
-    rate: TickRate,
-    echo: Echo,
-    late_inputs: u8,
-    /// The ticks of the last datagram, and of the last one without a piece.
-    last_datagram: Option<Tick>,
-    last_probe: Option<Tick>,
-    snapshot_at: Option<Instant>,
-    /// The pieces that go with this tick's datagrams.
-    parts: Vec<DeltaPart>,
+    /// The baseline's tick and the bytes of its latest delta, if that went in datagrams.
+    unsure: Option<(Tick, Bytes)>,
+    pub(super) downlink: Downlink,
 }
 
 impl Client {
-    pub(super) fn new(
-        viewer: Viewer,
-        stage: Stage<StateId, Window>,
-        stride: u64,
-        rate: TickRate,
+    /// A client that needs a snapshot, and then one in `stride` states, which are `interval` apart.
+    pub(super) fn new<G: Game>(
+        now: Instant,
+        joiner: &Joiner,
+        (stride, interval): (u64, Duration),
+        config: &RoomConfig,
     ) -> Self {
+        let &Joiner { connection, player, hello, returning, .. } = joiner;
         Self {
-            viewer,
-            stage,
-            stride,
-            has_news: false,
-            rate,
-            echo: Echo::default(),
-            late_inputs: 0,
-            last_datagram: None,
-            last_probe: None,
+            viewer: Viewer { player, session: hello.attempt.session },
+            protocol: hello.protocol(),
+            rate: G::TICK_RATE,
+            stage: Stage::NeedsSnapshot,
+            snapshot: None,
             snapshot_at: None,
-            parts: Vec::new(),
+            is_newcomer: !returning && hello.have.is_none(),
+            refusal: None,
+            own_view: None,
+            watching: None,
+            stride,
+            defers: config.send_budget.is_some() && hello.protocol() >= Protocol::V2,
+            pacer: Pacer::new(now, interval, config.send_budget),
+            has_news: false,
+            unsure: None,
+            downlink: Downlink::new(connection, player),
         }
     }
 
     /// The states that it has or may get.
-    pub(super) fn states(&self) -> impl Iterator<Item = StateId> {
-        self.stage.following().into_iter().flat_map(Window::states).chain(self.stage.snapshot())
+    pub(super) fn states(&self) -> impl Iterator<Item = &State> {
+        self.stage.following().into_iter().flat_map(Window::states).chain(&self.snapshot)
+    }
+
+    pub(super) fn acknowledged(&self) -> Option<Tick> {
+        self.stage.following().map(|window| window.acknowledged().tick)
+    }
+
+    /// The view that it shares with others, unless it needs one of its own.
+    pub(super) fn shared_view<G: Game>(
+        &self,
+        sight: &Sight<G>,
+        has_owner_only: bool,
+    ) -> Option<ViewKey> {
+        let is_owner = has_owner_only && self.viewer.player.is_some();
+        ViewKey::shared(sight, self.viewer.player).filter(|_| !is_owner && !self.defers)
     }
 
     pub(super) fn acknowledge(&mut self, now: Instant, tick: Tick, datagram: &ClientDatagram) {
-        self.echo.note(datagram.stamp, now);
+        self.downlink.note_stamp(datagram.stamp, now);
         self.stage.note_transfer(now, datagram.progress);
-        let state = match datagram.progress {
-            Progress::Simulated(state) => Some(state),
-            Progress::Loading(_) => None,
-        };
-        match &mut self.stage {
-            Stage::Loading(id, _) if state == Some(id.tick) => {
-                self.stage = Stage::Following(Window::new(self.rate, *id));
+        let is_loaded = |state: &mut State| datagram.progress == Progress::Simulated(state.tick);
+        if let Some(window) = self.stage.following_mut() {
+            if let Some(delivery) = window.acknowledge(now, tick, datagram) {
+                self.pacer.observe(now, delivery);
             }
-            Stage::Following(window) => window.acknowledge((now, tick), datagram.received, state),
-            _ => {}
+        } else if let Some(state) = self.snapshot.take_if(is_loaded) {
+            self.watching = Some((state.shared, state.tick));
+            self.stage = Stage::Following(Window::new(self.rate, state));
         }
     }
 
-    /// Fails if a reliable delta has stalled. A client that has left states unacknowledged for long
-    /// starts again from a snapshot.
+    /// Fails if it was refused, or a reliable delta has stalled. A client that has left states
+    /// unacknowledged for long starts again from a snapshot.
     pub(super) fn check_stall(
         &mut self,
         now: Instant,
         activity: Activity,
         config: &RoomConfig,
     ) -> Result<(), Reason> {
+        self.refusal.take().map_or(Ok(()), Err)?;
         let Some(window) = self.stage.following() else { return Ok(()) };
         if let Some(sent) = window.reliable().next() {
             let pieces = sent.bytes.div_ceil(DeltaPart::MESSAGE_SPACE) as u32;
@@ -111,11 +151,19 @@ impl Client {
     /// Whether it needs a snapshot, and has not just had one.
     pub(super) fn awaits_snapshot(&self, now: Instant) -> bool {
         let rested = |last| now.saturating_duration_since(last) >= HEAL_INTERVAL;
-        matches!(self.stage, Stage::NeedsSnapshot) && self.snapshot_at.is_none_or(rested)
+        matches!(self.stage, Stage::NeedsSnapshot)
+            && self.refusal.is_none()
+            && self.snapshot_at.is_none_or(rested)
     }
 
-    pub(super) fn start_snapshot(&mut self, now: Instant, id: StateId) {
-        (self.stage, self.snapshot_at) = (Stage::Encoding(id), Some(now));
+    pub(super) fn start_snapshot(&mut self, now: Instant, tick: Tick) {
+        (self.stage, self.snapshot_at, self.is_newcomer) =
+            (Stage::Encoding(tick), Some(now), false);
+    }
+
+    pub(super) fn start_loading(&mut self, now: Instant, state: State, bytes: usize) {
+        self.stage.start_loading(state.tick, bytes, now);
+        self.snapshot = Some(state);
     }
 
     /// Whether it follows the room, and has acknowledged a state lately.
@@ -123,64 +171,61 @@ impl Client {
         self.stage.following().is_some_and(|window| window.waited(now) <= MAX_LAG)
     }
 
-    /// Passes on a delta from the window's baseline as messages, or keeps it for this tick's datagrams.
-    pub(super) fn send_delta(
+    /// The baseline of its next delta and what that may hold, if objects may be deferred.
+    pub(super) fn budget(&self, now: Instant, turn: Turn) -> Option<(&State, Allowance)> {
+        let window = self.stage.following().filter(|_| self.defers && turn != Turn::Last)?;
+        Some((window.baseline(), self.pacer.allowance(now, window.round_trip())?))
+    }
+
+    /// Queues the latest state of a view. `encode` gives the delta to it from a baseline.
+    pub(super) fn send_state(
         &mut self,
         now: Instant,
-        id: StateId,
-        delta: &Bytes,
-        send: impl FnMut(Bytes),
+        turn: Turn,
+        view: &View,
+        state: &State,
+        encode: impl FnOnce(&State) -> Bytes,
     ) {
-        let Stage::Following(window) = &mut self.stage else { return };
-        let fits = delta.len() <= MAX_DATAGRAMS_PER_DELTA * DeltaPart::DATAGRAM_SPACE;
-        let base = window.baseline().tick;
-        self.has_news = false;
-        match window.send(now, id, delta.len(), fits) {
-            Channel::Datagrams => {
-                self.parts.extend(DeltaPart::split(base, delta, DeltaPart::DATAGRAM_SPACE));
-            }
-            Channel::Messages => {
-                self.last_datagram = None;
-                let parts = DeltaPart::split(base, delta, DeltaPart::MESSAGE_SPACE);
-                parts.map(|part| ServerMessage::Delta(id.tick, part).encode()).for_each(send);
-            }
-        }
-    }
-
-    /// A datagram that repeats the room's tick. It has no echo, since a client must not set its
-    /// clock by a tick that is long past.
-    pub(super) fn heartbeat(&self, frame: &Frame) -> Bytes {
-        let seated = self.viewer.player.is_some_and(|player| frame.input(player).is_some());
-        let (tick, late_inputs) = (frame.tick, self.late_inputs);
-        StateDatagram { tick, echo: None, seated, late_inputs, part: None }.encode()
-    }
-
-    /// Passes on this tick's datagrams, if it has any. The frame was due at `deadline`.
-    pub(super) fn send_datagrams(
-        &mut self,
-        frame: &Frame,
-        deadline: Instant,
-        mut send: impl FnMut(Bytes),
-    ) {
-        let input = self.viewer.player.and_then(|player| frame.input(player));
-        self.late_inputs = self.late_inputs.wrapping_add(input.is_some_and(|it| it.late).into());
-        let quiet = |last| frame.tick.since(last) >= self.rate.ticks(PULSE_INTERVAL);
-        // A small datagram may pass where large ones vanish, and so tell their loss from a queue.
-        let overdue = matches!(&self.stage, Stage::Following(it) if it.is_overdue(frame.tick));
-        let bare = self.parts.is_empty() && self.last_datagram.is_none_or(quiet)
-            || overdue && self.last_probe.is_none_or(quiet);
-        if self.parts.is_empty() && !bare {
+        let Some(window) = self.stage.following_mut() else { return };
+        let is_at_rest = window.states().all(|sent| sent.shared == state.shared)
+            && state.steady_since < window.acknowledged().tick;
+        if is_at_rest && turn == Turn::IfChanged && !self.has_news {
             return;
         }
-        self.last_datagram = Some(frame.tick);
-        let (tick, echo, late_inputs) = (frame.tick, self.echo.at(deadline), self.late_inputs);
-        let mut carry = |part| {
-            send(StateDatagram { tick, echo, seated: input.is_some(), late_inputs, part }.encode());
-        };
-        if bare {
-            self.last_probe = Some(tick);
-            carry(None);
+        let (baseline, mut delta) = (window.baseline().tick, encode(window.baseline()));
+        // What became of a view's objects before the client watched it is not for it to know.
+        self.watching.take_if(|(shared, _)| *shared != state.shared);
+        let (_, since) = *self.watching.get_or_insert((state.shared, state.tick));
+        if let Some(notes) = view.notes_after(baseline.max(since))
+            && self.protocol >= Protocol::V2
+        {
+            delta = [&StateNotes::encode(state.tick, notes)[..], &delta].concat().into();
         }
-        self.parts.drain(..).map(Some).for_each(carry);
+        if delta.len() > MAX_DELTA_BYTES {
+            self.stage = Stage::NeedsSnapshot;
+            return;
+        }
+        let fits = delta.len() <= MAX_DATAGRAMS_PER_DELTA * DeltaPart::DATAGRAM_SPACE;
+        let channel = window.send(now, state.clone(), delta.len(), fits && turn != Turn::Last);
+        self.downlink.push(channel, [baseline, state.tick], &delta);
+        self.pacer.note_state(
+            now,
+            channel.wire_bytes(delta.len()),
+            state.contents.deferred().is_empty(),
+        );
+        self.unsure = (channel == Channel::Datagrams).then_some((baseline, delta));
+        self.has_news = false;
+    }
+
+    /// Queues the state of `tick` again, if it went in datagrams and has not been acknowledged.
+    pub(super) fn repeat_state(&mut self, tick: Tick) {
+        let window = self.stage.following_mut().filter(|window| window.baseline().tick < tick);
+        let (Some(window), Some((baseline, delta))) = (window, &self.unsure) else { return };
+        // A client of protocol 1 takes a tick's delta by both channels for a fault.
+        let channel = match self.protocol {
+            Protocol::V1 => Channel::Datagrams,
+            _ => window.resend_newest_reliably(),
+        };
+        self.downlink.push(channel, [*baseline, tick], delta);
     }
 }

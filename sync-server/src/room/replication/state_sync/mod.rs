@@ -1,83 +1,107 @@
 //! State sync: brings each client's copy of its view up to date.
 //!
-//! Only projections are ever encoded here. The room's own world, and the frames with everyone's
-//! inputs and commands, have no way out.
+//! Only views are ever encoded here. The room's own world, and the frames with everyone's inputs
+//! and commands, have no way out.
 
+// For each client: `congestion` measures its link, `pacer` says when a state may go and how large
+// it may be, `budget` chooses what goes in it, `window` keeps baselines, and `downlink` packs it.
+mod budget;
 mod client;
-mod events;
-mod views;
+mod congestion;
+mod downlink;
+mod pacer;
 mod window;
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+// For the room: a `view` has the states of one client or team, and `views` makes a tick's states.
+mod events;
+mod snapshots;
+mod view;
+mod views;
+mod workers;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use sync_protocol::limits::{MAX_DELTA_BYTES, PULSE_INTERVAL};
-use sync_protocol::wire::{ClientDatagram, Start, ViewKey};
+use sync_protocol::limits::PULSE_INTERVAL;
+use sync_protocol::wire::{ClientDatagram, Start};
 use sync_protocol::{Game, Reason, Tick};
 
-use self::client::{Client, Viewer};
+use self::client::{Client, Turn, Viewer};
 use self::events::Events;
-use self::views::{Prepared, StateId, Views};
+use self::snapshots::Jobs;
+use self::view::{State, View};
+use self::views::Views;
 use self::window::Window;
 use super::join::Stage;
 use super::{Admission, Context, HEALTHY_LAG, Joiner, Replication};
 use crate::RoomConfig;
-use crate::limits::MAX_AWAITED_CLIENTS;
+use crate::limits::{MAX_AWAITED_CLIENTS, MEMORY_CHECK_INTERVAL};
 use crate::room::connection::Activity;
 use crate::room::job::EncodedSnapshot;
 use crate::room::output::{ConnectionId, Output};
-use crate::room::simulation::Simulation;
 
 /// A client that has dropped, and the baselines that it may come back with.
 struct Awaited {
     viewer: Viewer,
-    states: Vec<StateId>,
+    states: Vec<State>,
+    own_view: Option<View>,
     since: Instant,
 }
 
 pub(super) struct StateSync {
     /// States each second, and no more than ticks.
     send_rate: u64,
-    history: Duration,
     views: Views,
     events: Events,
     clients: BTreeMap<ConnectionId, Client>,
     awaited: VecDeque<Awaited>,
-    /// A view has one snapshot in the works at most. Those who come meanwhile share the next.
-    encoding: BTreeMap<ViewKey, Tick>,
+    jobs: Jobs,
+    /// The bytes of views and states when they were last measured, and of the views made since.
+    memory: u64,
+    measured: Option<Instant>,
 }
 
 impl<G: Game> Replication<G> for StateSync {
     fn admit(&mut self, cx: &mut Context<G>, joiner: Joiner) -> Admission {
         self.events.admit(cx, &joiner);
-        let Joiner { connection, player, hello, have } = joiner;
-        let viewer = Viewer { player, session: hello.attempt.session };
-        let awaited = self.awaited.iter().filter(|it| it.viewer == viewer);
-        let connected = self.clients.values().filter(|it| it.viewer == viewer);
-        let baseline = (awaited.flat_map(|it| it.states.iter().copied()))
+        let most = joiner.hello.send_rate;
+        let stride = most.map_or(1, |most| self.send_rate.div_ceil(most.get().into()));
+        let spacing = (u64::from(G::TICK_RATE.get()) * stride).div_ceil(self.send_rate);
+        let interval = Duration::from_secs(stride) / self.send_rate as u32;
+        let mut client = Client::new::<G>(cx.now, &joiner, (stride, interval), cx.config);
+
+        let awaited = self.awaited.iter_mut().find(|it| it.viewer == client.viewer);
+        let connected = self.clients.values().filter(|it| it.viewer == client.viewer);
+        let baseline = (awaited.iter().flat_map(|it| &it.states))
             .chain(connected.flat_map(Client::states))
-            .find(|id| Some(id.tick) == have);
-        let (start, stage) = match baseline {
-            Some(id) => (Start::Resume, Stage::Following(Window::new(G::TICK_RATE, id))),
-            None => (Start::Snapshot(cx.tick()), Stage::NeedsSnapshot),
-        };
-        let stride = hello.send_rate.map_or(1, |most| self.send_rate.div_ceil(most.get().into()));
-        self.clients.insert(connection, Client::new(viewer, stage, stride, G::TICK_RATE));
-        Admission { start, spacing: spacing::<G>(self.send_rate, stride) as u16 }
+            .find(|state| Some(state.tick) == joiner.have)
+            .cloned();
+        client.own_view = awaited.and_then(|it| it.own_view.take());
+        let start = baseline.map_or(Start::Snapshot(cx.tick()), |state| {
+            client.stage = Stage::Following(Window::new(G::TICK_RATE, state));
+            Start::Resume
+        });
+        self.clients.insert(joiner.connection, client);
+        Admission { start, spacing: spacing as u16 }
     }
 
     fn remove(&mut self, now: Instant, connection: ConnectionId, may_return: bool) {
         self.events.remove(connection);
         let Some(client) = self.clients.remove(&connection).filter(|_| may_return) else { return };
-        if let Some(window) = client.stage.following() {
-            self.awaited.retain(|it| it.viewer != client.viewer);
+        if let Client { viewer, stage: Stage::Following(window), own_view, .. } = client {
+            self.awaited.retain(|it| it.viewer != viewer);
             if self.awaited.len() == MAX_AWAITED_CLIENTS {
                 self.awaited.pop_front();
             }
-            let (viewer, states) = (client.viewer, window.states().collect());
-            let since = window.waiting_since().unwrap_or(now);
-            self.awaited.push_back(Awaited { viewer, states, since });
+            let (states, since) = (window.states().cloned().collect(), window.waiting_since());
+            self.awaited.push_back(Awaited {
+                viewer,
+                states,
+                own_view,
+                since: since.unwrap_or(now),
+            });
         }
     }
 
@@ -98,15 +122,7 @@ impl<G: Game> Replication<G> for StateSync {
     }
 
     fn handle_encoded(&mut self, cx: &mut Context<G>, result: EncodedSnapshot) {
-        let view = result.extra.and_then(|extra| extra.downcast::<Prepared>().ok());
-        let (Some(view), Some(bytes)) = (view, result.bytes) else { return };
-        let id = view.id;
-        self.encoding.remove(&id.view);
-        self.views.finish_job(*view);
-        for (&to, client) in self.clients.iter_mut().filter(|(_, it)| it.stage.awaits(id)) {
-            client.stage.start_loading(id, bytes.len(), cx.now);
-            cx.outputs.push_back(Output::Snapshot(to, bytes.clone()));
-        }
+        self.finish_job(cx, result);
     }
 
     fn check_timeouts(
@@ -121,53 +137,43 @@ impl<G: Game> Replication<G> for StateSync {
     }
 
     fn send_tick(&mut self, cx: &mut Context<G>, _frame: &Bytes, deadline: Instant) {
-        let tick = cx.tick();
-        let (now, clients) = (cx.now, &self.clients);
+        let (tick, now, clients) = (cx.tick(), cx.now, &self.clients);
         self.events.share(cx, |id| clients.get(&id).is_some_and(|it| it.is_keeping_up(now)));
         // Ticks are picked by their number, so that clients with one view tend to share a baseline.
         let [last, number] = [tick.back(1), tick]
             .map(|tick| tick.get() * self.send_rate / u64::from(G::TICK_RATE.get()));
-        if number != last {
-            let memory_is_short = self.views.is_over_budget();
-            self.send_deltas(cx, number, memory_is_short);
-            self.start_snapshots(cx, memory_is_short);
-            let is_recent =
-                |it: &Awaited| cx.now.saturating_duration_since(it.since) < self.history;
-            self.awaited.retain(|it| is_recent(it) && !memory_is_short);
-            let awaited = self.awaited.iter().flat_map(|it| it.states.iter().copied());
-            let mut needed = BTreeSet::new();
-            needed.extend(self.clients.values().flat_map(Client::states).chain(awaited));
-            self.views.retain(&needed);
+        if cx.stands_still {
+            Vec::from_iter(self.clients.keys().copied())
+                .into_iter()
+                .for_each(|to| self.flush(cx, to));
+        } else if number != last {
+            self.send_states(cx, number);
+            self.start_snapshots(cx);
+            self.tidy(cx);
         }
-        for (&to, client) in &mut self.clients {
-            let send = |bytes| cx.outputs.push_back(Output::Datagram(to, bytes));
-            client.send_datagrams(&cx.simulation.frame, deadline, send);
+        for client in self.clients.values_mut() {
+            let is_overdue = client.stage.following().is_some_and(|it| it.is_overdue(tick));
+            client.downlink.send_tick(cx, deadline, is_overdue);
         }
     }
 
     fn send_heartbeats(&mut self, cx: &mut Context<G>) {
-        for (&to, client) in &self.clients {
-            cx.outputs.push_back(Output::Datagram(to, client.heartbeat(&cx.simulation.frame)));
-        }
+        self.clients.values_mut().for_each(|client| client.downlink.send(cx, None, true));
+        self.tidy(cx);
     }
 
     fn flush(&mut self, cx: &mut Context<G>, to: ConnectionId) {
-        self.start_snapshots(cx, self.views.is_over_budget());
-        let Some(client) = self.clients.get_mut(&to) else { return };
-        let (tick, now, Simulation { game, world, .. }) = (cx.tick(), cx.now, &*cx.simulation);
-        let mut send = |bytes| cx.outputs.push_back(Output::Message(to, bytes));
-        client.has_news |= self.events.flush(to, &mut send);
-        let Some(window) = client.stage.following_mut() else { return };
-        if window.states().all(|id| id.tick < tick) {
-            let mut sight = game.sight(world, client.viewer.player);
-            let id = StateId { tick, view: ViewKey::of(&sight, client.viewer.player) };
-            self.views.capture(id, &mut sight, world);
-            window.send_reliably_through(tick);
-            match self.views.delta(window.baseline(), id) {
-                delta if delta.len() > MAX_DELTA_BYTES => client.stage = Stage::NeedsSnapshot,
-                delta => client.send_delta(now, id, &delta, send),
-            }
+        if self.clients.get(&to).is_some_and(|client| client.awaits_snapshot(cx.now)) {
+            self.start_snapshots(cx);
         }
+        let Some(client) = self.clients.get_mut(&to) else { return };
+        send_events(&mut self.events, cx, to, client);
+        match client.stage.following().map(|window| window.newest().tick) {
+            Some(tick) if tick == cx.tick() => client.repeat_state(tick),
+            Some(_) => self.views.send(cx.now, cx.simulation, vec![(&mut *client, Turn::Last)]),
+            None => {}
+        }
+        client.downlink.send(cx, None, false);
     }
 
     fn lag(&self, cx: &Context<G>, connection: ConnectionId) -> u64 {
@@ -179,63 +185,66 @@ impl<G: Game> Replication<G> for StateSync {
 impl StateSync {
     pub(super) fn new<G: Game>(config: &RoomConfig) -> Self {
         let send_rate = config.send_rate.get().min(G::TICK_RATE.get()).into();
-        let (views, events, clients, awaited, encoding) = Default::default();
-        Self { send_rate, history: config.history, views, events, clients, awaited, encoding }
+        let (events, clients, awaited, jobs, memory, measured) = Default::default();
+        let views = Views::new(config.threads.map_or(usize::MAX, NonZeroUsize::get));
+        Self { send_rate, views, events, clients, awaited, jobs, memory, measured }
     }
 
-    fn send_deltas<G: Game>(&mut self, cx: &mut Context<G>, number: u64, memory_is_short: bool) {
-        let (tick, now, out) = (cx.tick(), cx.now, &mut *cx.outputs);
-        let Simulation { game, world, .. } = &*cx.simulation;
+    fn is_short_of_memory(&self, config: &RoomConfig) -> bool {
+        self.memory > config.view_memory_limit()
+    }
+
+    /// Sends the room's state with this number to each client whose turn it is.
+    fn send_states<G: Game>(&mut self, cx: &mut Context<G>, number: u64) {
         let stride_at_rest = self.send_rate * PULSE_INTERVAL.as_millis() as u64 / 1000;
+        let (is_short_of_memory, mut due) = (self.is_short_of_memory(cx.config), Vec::new());
         for (&to, client) in &mut self.clients {
-            let mut send = |bytes| out.push_back(Output::Message(to, bytes));
-            client.has_news |= self.events.flush(to, &mut send);
-            let Stage::Following(window) = &mut client.stage else { continue };
-            let stride =
-                client.stride * window.pace(tick, spacing::<G>(self.send_rate, client.stride));
-            if !number.is_multiple_of(stride) || !window.make_room(memory_is_short) {
+            send_events(&mut self.events, cx, to, client);
+            let (stride, Some(window)) = (client.stride, client.stage.following_mut()) else {
                 continue;
-            }
-            let mut sight = game.sight(world, client.viewer.player);
-            let id = StateId { tick, view: ViewKey::of(&sight, client.viewer.player) };
-            self.views.capture(id, &mut sight, world);
-            let rests = window.states().all(|sent| sent.view == id.view)
-                && self.views.rests_since(window.acknowledged());
-            let is_pulse = (number / stride).is_multiple_of((stride_at_rest / stride).max(1));
-            if rests && !is_pulse && !client.has_news {
-                continue;
-            }
-            match self.views.delta(window.baseline(), id) {
-                delta if delta.len() > MAX_DELTA_BYTES => client.stage = Stage::NeedsSnapshot,
-                delta => client.send_delta(now, id, &delta, send),
+            };
+            if number.is_multiple_of(stride)
+                && client.pacer.is_ready(cx.now)
+                && window.make_room(cx.tick(), is_short_of_memory)
+            {
+                let is_pulse = (number / stride).is_multiple_of((stride_at_rest / stride).max(1));
+                due.push((client, if is_pulse { Turn::Pulse } else { Turn::IfChanged }));
             }
         }
+        self.views.send(cx.now, cx.simulation, due);
     }
 
-    fn start_snapshots<G: Game>(&mut self, cx: &mut Context<G>, memory_is_short: bool) {
-        if memory_is_short && self.clients.values().any(|it| it.stage.snapshot().is_some()) {
+    /// Drops what no client can use any more, and now and then measures the rest.
+    fn tidy<G: Game>(&mut self, cx: &Context<G>) {
+        let ago = |then| cx.now.saturating_duration_since(then);
+        let is_short_of_memory = self.is_short_of_memory(cx.config);
+        self.awaited.retain(|it| ago(it.since) < cx.config.history && !is_short_of_memory);
+        if self.measured.is_some_and(|then| ago(then) < MEMORY_CHECK_INTERVAL) {
             return;
         }
-        let (tick, now) = (cx.tick(), cx.now);
-        for client in self.clients.values_mut().filter(|it| it.awaits_snapshot(now)) {
-            let (player, Simulation { game, world, .. }) = (client.viewer.player, &*cx.simulation);
-            let id = StateId { tick, view: ViewKey::of(&game.sight(world, player), player) };
-            let encoding = self.encoding.entry(id.view).or_insert_with(|| {
-                let job = self.views.start_job(id, player, cx.simulation);
-                cx.start_job(move |game| {
-                    let (bytes, view) = job.run(game);
-                    EncodedSnapshot { tick, bytes: Some(bytes), extra: Some(Box::new(view)) }
-                });
-                tick
-            });
-            if *encoding == tick {
-                client.start_snapshot(now, id);
-            }
+        let states = self.clients.values().flat_map(Client::states);
+        let states = states.chain(self.awaited.iter().flat_map(|it| &it.states));
+        let encoding = self.jobs.values().filter_map(|job| job.shared());
+        self.views.retain(states.filter_map(|state| state.shared).chain(encoding));
+        if self.clients.is_empty() && self.awaited.is_empty() && self.jobs.is_empty() {
+            self.views.replica = None;
         }
+        let clients = self.clients.values().map(|it| (it.own_view.as_ref(), it.states().collect()));
+        let awaited =
+            self.awaited.iter().map(|it| (it.own_view.as_ref(), it.states.iter().collect()));
+        (self.memory, self.measured) = (self.views.measure(clients.chain(awaited)), Some(cx.now));
     }
 }
 
-/// The most ticks between two states for a client that takes one in `stride`.
-fn spacing<G: Game>(send_rate: u64, stride: u64) -> u64 {
-    (u64::from(G::TICK_RATE.get()) * stride).div_ceil(send_rate)
+/// Events count against a client's rate, so that its states make way for them.
+fn send_events<G: Game>(
+    events: &mut Events,
+    cx: &mut Context<G>,
+    to: ConnectionId,
+    client: &mut Client,
+) {
+    client.has_news |= events.flush(to, |message| {
+        client.pacer.charge(cx.now, message.len());
+        cx.outputs.push_back(Output::Message(to, message));
+    });
 }

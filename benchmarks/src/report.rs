@@ -24,7 +24,12 @@ impl Figure {
 
     /// A number of allocations.
     pub fn allocations(name: impl Into<String>, count: usize) -> Self {
-        Self { name: name.into(), value: count as f64, unit: "allocations" }
+        Self::count(name, count, "allocations")
+    }
+
+    /// A number of anything else.
+    pub fn count(name: impl Into<String>, count: usize, unit: &'static str) -> Self {
+        Self { name: name.into(), value: count as f64, unit }
     }
 
     fn cost(&self) -> String {
@@ -108,6 +113,12 @@ impl Report {
         };
         let (target, found) = (format!("{target} {}", peer.name), format!("{ratio:.2}×"));
         self.run().outcomes.push(Outcome { work: work.to_owned(), target, found, is_met });
+    }
+
+    /// Prints two figures, and holds the first against the second.
+    pub fn duel(&mut self, work: &str, figures: &[Figure], target: Target) {
+        self.show(work, figures);
+        self.compare(work, &figures[0], target, &figures[1]);
     }
 
     /// Holds figures against a target of zero.

@@ -86,7 +86,9 @@ pub use inspect::{
     diff_with,
 };
 pub use loader::{Loaded, Loader};
-pub use migrate::{Converter, HookError, Migrated, Migration};
+pub use migrate::{
+    Converter, Data, FromData, HookError, Migrated, Migration, OldWorld, SaveEditor,
+};
 pub use projection::Projection;
 pub use replication::{Area, Interest, Point, Spatial};
 pub use schema::{
@@ -108,6 +110,8 @@ pub mod __private {
     pub use crate::__interface_object as interface_object;
     pub use crate::attachment::AttachmentKind;
     pub use crate::file::{Access, replace_file};
+    pub use crate::format::{GameVersion, declared_game_version};
+    pub use crate::loader::GameHook;
     pub use crate::schema::{
         AnySlice, AnySliceMut, Description, Field, Id, ImplementedBy, Invalid, Kind, Link, Packer,
         Registration, Shape, TypeRef, Unpacker, Variant, Vtable, enum_width, generic_name,

@@ -66,6 +66,13 @@ pub const MAX_QUOTE_BYTES: usize = 1024;
 /// How deeply migration hooks may call each other, through the values that they convert.
 pub const MAX_HOOK_DEPTH: usize = 64;
 
+/// How deeply the values nest that a migration step reaches, and how deeply sorted containers and
+/// priority queues nest in a save that migrates. Each struct, option and container is a level.
+pub const MAX_STEP_DEPTH: usize = 128;
+
+/// After a migration step, a load stops looking for more mismatches once it has this many.
+pub const MAX_MISMATCHES: usize = 100;
+
 /// The longest name of a save slot, in bytes of UTF-8. Encoded, it fits a file name anywhere.
 pub const MAX_SLOT_NAME_BYTES: usize = 200;
 

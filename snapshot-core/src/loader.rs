@@ -4,13 +4,60 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::format::{self, LoadError, Save, SaveInfo};
+use crate::format::{self, LoadError, Save, SaveInfo, declared_game_version};
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SIZE_LIMIT, MEMORY_PER_PACKED_BYTE};
 use crate::migrate::{Budget, Migrated, Migration, attach, migrate};
 use crate::schema::with_stack_for_any_value;
 use crate::world::{Playthrough, World};
 
 type Hook = dyn Fn(&mut Migration<'_>) + Send + Sync;
+
+/// Declares the version of this game's saves, once for the program, with the hook that migrates
+/// older ones if there is one.
+///
+/// Every save then has this version, unless a [`Saver`](crate::Saver) is given another. Every load
+/// refuses a save with a higher one, and calls the hook for one with a lower, before any hooks of
+/// its [`Loader`]. Saves from before the declaration have version 0.
+///
+/// ```
+/// # use snapshot_core::{Migration, Saver, Snapshot, World};
+/// #[derive(Snapshot)]
+/// struct Purse {
+///     gold: u32,
+/// }
+///
+/// snapshot_core::game_version!(2, migrate);
+///
+/// fn migrate(migration: &mut Migration<'_>) {
+///     migration.step(2, |save| save.each("Purse", |it, _| it.update("gold", |n: u32| n + 100)));
+/// }
+///
+/// # fn main() -> Result<(), snapshot_core::LoadError> {
+/// # let mut old = World::new();
+/// # old.spawn(Purse { gold: 4 });
+/// # let four_in_version_1 = Saver::new().game_version(1).to_bytes(&old);
+/// let world = World::from_bytes(&four_in_version_1)?;
+/// let again = World::from_bytes(&world.to_bytes())?;
+/// assert_eq!(again.single::<Purse>().unwrap().gold, 104);
+/// # Ok(())
+/// # }
+/// ```
+#[macro_export]
+macro_rules! game_version {
+    ($version:expr $(, $hook:expr)? $(,)?) => {
+        // Some versions of `inventory::submit!` name a `cfg` that the compiler does not know.
+        #[allow(unexpected_cfgs)]
+        const _: () = {
+            $crate::__private::inventory::submit!($crate::__private::GameVersion($version));
+            $($crate::__private::inventory::submit!($crate::__private::GameHook($hook));)?
+        };
+    };
+}
+
+/// What `game_version!` submits beside the version.
+pub struct GameHook(pub fn(&mut Migration<'_>));
+
+inventory::collect!(GameHook);
 
 /// Reads saves, with other limits than [`World::load`] or with a migration hook.
 ///
@@ -58,7 +105,7 @@ pub struct Loaded {
 }
 
 impl Loader {
-    /// The default limits, and no hook.
+    /// The default limits, and no hook but that of [`game_version!`](crate::game_version).
     pub fn new() -> Self {
         Self { limit: DEFAULT_SIZE_LIMIT, memory_limit: None, hooks: Vec::new() }
     }
@@ -89,9 +136,17 @@ impl Loader {
     /// Loads bytes.
     pub fn load_bytes(&self, bytes: &[u8]) -> Result<Loaded, LoadError> {
         let (info, packed) = format::decode(bytes, self.limit)?;
+        let saved = info.game_version();
+        let running = declared_game_version().unwrap_or(saved);
+        if saved > running {
+            return Err(LoadError::NewerGame { saved, running });
+        }
         let memory_limit = self.memory_limit.unwrap_or(self.limit * MEMORY_PER_PACKED_BYTE);
         let mut budget = Budget::new(self.limit, memory_limit);
         let mut migration = Migration::new(&info);
+        if saved < running {
+            inventory::iter::<GameHook>().for_each(|hook| hook.0(&mut migration));
+        }
         self.hooks.iter().for_each(|hook| hook(&mut migration));
         let (mut world, migrations) = match packed.matched().filter(|_| migration.is_empty()) {
             Some(matched) => {
@@ -144,8 +199,8 @@ impl fmt::Debug for Loader {
 }
 
 impl World {
-    /// Loads a file. One from an older build is migrated by name; a [`Loader`] takes hooks, and
-    /// tells what was migrated.
+    /// Loads a file. One from an older build is migrated by name, and by the hook of
+    /// [`game_version!`](crate::game_version). A [`Loader`] tells what was migrated.
     pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
         Ok(Loader::new().load(path)?.world)
     }

@@ -1,11 +1,14 @@
 //! One module for each scene.
 
 mod access;
+mod colony;
+mod containers;
 mod flat;
 mod memory;
 mod migration;
 mod rollback;
 mod saves;
+mod scale;
 mod sparse;
 
 use crate::report::Report;
@@ -33,4 +36,7 @@ pub const SCENES: &[Scene] = &[
     Scene { name: "rich-migration", sizes: RICH, run: migration::run },
     Scene { name: "rich-memory", sizes: RICH, run: memory::rich },
     Scene { name: "flat-memory", sizes: FLAT, run: memory::flat },
+    Scene { name: "colony", sizes: &[2_000], run: colony::run },
+    Scene { name: "containers", sizes: &[10_000, 1_000_000], run: containers::run },
+    Scene { name: "scale", sizes: &[1_000_000], run: scale::run },
 ];

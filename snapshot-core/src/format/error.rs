@@ -73,6 +73,17 @@ pub enum LoadError {
         "the save has format {0}, which is newer than this program's {FORMAT}; update the program"
     )]
     NewerFormat(u32),
+    /// A later version of the game wrote it, going by [`game_version!`](crate::game_version).
+    #[error(
+        "the save is from version {saved} of the game, and this is version {running}; update the game"
+    )]
+    #[non_exhaustive]
+    NewerGame {
+        /// The save's version.
+        saved: u32,
+        /// This program's.
+        running: u32,
+    },
     /// Its end is missing.
     #[error("the save is truncated: it ends after {found} of at least {expected} bytes")]
     #[non_exhaustive]

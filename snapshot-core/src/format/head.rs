@@ -53,7 +53,8 @@ impl SaveInfo {
         self.format
     }
 
-    /// What [`Saver::game_version`](crate::Saver::game_version) was given, or 0.
+    /// What [`Saver::game_version`](crate::Saver::game_version) was given, or else what
+    /// [`game_version!`](crate::game_version) declared, or 0.
     pub fn game_version(&self) -> u32 {
         self.game_version
     }

@@ -2,6 +2,7 @@
 
 mod body;
 mod error;
+mod game_version;
 mod head;
 mod narrow;
 mod planes;
@@ -13,6 +14,7 @@ mod table;
 
 pub(crate) use body::decode;
 pub use error::{LoadError, Mismatch, SaveError};
+pub use game_version::{GameVersion, declared_game_version};
 pub use head::SaveInfo;
 pub(crate) use head::{read_file, unwrap};
 pub use save::{Save, TypeUsage};

@@ -72,8 +72,7 @@ impl Save {
     /// Every object, in the order in which a world iterates them.
     pub fn objects(&self) -> impl Iterator<Item = (Handle<dyn Any>, Value<'_>)> {
         let packed = &self.packed;
-        let slots = (0..packed.directory.pools.len()).flat_map(|pool| packed.members(pool));
-        let objects = slots.filter_map(|slot| packed.object_at(slot));
+        let objects = packed.objects_in_order();
         objects.map(|object| (Handle::new(object.id), Value::of_object(packed, object)))
     }
 

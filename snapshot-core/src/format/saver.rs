@@ -5,7 +5,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::{SaveError, body, head};
+use super::{SaveError, body, declared_game_version, head};
 use crate::file::{Access, replace_file};
 use crate::packed::tables_of;
 use crate::schema::registry;
@@ -25,20 +25,20 @@ use crate::world::World;
 #[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Saver {
-    game_version: u32,
+    game_version: Option<u32>,
     header: Vec<u8>,
     all_types: bool,
 }
 
 impl Saver {
-    /// Game version 0, and no header.
+    /// The version from [`game_version!`](crate::game_version), or else 0, and no header.
     pub fn new() -> Self {
         Self::default()
     }
 
     /// A number that tells a later build's migration hook what the saved values mean.
     pub fn game_version(self, game_version: u32) -> Self {
-        Self { game_version, ..self }
+        Self { game_version: Some(game_version), ..self }
     }
 
     /// What a load menu shows. [`SaveInfo::header`](crate::SaveInfo::header) reads it back.
@@ -86,7 +86,8 @@ impl Saver {
             true => registry().usable().map(|kind| kind.index).collect(),
             false => directory.used_types(),
         };
-        Ok(head::wrap(self.game_version, &self.header, directory.packed_size(), |out| {
+        let game_version = self.game_version.or_else(declared_game_version).unwrap_or(0);
+        Ok(head::wrap(game_version, &self.header, directory.packed_size(), |out| {
             body::write(&directory, &tables, &types, out);
         }))
     }
@@ -114,7 +115,7 @@ impl World {
         Saver::new().try_to_bytes(self)
     }
 
-    /// Writes a save to a file, atomically and durably. A [`Saver`] adds a version and a header.
+    /// Writes a save to a file, atomically and durably. A [`Saver`] adds a header.
     ///
     /// To keep the work off the game's thread, save an [`Image`](crate::Image) from another.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), SaveError> {

@@ -2,6 +2,7 @@
 
 mod compare;
 mod diff;
+mod items;
 mod path;
 mod print;
 mod serialize;
@@ -13,6 +14,7 @@ mod walk;
 pub use compare::DifferenceKind;
 pub(crate) use diff::differences;
 pub use diff::{Difference, diff, diff_with};
+pub(crate) use items::Collection;
 pub use path::Place;
 pub(crate) use source::Source;
 pub use value::{Items, Value, ValueView};

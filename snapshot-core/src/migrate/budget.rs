@@ -3,7 +3,7 @@
 use crate::format::LoadError;
 
 /// The limits of a load, and how much of them is used.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Budget {
     size: (u64, u64),
     memory: (u64, u64),

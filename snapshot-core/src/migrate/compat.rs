@@ -52,8 +52,7 @@ impl Planner<'_> {
     }
 
     fn owned_targets(&self) -> Vec<Target> {
-        let owners =
-            self.steps().filter(|it| matches!(it.action, Action::Pointer { owns: true, .. }));
+        let owners = self.steps().filter(|it| matches!(it.action, Action::Pointer { .. }));
         let targets = owners.filter_map(|step| match &self.old[step.old].shape {
             Shape::Owned(target) => Some(target.clone()),
             _ => None,

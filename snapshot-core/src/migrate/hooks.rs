@@ -2,38 +2,55 @@
 
 use std::fmt;
 
+use super::after::OldWorld;
 use super::convert::{Converter, HookError, Pack, Rule, index};
+use super::plan::Migrated;
 use super::planner::Overrides;
-use crate::format::{Mismatch, Save, SaveInfo};
+use super::steps::SaveEditor;
+use crate::format::{Mismatch, Save, SaveInfo, declared_game_version};
 use crate::inspect::Value;
 use crate::schema::{Snapshot, TypeIndex, registry};
 use crate::world::World;
 
-type After<'h> = dyn FnOnce(&Save, &mut World) -> Result<(), HookError> + 'h;
+type After<'h> = dyn FnOnce(&mut OldWorld<'_, '_>, &mut World) -> Result<(), HookError> + 'h;
+type Edit<'h> = dyn FnOnce(&mut SaveEditor<'_>) -> Result<(), HookError> + 'h;
+
+pub(super) struct VersionStep<'h> {
+    pub(super) version: u32,
+    pub(super) run: Box<Edit<'h>>,
+}
 
 /// What a hook given to [`Loader::migrate`](crate::Loader::migrate) says about one save.
 ///
+/// [Steps](Self::step) run first, each for the saves that are older than its version. Then the result
+/// goes to the present types by name, except where a rule says otherwise.
+///
 /// A rule applies whether or not its type has changed, so choose rules by the save's
-/// [`game_version`](Self::game_version). Whatever has no rule is matched by name.
+/// [`game_version`](Self::game_version). Of two rules for one field or type only the later one
+/// runs, which [`Loaded::migrations`](crate::Loaded::migrations) reports.
 pub struct Migration<'h> {
     info: &'h SaveInfo,
     pub(super) overrides: Overrides,
     pub(super) rules: Vec<Rule<'h>>,
     pub(super) dropped_attachments: Vec<String>,
+    pub(super) steps: Vec<VersionStep<'h>>,
     pub(super) after: Vec<Box<After<'h>>>,
     /// Rules that do not fit this program.
     pub(super) faults: Vec<Mismatch>,
+    pub(super) notes: Vec<Migrated>,
 }
 
 impl<'h> Migration<'h> {
     pub(crate) fn new(info: &'h SaveInfo) -> Self {
-        let (overrides, rules, dropped_attachments, after, faults) = Default::default();
-        Self { info, overrides, rules, dropped_attachments, after, faults }
+        let (overrides, rules, dropped_attachments, steps, after, faults, notes) =
+            Default::default();
+        Self { info, overrides, rules, dropped_attachments, steps, after, faults, notes }
     }
 
     pub(crate) fn is_empty(&self) -> bool {
         self.rules.is_empty()
             && self.dropped_attachments.is_empty()
+            && self.steps.is_empty()
             && self.after.is_empty()
             && self.faults.is_empty()
             && self.overrides.objects.is_empty()
@@ -47,6 +64,43 @@ impl<'h> Migration<'h> {
     /// The save's versions and header.
     pub fn info(&self) -> &SaveInfo {
         self.info
+    }
+
+    /// Brings a save from the version before `version` up to it. Steps run in order of version, and
+    /// only those that are newer than the save.
+    ///
+    /// A step names types and fields as they were at its time, and uses none of the game's Rust
+    /// types. So it stays as it is, whatever later versions do to them.
+    ///
+    /// ```
+    /// # use snapshot_core::{Loader, Saver, Snapshot, World};
+    /// #[derive(Snapshot)]
+    /// struct Purse {
+    ///     gold: u32,
+    /// }
+    ///
+    /// let loader = Loader::new().migrate(|migration| {
+    ///     migration.step(2, |save| save.each("Purse", |it, _| it.update("gold", |n: u32| n + 100)));
+    ///     migration.step(3, |save| save.each("Purse", |it, _| it.update("gold", |n: u32| n * 2)));
+    /// });
+    /// # let mut old = World::new();
+    /// # old.spawn(Purse { gold: 4 });
+    /// # let four_in_version_1 = Saver::new().game_version(1).to_bytes(&old);
+    /// let world = loader.load_bytes(&four_in_version_1)?.world;
+    /// assert_eq!(world.single::<Purse>().unwrap().gold, 208);
+    /// # Ok::<(), snapshot_core::LoadError>(())
+    /// ```
+    pub fn step(
+        &mut self,
+        version: u32,
+        run: impl FnOnce(&mut SaveEditor<'_>) -> Result<(), HookError> + 'h,
+    ) {
+        if let Some(declared) = declared_game_version().filter(|&declared| declared < version) {
+            let problem = format!("it has a step, but `game_version!` says {declared}; raise that");
+            self.faults.push(Mismatch::new(&format!("version {version}"), problem));
+        } else if self.game_version() < version {
+            self.steps.push(VersionStep { version, run: Box::new(run) });
+        }
     }
 
     /// Computes a field of every `Owner` from the whole old value, wherever one is stored. If
@@ -88,6 +142,10 @@ impl<'h> Migration<'h> {
     }
 
     /// Despawns the objects of an old type, and frees what they owned.
+    ///
+    /// An `Owned` of one takes the nearest option or container item around it along: the option
+    /// becomes `None`, and the item leaves its container. One that has neither around it, or is
+    /// in a grid's cell, finds nothing, and the list of migrations says where.
     pub fn drop_type(&mut self, old_name: &str) {
         self.overrides.objects.insert(old_name.to_owned(), None);
     }
@@ -106,6 +164,14 @@ impl<'h> Migration<'h> {
     /// Runs last, on the finished world, with the old values beside it: to spawn what a new version
     /// needs, or to move data between objects.
     pub fn after(&mut self, finish: impl FnOnce(&Save, &mut World) -> Result<(), HookError> + 'h) {
+        self.after_with(|old, world| finish(old.save(), world));
+    }
+
+    /// As [`after`](Self::after), and `finish` can convert old values into the world.
+    pub fn after_with(
+        &mut self,
+        finish: impl FnOnce(&mut OldWorld<'_, '_>, &mut World) -> Result<(), HookError> + 'h,
+    ) {
         self.after.push(Box::new(finish));
     }
 
@@ -114,8 +180,14 @@ impl<'h> Migration<'h> {
         place: String,
         rule: impl Fn(Value<'_>, &mut Converter<'_>) -> Result<T, HookError> + 'h,
     ) -> usize {
-        let pack: Box<Pack<'h>> =
-            Box::new(move |old, converter, out| rule(old, converter).map(|new| new.pack(out)));
+        if self.rules.iter().any(|earlier| earlier.place == place) {
+            let change = "a later rule has replaced an earlier one; to run both, make them steps";
+            self.notes.push(Migrated { place: place.clone(), change: change.into() });
+        }
+        let site = place.clone();
+        let pack: Box<Pack<'h>> = Box::new(move |old, converter, out| {
+            rule(old, converter).map(|new| converter.pack_result(&new, &site, out))
+        });
         self.rules.push(Rule { place, pack });
         self.rules.len() - 1
     }

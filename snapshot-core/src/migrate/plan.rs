@@ -1,6 +1,7 @@
 //! How old values become new ones.
 
 use std::fmt;
+use std::rc::Rc;
 
 use crate::format::Mismatch;
 use crate::schema::{Number, TypeIndex};
@@ -8,10 +9,15 @@ use crate::schema::{Number, TypeIndex};
 /// A step's place in the planner's list.
 pub(super) type StepId = usize;
 
+/// Where a conversion is needed, for messages. Each place has its own steps up to the next struct
+/// or enum, whose fields are places in turn.
+pub(super) type Site = Rc<str>;
+
 /// Converts one old type to one new type.
 pub(super) struct Step {
     pub(super) old: TypeIndex,
     pub(super) new: TypeIndex,
+    pub(super) site: Site,
     pub(super) action: Action,
     /// What to tell the caller if the step is ever taken.
     pub(super) notes: Vec<Migrated>,
@@ -38,11 +44,14 @@ pub(super) enum Action {
     Text(StepId),
     Container {
         element: StepId,
-        has_keys: bool,
+        /// A grid's cells must all stay.
+        is_grid: bool,
     },
+    /// Builds a container from the old one's items, because one of the two is laid out by their
+    /// order, which may have changed.
+    Rebuild,
     /// A handle or an `Owned`, with the old types of object that it would no longer find.
     Pointer {
-        owns: bool,
         loses: Vec<(TypeIndex, Mismatch)>,
     },
     /// Calls the rule of this number.
@@ -68,23 +77,24 @@ pub(super) enum Fill {
     Fail(Mismatch),
 }
 
+pub(super) fn failures(fields: &[FieldStep]) -> Vec<&Mismatch> {
+    fields
+        .iter()
+        .filter_map(|it| if let Fill::Fail(why) = &it.fill { Some(why) } else { None })
+        .collect()
+}
+
 impl Action {
     /// All that can go wrong in this step itself.
     pub(super) fn mismatches(&self) -> Vec<&Mismatch> {
-        fn of(fields: &[FieldStep]) -> Vec<&Mismatch> {
-            let fails = fields
-                .iter()
-                .map(|it| if let Fill::Fail(why) = &it.fill { Some(why) } else { None });
-            fails.flatten().collect()
-        }
         match self {
-            Self::Fields(fields) => of(fields),
+            Self::Fields(fields) => failures(fields),
             Self::Variants(variants) => variants
                 .iter()
-                .flat_map(|it| it.as_ref().map_or_else(|why| vec![why], |it| of(&it.1)))
+                .flat_map(|it| it.as_ref().map_or_else(|why| vec![why], |it| failures(&it.1)))
                 .collect(),
             Self::Inline { too_long, .. } => too_long.iter().collect(),
-            Self::Pointer { loses, .. } => loses.iter().map(|(_, why)| why).collect(),
+            Self::Pointer { loses } => loses.iter().map(|(_, why)| why).collect(),
             Self::Fail(why) => vec![why],
             _ => Vec::new(),
         }

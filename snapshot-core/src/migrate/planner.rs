@@ -4,9 +4,13 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
+use super::mismatches::{
+    cannot_hold, missing_field, missing_type, missing_variant, other_type, points_elsewhere,
+};
 use super::names::{Successors, pair, succeeds};
-use super::plan::{Action, FieldStep, Fill, Migrated, Step, StepId};
+use super::plan::{Action, FieldStep, Fill, Migrated, Site, Step, StepId};
 use crate::format::Mismatch;
+use crate::inspect::Collection;
 use crate::limits::MAX_SCHEMA_PARTS;
 use crate::packed::Directory;
 use crate::schema::{Field, Number, Schema, Shape, Target, TypeIndex, Variant, tag_width};
@@ -28,14 +32,11 @@ pub(super) enum PoolPlan {
     Unknown(Mismatch),
 }
 
-/// Where a conversion is needed, for messages. Each place has its own steps up to the next struct
-/// or enum, whose fields are places in turn.
-type Site = Rc<str>;
-
 pub(super) struct Planner<'a> {
     pub(super) old: &'a Schema,
     pub(super) new: &'a Schema,
     overrides: &'a Overrides,
+    successors: Successors<'a>,
     /// For each old pool, its type and its plan.
     pub(super) pools: Vec<(TypeIndex, PoolPlan)>,
     /// `None` while a step is being worked out.
@@ -50,20 +51,21 @@ pub(super) struct Planner<'a> {
 impl<'a> Planner<'a> {
     pub(super) fn new(directory: &'a Directory, new: &'a Schema, overrides: &'a Overrides) -> Self {
         let (old, successors): (&Schema, _) = (&directory.schema, Successors::new(new));
-        let plan = |name: &String| match (overrides.objects.get(name), successors.find(name)) {
+        let (pools, steps, known, waiting) = Default::default();
+        let mut planner =
+            Self { old, new, overrides, successors, pools, steps, known, waiting, parts: 0 };
+        planner.pools =
+            directory.pools.iter().map(|it| (it.0, planner.plan_for(&old[it.0].name))).collect();
+        planner
+    }
+
+    /// What becomes of the objects whose type has this name.
+    pub(super) fn plan_for(&self, name: &str) -> PoolPlan {
+        match (self.overrides.objects.get(name), self.successors.find(name)) {
             (Some(None), _) => PoolPlan::Dropped,
             (Some(&Some(ty)), _) | (None, Some(ty)) => PoolPlan::Becomes(ty),
-            (None, None) => PoolPlan::Unknown(Mismatch::new(
-                name,
-                format!(
-                    "no type has this name now; if it was renamed add `#[snapshot(alias = \"{name}\")]`, \
-                 and if it was removed call `drop_type(\"{name}\")` in a migration hook"
-                ),
-            )),
-        };
-        let pools = directory.pools.iter().map(|&(ty, _)| (ty, plan(&old[ty].name))).collect();
-        let (steps, known, waiting) = Default::default();
-        Self { old, new, overrides, pools, steps, known, waiting, parts: 0 }
+            (None, None) => PoolPlan::Unknown(missing_type(name)),
+        }
     }
 
     pub(super) fn step(&self, id: StepId) -> &Rc<Step> {
@@ -75,6 +77,11 @@ impl<'a> Planner<'a> {
         self.overrides.values.get(&new).copied()
     }
 
+    /// The rule that makes a field of a new type.
+    pub(super) fn rule_for_field(&self, owner: TypeIndex, name: &str) -> Option<usize> {
+        self.overrides.fields.get(&(owner, name.to_owned())).copied()
+    }
+
     pub(super) fn steps(&self) -> impl Iterator<Item = &Rc<Step>> {
         self.steps.iter().flatten()
     }
@@ -83,6 +90,16 @@ impl<'a> Planner<'a> {
     /// the new type is passed over: it is the caller.
     pub(super) fn plan(&mut self, old: TypeIndex, new: TypeIndex, with_rule: bool) -> StepId {
         let id = self.inline(old, new, &Site::from(""), with_rule);
+        self.finish(id)
+    }
+
+    /// The step for a saved value that lies in one that was edited.
+    pub(super) fn plan_at(&mut self, old: TypeIndex, new: TypeIndex, site: &Site) -> StepId {
+        let id = self.inline(old, new, site, true);
+        self.finish(id)
+    }
+
+    fn finish(&mut self, id: StepId) -> StepId {
         while let Some((id, old, new, site)) = self.waiting.pop() {
             if self.steps[id].is_none() {
                 self.work_out(id, old, new, &site, true);
@@ -141,7 +158,7 @@ impl<'a> Planner<'a> {
             }
             None => self.action(old, new, &site, &mut notes),
         };
-        self.steps[id] = Some(Rc::new(Step { old, new, action, notes }));
+        self.steps[id] = Some(Rc::new(Step { old, new, site, action, notes }));
     }
 
     /// Whether a finished step is a plain copy, in which case its notes go to `notes`.
@@ -165,6 +182,14 @@ impl<'a> Planner<'a> {
         let changed = |how: &str| note(site, format!("{how} from {} to {}", was.name, now.name));
         let renamed =
             self.overrides.objects.get(&was.name) == Some(&Some(new)) || succeeds(was, now);
+        if let Some((a, b)) = Collection::of(self.old, old).zip(Collection::of(self.new, new))
+            && (a.is_ordered || b.is_ordered)
+            && a.like.has_keys() == b.like.has_keys()
+        {
+            notes.extend((!succeeds(was, now)).then(|| changed("rebuilt")));
+            self.element(a.element, b.element, site);
+            return Action::Rebuild;
+        }
         match (&was.shape, &now.shape) {
             (Shape::Bool, Shape::Bool)
             | (Shape::Char, Shape::Char)
@@ -197,16 +222,15 @@ impl<'a> Planner<'a> {
                 let too_long = (m < n).then(|| self.no_conversion(old, new, site));
                 Action::Inline { item, old: *n as usize, new: *m as usize, too_long }
             }
-            (Shape::Container(x, a), Shape::Container(y, b)) if x == y => {
-                Action::Container { element: self.element(*a, *b, site), has_keys: x.has_keys() }
-            }
+            (Shape::Container(x, a), Shape::Container(y, b)) if x == y => Action::Container {
+                element: self.element(*a, *b, site),
+                is_grid: is_grid(site, &self.new[*b].name),
+            },
             (Shape::Handle(a), Shape::Handle(b)) => match self.loses(a, b, site) {
                 loses if loses.is_empty() => Action::Copy,
-                loses => Action::Pointer { owns: false, loses },
+                loses => Action::Pointer { loses },
             },
-            (Shape::Owned(a), Shape::Owned(b)) => {
-                Action::Pointer { owns: true, loses: self.loses(a, b, site) }
-            }
+            (Shape::Owned(a), Shape::Owned(b)) => Action::Pointer { loses: self.loses(a, b, site) },
             (Shape::Tuple(a), Shape::Tuple(b)) if a.len() == b.len() => {
                 let offsets = offsets(self.old, a.iter().copied(), 0).into_iter().zip(offsets(
                     self.new,
@@ -233,30 +257,14 @@ impl<'a> Planner<'a> {
                 self.variants(new, a, b, was.width == now.width, notes)
             }
             (Shape::Struct(_), Shape::Struct(_)) | (Shape::Enum(_), Shape::Enum(_)) => {
-                Action::Fail(Mismatch::new(
-                    site,
-                    format!(
-                        "was `{0}` and is now `{1}`; if the type was renamed add \
-                     `#[snapshot(alias = \"{2}\")]` to it, or else convert it in a migration hook",
-                        was.name,
-                        now.name,
-                        super::names::base(&was.name)
-                    ),
-                ))
+                Action::Fail(other_type(site, &was.name, &now.name))
             }
             _ => Action::Fail(self.no_conversion(old, new, site)),
         }
     }
 
     fn no_conversion(&self, old: TypeIndex, new: TypeIndex, site: &str) -> Mismatch {
-        let (was, now) = (&self.old[old].name, &self.new[new].name);
-        Mismatch::new(
-            site,
-            format!(
-                "was `{was}` and is now `{now}`, which cannot hold every old value; convert it in a \
-             migration hook, or give the field a new name and `#[snapshot(default)]`"
-            ),
-        )
+        cannot_hold(site, &self.old[old].name, &self.new[new].name)
     }
 
     /// The old types of object that a pointer found and would now miss.
@@ -264,18 +272,7 @@ impl<'a> Planner<'a> {
         self.parts += self.pools.len() / 64;
         let lost = self.pools.iter().filter_map(|(old, plan)| match *plan {
             PoolPlan::Becomes(new) if self.old[*old].is(was) && !self.new[new].is(now) => {
-                let (name, target) = (&self.new[new].name, &now.0);
-                let fix = match target.strip_prefix("dyn ") {
-                    Some(interface) => format!("add `#[snapshot(implements({interface}))]` to it"),
-                    None => "convert the field in a migration hook".to_owned(),
-                };
-                Some((
-                    *old,
-                    Mismatch::new(
-                        site,
-                        format!("points to a `{name}`, which is no `{target}`; {fix}"),
-                    ),
-                ))
+                Some((*old, points_elsewhere(site, &self.new[new].name, now)))
             }
             _ => None,
         });
@@ -325,8 +322,8 @@ impl<'a> Planner<'a> {
         let mut steps = Vec::new();
         for ((field, source), to) in now.iter().zip(sources).zip(to) {
             let site: Site = format!("{place}.{}", field.name).into();
-            let fill = match (self.overrides.fields.get(&(owner, field.name.clone())), source) {
-                (Some(&rule), _) => {
+            let fill = match (self.rule_for_field(owner, &field.name), source) {
+                (Some(rule), _) => {
                     notes.push(note(&site, "set by a hook".into()));
                     Fill::Hook(rule)
                 }
@@ -341,14 +338,9 @@ impl<'a> Planner<'a> {
                     notes.push(note(&site, "added with its default".into()));
                     Fill::Default(field.pack_default)
                 }
-                (None, None) => Fill::Fail(Mismatch::new(
-                    &site,
-                    format!(
-                        "the save has no such field; if it is new add `#[snapshot(default)]`, and if it \
-                     was renamed add `#[snapshot(alias = \"{}\")]`",
-                        removed().next().map_or("old name", String::as_str)
-                    ),
-                )),
+                (None, None) => {
+                    Fill::Fail(missing_field(&site, removed().next().map(String::as_str)))
+                }
             };
             steps.push(FieldStep { to, width: self.new[field.ty].width, fill });
         }
@@ -372,16 +364,8 @@ impl<'a> Planner<'a> {
             (!sources.iter().flatten().is_sorted())
                 .then(|| note(name, "variants reordered".into())),
         );
-        let gone = |Variant { name: old, .. }: &Variant<TypeIndex>| {
-            Err(Mismatch::new(
-                &format!("{name}::{old}"),
-                format!(
-                    "the variant is gone; if it was renamed add `#[snapshot(alias = \"{old}\")]`, or else \
-                 convert `{name}` in a migration hook"
-                ),
-            ))
-        };
-        let mut variants: Vec<_> = was.iter().map(gone).collect();
+        let mut variants: Vec<_> =
+            was.iter().map(|it| Err(missing_variant(name, &it.name))).collect();
         let (from, to) = (tag_width(was.len()), tag_width(now.len()));
         let mut is_copy = same_width && from == to;
         for (tag, (variant, source)) in now.iter().zip(sources).enumerate() {
@@ -410,6 +394,11 @@ impl<'a> Planner<'a> {
             Action::Variants(variants)
         }
     }
+}
+
+/// Whether the list at `site` has the cells of a grid.
+pub(super) fn is_grid(site: &str, element: &str) -> bool {
+    site.strip_prefix("snapshot::Grid<").and_then(|it| it.strip_suffix(">.cells")) == Some(element)
 }
 
 fn note(place: &str, change: String) -> Migrated {

@@ -1,31 +1,28 @@
-//! Migrates a whole save, object by object.
+//! Migrates a whole save: its steps, then object by object, then the hooks that come last.
 
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use super::after::OldWorld;
 use super::budget::Budget;
-use super::convert::{Converter, hook_failed, kind};
-use super::hooks::Migration;
-use super::plan::{Migrated, StepId};
-use super::planner::{Planner, PoolPlan};
+use super::convert::{Converter, Inputs, hook_failed};
+use super::hooks::{Migration, VersionStep};
+use super::plan::Migrated;
+use super::planner::{Overrides, Planner, PoolPlan};
+use super::steps::{Edited, Edits, SaveEditor};
 use crate::format::{LoadError, Mismatch, Save};
-use crate::limits::MAX_SIZE_LIMIT;
-use crate::packed::{Packed, Part, object_memory};
-use crate::schema::{Kind, registry};
-use crate::store::{Objects, object_cost};
+use crate::limits::{MAX_MISMATCHES, MAX_SIZE_LIMIT};
+use crate::packed::Packed;
+use crate::schema::{Id, Kind, registry};
 use crate::world::World;
 
-/// The converted objects of one old pool, in the order in which they were reached.
-#[derive(Default)]
-struct NewPool {
-    plan: Option<(StepId, &'static Kind)>,
-    values: Vec<u8>,
-    len: u32,
-}
-
 struct Run<'a> {
-    saved: &'a Packed,
+    inputs: Inputs<'a>,
     converter: Converter<'a>,
-    pools: Vec<NewPool>,
-    /// By slot, an object's place in its `NewPool`.
-    places: Vec<Option<u32>>,
+    /// The converted objects, in the order in which they were reached.
+    values: Vec<u8>,
+    /// By slot, an object's new type and its place in `values`.
+    places: Vec<Option<(&'static Kind, usize)>>,
 }
 
 /// Every object keeps its slot and its place in the order, so every handle resolves as before.
@@ -35,42 +32,62 @@ pub(crate) fn migrate(
     migration: Migration<'_>,
     mut budget: Budget,
 ) -> Result<(World, Vec<Migrated>), LoadError> {
-    let (saved, Migration { overrides, rules, dropped_attachments, after, faults, .. }) =
-        (&save.packed, migration);
+    let Migration {
+        overrides, rules, dropped_attachments, steps, after, faults, mut notes, ..
+    } = migration;
     if !faults.is_empty() {
         return Err(LoadError::Migration(faults));
     }
+    let saved = &save.packed;
     budget.charge(
         saved.directory.slot_size() + saved.directory.attachment_size(),
         saved.slot_memory(),
     )?;
-    let World { mut objects, mut heap, .. } = saved.reserved_world(0);
+    let World { objects, mut heap, .. } = saved.reserved_world(0);
     // The budget bounds the world until it is whole.
     heap.limit = MAX_SIZE_LIMIT;
-    let planner = Planner::new(&saved.directory, &registry().schema, &overrides);
-    let mut run = Run {
-        saved,
-        converter: Converter::new(saved, &rules, planner, heap, budget),
-        pools: saved.directory.pools.iter().map(|_| NewPool::default()).collect(),
-        places: vec![None; saved.directory.object_slots.len as usize],
-    };
-    run.convert().and_then(|()| run.fill(&mut objects)).map_err(|error| run.explain(error))?;
-    let mut notes = run.notes();
+    let room = Cell::new(budget);
+    let mut editor = SaveEditor::new(saved, &room, objects);
+    notes.extend(run_steps(steps, &mut editor)?);
+    let (edits, objects) = editor.finish();
 
-    let mut world = World::of(objects, run.converter.heap);
-    world.objects.slots.remove_reserved();
-    world.heap.blocks.remove_reserved();
+    let inputs = Inputs { saved, edits: &edits, room: &room, rules: &rules };
+    let planner = Planner::new(&saved.directory, &registry().schema, &overrides);
+    let converter = Converter::new(inputs, planner, (objects, heap), budget);
+    let mut run = Run { inputs, converter, values: Vec::new(), places: Vec::new() };
+    run.convert().and_then(|()| run.fill()).map_err(|error| run.explain(error, &overrides))?;
+    notes.extend(run.dropped());
+
+    let (mut converter, mut world) = (run.converter, World::new());
+    converter.settle();
+    converter.swap_with(&mut world);
     (world.heap.limit, world.heap.trace_at) = (saved.directory.limit, saved.directory.trace_at);
-    if !rules.is_empty() {
-        // A hook may have converted more than it kept.
+    // A hook may have converted more than it kept.
+    if !rules.is_empty() || converter.has_garbage {
         world.collect_now();
     }
     notes.extend(attach(saved, &dropped_attachments, &mut world)?);
-    notes.sort_unstable();
     for finish in after {
-        finish(save, &mut world).map_err(|error| hook_failed("the world", error))?;
+        let finished = finish(&mut OldWorld { save, converter: &mut converter }, &mut world);
+        finished.map_err(|error| hook_failed("the world", "hook", error))?;
     }
+    notes.extend(converter.notes());
+    notes.sort_unstable();
+    notes.dedup();
     Ok((world, notes))
+}
+
+fn run_steps(
+    mut steps: Vec<VersionStep<'_>>,
+    editor: &mut SaveEditor<'_>,
+) -> Result<Vec<Migrated>, LoadError> {
+    steps.sort_by_key(|step| step.version);
+    let run = |VersionStep { version, run }| {
+        let place = format!("version {version}");
+        run(editor).map_err(|error| hook_failed(&place, "step", error))?;
+        Ok(Migrated { place, change: "its step ran".into() })
+    };
+    steps.into_iter().map(run).collect()
 }
 
 /// Decodes the attachments, apart from those that a hook has dropped.
@@ -92,85 +109,95 @@ pub(crate) fn attach(
     Ok(notes)
 }
 
-impl<'a> Run<'a> {
+/// The objects that were saved and then those that steps made, each with whether it is owned.
+fn objects<'a>(saved: &'a Packed, edits: &'a Edits<'_>) -> impl Iterator<Item = (Id, bool)> {
+    saved.objects_in_order().map(|it| (it.id, it.owned)).chain(edits.spawned.iter().copied())
+}
+
+impl Run<'_> {
+    /// Whether steps have changed the save, so that its schema no longer tells what is wrong.
+    fn is_edited(&self) -> bool {
+        !self.inputs.edits.objects.is_empty()
+    }
+
     fn convert(&mut self) -> Result<(), LoadError> {
-        for pool in 0..self.pools.len() {
-            let members = self.saved.members(pool).filter_map(|slot| self.saved.object_at(slot));
-            for root in members.filter(|object| !object.owned) {
-                self.object(root)?;
-                while let Some(owned) = self.converter.reached.pop() {
-                    self.object(owned)?;
-                }
+        self.places = vec![None; self.converter.objects.slots.table.len()];
+        let mut mismatches = BTreeSet::new();
+        for (root, _) in objects(self.inputs.saved, self.inputs.edits).filter(|(_, owned)| !owned) {
+            match self.convert_with_owned(root) {
+                Err(LoadError::Migration(all)) if self.is_edited() => mismatches.extend(all),
+                other => other?,
             }
+            if mismatches.len() >= MAX_MISMATCHES {
+                break;
+            }
+        }
+        match mismatches.is_empty() {
+            true => Ok(()),
+            false => Err(LoadError::Migration(mismatches.into_iter().collect())),
+        }
+    }
+
+    fn convert_with_owned(&mut self, root: Id) -> Result<(), LoadError> {
+        let mut next = Some(root);
+        while let Some(id) = next {
+            let (place, start) = (&mut self.places[id.slot as usize], self.values.len());
+            if place.is_none() {
+                let kind = self.converter.object(id, &mut self.values).map_err(|error| *error)?;
+                *place = kind.map(|kind| (kind, start));
+            }
+            next = self.converter.reached.pop().map(|(id, _)| id);
         }
         Ok(())
     }
 
-    fn object(&mut self, object: Part<'a>) -> Result<(), LoadError> {
-        let (converter, pool) = (&mut self.converter, &mut self.pools[object.table]);
-        let (step, kind) = match (pool.plan, &converter.planner.pools[object.table].1) {
-            _ if self.places[object.id.slot as usize].is_some() => return Ok(()),
-            (Some(plan), _) => plan,
-            (None, PoolPlan::Dropped) => return Ok(()),
-            (None, PoolPlan::Unknown(why)) => return Err(LoadError::Migration(vec![why.clone()])),
-            (None, &PoolPlan::Becomes(new)) => {
-                *pool.plan.insert((converter.planner.plan(object.ty, new, true), kind(new)?))
-            }
-        };
-        converter.budget.charge(object_cost(kind.width), object_memory(kind))?;
-        self.places[object.id.slot as usize] = Some(pool.len);
-        pool.len += 1;
-        let start = pool.values.len();
-        pool.values.resize(start + kind.width, 0);
-        let converted = converter.value(step, object.bytes, &mut pool.values[start..]);
-        converted.and_then(|()| converter.finish_blocks()).map_err(|error| *error)
-    }
-
-    fn fill(&self, objects: &mut Objects) -> Result<(), LoadError> {
-        for (number, pool) in self.pools.iter().enumerate() {
-            let Some((_, kind)) = pool.plan else { continue };
-            let (mut slots, mut ordered) = (Vec::new(), Vec::with_capacity(pool.values.len()));
-            for object in self.saved.members(number).filter_map(|slot| self.saved.object_at(slot)) {
-                if let Some(place) = self.places[object.id.slot as usize] {
-                    slots.push((object.id.slot, object.owned));
-                    ordered.extend_from_slice(
-                        &pool.values[place as usize * kind.width..][..kind.width],
-                    );
-                }
-            }
-            let filled = objects.fill(kind, slots.into_iter(), &ordered);
-            filled.map_err(|cause| {
-                LoadError::Migration(vec![Mismatch::new(&kind.name, cause.to_string())])
-            })?;
+    fn fill(&mut self) -> Result<(), LoadError> {
+        let placed =
+            |(id, owned): (Id, bool)| Some((self.places[id.slot as usize]?, (id.slot, owned)));
+        let all = Vec::from_iter(objects(self.inputs.saved, self.inputs.edits).filter_map(placed));
+        for run in all.chunk_by(|((a, _), _), ((b, _), _)| a == b) {
+            let kind = run[0].0.0;
+            let mut bytes = Vec::with_capacity(run.len() * kind.width);
+            run.iter()
+                .for_each(|((_, start), _)| bytes.extend(&self.values[*start..][..kind.width]));
+            self.converter
+                .fill_objects(kind, run.iter().map(|it| it.1), &bytes)
+                .map_err(|it| *it)?;
         }
-        Ok(())
+        self.converter.fill_spawned().map_err(|error| *error)
     }
 
-    /// Adds all else that could go wrong to the first mismatch, so that one round of fixes will do.
-    fn explain(&mut self, error: LoadError) -> LoadError {
+    /// Adds all else that no rule handles to the first mismatch, so that one round of fixes will do.
+    fn explain(&self, error: LoadError, overrides: &Overrides) -> LoadError {
         let LoadError::Migration(mut all) = error else { return error };
-        let others = self.converter.planner.mismatches(self.saved);
-        let first = all.first().cloned();
-        all.extend(others.into_iter().filter(|other| Some(other) != first.as_ref()));
+        if !self.is_edited() {
+            // The converter's planner also has what rules have tried, and handled themselves.
+            let saved = self.inputs.saved;
+            let mut others =
+                Planner::new(&saved.directory, &registry().schema, overrides).mismatches(saved);
+            others.retain(|other| !all.contains(other));
+            all.extend(others);
+        }
         LoadError::Migration(all)
     }
 
-    fn notes(&self) -> Vec<Migrated> {
-        let Converter { planner, taken, .. } = &self.converter;
-        let steps = planner.steps().zip(taken).filter(|(_, taken)| **taken);
-        let mut notes: Vec<Migrated> = steps.flat_map(|(step, _)| step.notes.clone()).collect();
-        for (&(ty, len), pool) in self.saved.directory.pools.iter().zip(&self.pools) {
-            if pool.len < len {
-                let why = if pool.plan.is_some() { ", which nothing owns now" } else { "" };
-                let place = self.saved.schema()[ty].name.clone();
-                notes.push(Migrated {
-                    place,
-                    change: format!("dropped {} of {len} objects{why}", len - pool.len),
-                });
-            }
-        }
-        notes.sort_unstable();
-        notes.dedup();
-        notes
+    /// A note for each saved type that has lost objects.
+    fn dropped(&self) -> impl Iterator<Item = Migrated> {
+        let Inputs { saved, edits, .. } = self.inputs;
+        let pools = saved.directory.pools.iter().zip(&self.converter.planner.pools).enumerate();
+        pools.filter_map(move |(pool, (&(ty, len), (_, plan)))| {
+            let gone = saved.members(pool).filter(|&slot| self.places[slot as usize].is_none());
+            let is_despawned = |slot| {
+                let edited = saved.object_at(slot).and_then(|it| edits.objects.get(&it.id));
+                matches!(edited, Some(Edited::Despawned))
+            };
+            let count = gone.clone().count();
+            let was_asked = matches!(plan, PoolPlan::Dropped) || gone.clone().any(is_despawned);
+            let why =
+                if was_asked || count == len as usize { "" } else { ", which nothing owns now" };
+            let (place, change) =
+                (&saved.schema()[ty].name, format!("dropped {count} of {len} objects{why}"));
+            (count > 0).then(|| Migrated { place: place.clone(), change })
+        })
     }
 }

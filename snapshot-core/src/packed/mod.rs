@@ -177,6 +177,12 @@ impl Packed {
         (0..self.directory.object_slots.len).filter_map(|slot| self.object_at(slot))
     }
 
+    /// Every object, in order of iteration.
+    pub(crate) fn objects_in_order(&self) -> impl Iterator<Item = Part<'_>> {
+        let slots = (0..self.directory.pools.len()).flat_map(|pool| self.members(pool));
+        slots.filter_map(|slot| self.object_at(slot))
+    }
+
     /// Every block, in order of slot.
     pub(crate) fn blocks(&self) -> impl Iterator<Item = Part<'_>> {
         (0..self.directory.block_slots.len).filter_map(|slot| self.block_at(slot))

@@ -80,7 +80,7 @@ impl Objects {
 
     /// The packed bytes that slots for `count` more objects add.
     #[inline]
-    pub(super) fn room_for(&self, count: usize) -> Result<u64, SizeLimitError> {
+    pub(crate) fn room_for(&self, count: usize) -> Result<u64, SizeLimitError> {
         SizeLimitError::slots(&self.slots, count, SlotRecord::WIDTH)
     }
 

@@ -12,8 +12,9 @@ type Upgrade = dyn Fn(&mut World, &PreviousBuild) -> Result<(), HookError> + Sen
 type ConvertPost = dyn Fn(&StoredPost<'_>) -> Result<Box<dyn Any>, HookError> + Send + Sync;
 
 /// How this build reads the rooms that an earlier one stored. By default, types and fields are
-/// matched by name, as for any save.
-#[derive(Clone, Default)]
+/// matched by name, and the hook of [`game_version!`](snapshot_core::game_version) runs, as for any
+/// save.
+#[derive(Clone)]
 #[must_use]
 pub struct Migrations {
     pub(super) version: u32,
@@ -51,11 +52,19 @@ impl StoredPost<'_> {
     }
 }
 
+impl Default for Migrations {
+    fn default() -> Self {
+        Self::new(0, Loader::new())
+    }
+}
+
 impl Migrations {
     /// Stores worlds with this [game version](Saver::game_version), and loads them with this
     /// loader's hooks and limits. A room that was stored with a higher version is left alone.
+    /// In a program with [`game_version!`](snapshot_core::game_version), that number counts instead.
     pub fn new(game_version: u32, loader: Loader) -> Self {
-        Self { version: game_version, loader, upgrade: None, post: None }
+        let version = snapshot_core::__private::declared_game_version().unwrap_or(game_version);
+        Self { version, loader, upgrade: None, post: None }
     }
 
     /// Adjusts each loaded world that a build with another version or other read-only data

@@ -20,7 +20,7 @@ const MAX_LINE_BYTES: u64 = 1024;
 
 fn main() -> Result<()> {
     let folder = std::env::args_os().nth(1).context("name a folder for the saves")?;
-    let (saves, mut world) = (saves::open(folder.into()), residents::new_game());
+    let (saves, mut world) = (snapshot_core::SaveFolder::new(folder), residents::new_game());
     let (mut input, mut out) = (io::stdin().lock(), io::stdout().lock());
     writeln!(out, "{HELP}\n{}", look(&world)?)?;
     loop {

@@ -1,14 +1,11 @@
 //! Save slots, their header for the load menu, and the one migration.
 
-use std::path::PathBuf;
-
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
-use snapshot_core::{Loader, Migration, SaveFolder, Saver, World};
+use snapshot_core::{Migration, SaveFolder, Saver, World};
 
-use crate::state::Hero;
+snapshot_core::game_version!(2, migrate);
 
-const VERSION: u32 = 2;
 const COPPER_PER_GOLD: u32 = 100;
 
 /// What the menu shows without loading a world.
@@ -19,19 +16,16 @@ struct Header {
 
 /// Added, removed and reordered fields need no code. This one changed its meaning.
 fn migrate(migration: &mut Migration<'_>) {
-    if migration.game_version() < 2 {
-        migration.field::<Hero, u32>("copper", |old, converter| {
-            Ok(converter.field::<u32>(old, "gold")?.saturating_mul(COPPER_PER_GOLD))
-        });
-    }
-}
-
-pub fn open(folder: PathBuf) -> SaveFolder {
-    SaveFolder::new(folder).loader(Loader::new().migrate(migrate))
+    migration.step(2, |save| {
+        save.each("Hero", |hero, _| {
+            hero.rename("gold", "copper")?;
+            hero.update("copper", |gold: u32| gold.saturating_mul(COPPER_PER_GOLD))
+        })
+    });
 }
 
 pub fn save(saves: &SaveFolder, slot: &str, world: &World, place: String) -> Result<()> {
-    Ok(saves.save(slot, world, &Saver::new().game_version(VERSION).header(&Header { place })?)?)
+    Ok(saves.save(slot, world, &Saver::new().header(&Header { place })?)?)
 }
 
 pub fn menu(saves: &SaveFolder) -> Result<Vec<String>> {

@@ -19,7 +19,7 @@ type Hook = dyn Fn(&mut Migration<'_>) + Send + Sync;
 /// refuses a save with a higher one, and calls the hook for one with a lower, before any hooks of
 /// its [`Loader`]. Saves from before the declaration have version 0.
 ///
-/// ```
+/// ```standalone_crate
 /// # use snapshot_core::{Migration, Saver, Snapshot, World};
 /// #[derive(Snapshot)]
 /// struct Purse {

@@ -57,8 +57,9 @@ fn autosaves(world: &World, report: &mut Report) {
     });
     report.duel("first autosave", &race.run(), Target::Within(1.0));
 
-    let (mut race, mut autosaver, mut image) = (Race::default(), autosaver(), world.snapshot());
+    let (mut autosaver, mut image) = (autosaver(), world.snapshot());
     let [mut ours, mut theirs] = [world.clone(), world.clone()];
+    let mut race = Race::default();
     race.add("Autosaver", |clock| {
         (0..TICKS).for_each(|_| in_world::step(&mut ours));
         clock.time(|| save(&mut autosaver, &ours));

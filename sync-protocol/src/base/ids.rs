@@ -10,6 +10,22 @@ use super::error::WireError;
 use crate::limits::MAX_TICK_RATE;
 
 /// A moment of game time. The world at tick `n` is the result of `n` steps.
+///
+/// It can be a field or a key in a world.
+///
+/// ```
+/// # use snapshot_core::{Set, Snapshot, World};
+/// # use sync_protocol::Tick;
+/// #[derive(Snapshot)]
+/// struct Harvests(Set<Tick>);
+///
+/// let mut world = World::new();
+/// let harvests = Harvests(Set::from_items([Tick::new(600), Tick::MAX], &mut world));
+/// let harvests = world.spawn(harvests);
+/// let loaded = World::from_bytes(&world.to_bytes())?;
+/// assert!(loaded[harvests].0.contains(&Tick::MAX, &loaded));
+/// # Ok::<(), snapshot_core::LoadError>(())
+/// ```
 #[derive(
     Clone,
     Copy,

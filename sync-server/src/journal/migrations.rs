@@ -14,6 +14,17 @@ type ConvertPost = dyn Fn(&StoredPost<'_>) -> Result<Box<dyn Any>, HookError> + 
 /// How this build reads the rooms that an earlier one stored. By default, types and fields are
 /// matched by name, and the hook of [`game_version!`](snapshot_core::game_version) runs, as for any
 /// save.
+///
+/// ```standalone_crate
+/// # use snapshot_core::Loader;
+/// # use sync_server::Migrations;
+/// snapshot_core::game_version!(7);
+///
+/// # fn main() {
+/// assert_eq!(Migrations::default().game_version(), 7);
+/// assert_eq!(Migrations::new(3, Loader::new()).game_version(), 7);
+/// # }
+/// ```
 #[derive(Clone)]
 #[must_use]
 pub struct Migrations {
@@ -87,6 +98,11 @@ impl Migrations {
         hook: impl Fn(&StoredPost<'_>) -> Result<C, HookError> + Send + Sync + 'static,
     ) -> Self {
         Self { post: Some(Arc::new(move |post| Ok(Box::new(hook(post)?)))), ..self }
+    }
+
+    /// The version that worlds are stored with.
+    pub fn game_version(&self) -> u32 {
+        self.version
     }
 
     pub(crate) fn saver(&self) -> Saver {

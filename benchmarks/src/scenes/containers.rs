@@ -58,7 +58,7 @@ fn sum<T: Into<u64>>(numbers: &[u32], mut each: impl FnMut(u32) -> T) -> u64 {
 pub(super) fn run(size: usize, report: &mut Report) {
     sorted_map(size as u32, report);
     priority_queue(size as u32, report);
-    grid(size.isqrt() as u32, report);
+    grid(size.isqrt().next_power_of_two() as u32, report);
     bit_set(size as u32, report);
 }
 
@@ -123,13 +123,12 @@ fn priority_queue(size: u32, report: &mut Report) {
     );
 }
 
-/// The peer checks both coordinates, as a grid does.
+/// `side` is a power of two. The peer checks both coordinates, as a grid does.
 fn grid(side: u32, report: &mut Report) {
     let mut world = World::new();
     let (ours, theirs) =
         (Grid::filled(side, side, 1_u32, &mut world), vec![1_u32; (side * side) as usize]);
-    // The numbers cover a square whose side is a power of two, so some positions are outside.
-    let bits = side.next_power_of_two().ilog2();
+    let bits = side.ilog2();
     let at = |number: u32| ((number >> bits) as i32, (number & ((1 << bits) - 1)) as i32);
     let index = |(x, y): (i32, i32)| {
         let (x, y) = (x as u32, y as u32);

@@ -25,7 +25,7 @@ pub(crate) struct Extent {
 #[derive(Default)]
 pub(crate) struct Blocks {
     pub(super) slots: Slots<Extent>,
-    kinds: Kinds,
+    pub(super) kinds: Kinds,
     pub(super) allocator: Allocator,
     /// The bytes of all live values.
     pub(super) used: usize,
@@ -33,11 +33,11 @@ pub(crate) struct Blocks {
 
 /// A live block, looked up.
 #[derive(Clone, Copy)]
-pub(super) struct Block {
-    pub(super) slot: usize,
-    pub(super) kind: &'static Kind,
+struct Block {
+    slot: usize,
+    kind: &'static Kind,
     class: Class,
-    pub(super) extent: Extent,
+    extent: Extent,
 }
 
 impl Block {
@@ -83,18 +83,13 @@ impl Blocks {
         self.block(id.slot as usize, self.slots.get(id)?)
     }
 
-    #[inline(always)]
-    pub(super) fn find_of<T: Snapshot>(&self, id: Id) -> Option<Block> {
-        self.find(id).filter(|block| block.kind.is::<T>())
-    }
-
     #[inline]
     fn find_at(&self, slot: usize) -> Option<Block> {
         self.block(slot, *self.slots.table.get(slot)?)
     }
 
     #[inline]
-    pub(super) fn values(&self, Block { kind, extent, .. }: Block) -> AnySlice<'_> {
+    fn values(&self, Block { kind, extent, .. }: Block) -> AnySlice<'_> {
         // SAFETY: the type's invariant. No `Block` is kept across a change to it.
         unsafe { AnySlice::new(self.allocator.address(extent.offset), extent.len as usize, kind) }
     }
@@ -204,14 +199,15 @@ impl Blocks {
     #[inline(always)]
     #[must_use]
     pub(crate) fn extend<T: Snapshot>(&mut self, id: Id, values: &[T]) -> bool {
-        let Some(mut block) = self.find_of::<T>(id) else { return false };
-        let old = block.extent.len as usize;
+        let Some((word, mut extent)) = self.find_of::<T>(id) else { return false };
+        let old = extent.len as usize;
         let len = old.checked_add(values.len()).and_then(|len| u32::try_from(len).ok());
         let len = len.expect("the size limit keeps a length within 32 bits");
-        if (len as usize).saturating_mul(size_of::<T>()) > block.class.bytes() {
-            block = self.grow(block, (len as usize).max(old.saturating_add(old / 2 + 1)));
+        if (len as usize).saturating_mul(size_of::<T>()) > Class(word.index()).bytes() {
+            let block = self.find(id).expect("it was just found");
+            extent = self.grow(block, (len as usize).max(old.saturating_add(old / 2 + 1))).extent;
         }
-        let start = block.extent.offset as usize * UNIT + old * size_of::<T>();
+        let start = extent.offset as usize * UNIT + old * size_of::<T>();
         let bytes = start..start + size_of_val(values);
         self.allocator.region.mark(bytes.clone());
         // SAFETY: the block's range has room, and `values` cannot lie in it while `self` is
@@ -220,7 +216,7 @@ impl Blocks {
             let end = self.allocator.region.start().add(bytes.start).cast::<T>();
             std::ptr::copy_nonoverlapping(values.as_ptr(), end, values.len());
         }
-        self.slots.table.get_mut(block.slot).1.len = len;
+        self.slots.table.get_mut(id.slot as usize).1.len = len;
         self.used += size_of_val(values);
         true
     }

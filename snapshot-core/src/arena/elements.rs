@@ -2,67 +2,89 @@
 #![allow(unsafe_code)]
 
 use std::ops::{Deref, Range};
+use std::slice;
 
-use super::Blocks;
 use super::allocator::UNIT;
-use super::region::Region;
-use crate::schema::{AnySlice, AnySliceMut, Id, Snapshot, duplicate};
+use super::blocks::Extent;
+use super::stamps::Marker;
+use super::{Blocks, Slot};
+use crate::schema::{Id, Snapshot, duplicate};
 
 /// The values of a block. All can be read, and each is marked when it is lent mutably.
 pub(crate) struct Elements<'a, T> {
     values: &'a mut [T],
-    /// The region that the values lie in, and their offset there.
-    place: Option<(&'a mut Region, usize)>,
+    marker: Marker<'a>,
+    /// Where the values start in their region.
+    start: usize,
 }
 
 impl Blocks {
+    /// The slot of a block, if it exists and holds `T`.
+    #[inline(always)]
+    pub(super) fn find_of<T: Snapshot>(&self, id: Id) -> Option<(Slot, Extent)> {
+        let holds_t = |word: Slot| self.kinds.all().get(word.kind()).is_some_and(|it| it.is::<T>());
+        self.slots.get(id).filter(|(word, _)| holds_t(*word))
+    }
+
     /// The values of a block. One that is gone, or holds another type, has none.
     #[inline(always)]
+    pub(crate) fn slice<T: Snapshot>(&self, id: Option<Id>) -> &[T] {
+        id.and_then(|id| self.get(id)?.downcast()).unwrap_or_default()
+    }
+
+    /// As `slice`, to change them.
+    #[inline(always)]
     pub(crate) fn elements<T: Snapshot>(&mut self, id: Option<Id>) -> Elements<'_, T> {
-        let Some(block) = id.and_then(|id| self.find_of::<T>(id)) else {
-            return Elements { values: &mut [], place: Some((&mut self.allocator.region, 0)) };
+        let Some((id, (_, extent))) = id.and_then(|id| Some((id, self.find_of::<T>(id)?))) else {
+            return Elements::untracked(&mut []);
         };
-        self.slots.table.touch(block.slot);
-        // SAFETY: the block's range starts with `len` valid values of `kind`, and `self` is borrowed
-        // mutably. `Elements` marks a value before it lets anyone write it, and does nothing else
-        // to the region, so the memory stays where it is.
-        let values = unsafe {
-            let start = self.allocator.address(block.extent.offset);
-            AnySliceMut::new(AnySlice::new(start, block.extent.len as usize, block.kind))
-        };
-        let place = (&mut self.allocator.region, block.extent.offset as usize * UNIT);
-        Elements { values: values.downcast().unwrap_or_default(), place: Some(place) }
+        self.slots.table.touch(id.slot as usize);
+        let first = self.allocator.address(extent.offset).cast();
+        // SAFETY: the slot is live and holds `T`, so its range is aligned for `T` and starts with `len`
+        // valid ones. `self` is borrowed mutably for as long as the result lives, and `Elements` marks
+        // a value before it lets anyone write it.
+        let values = unsafe { slice::from_raw_parts_mut(first, extent.len as usize) };
+        Elements {
+            values,
+            marker: self.allocator.region.marker(),
+            start: extent.offset as usize * UNIT,
+        }
     }
 
     /// Removes the last value of a block of `T`, unless that would leave it empty.
     #[inline(always)]
     pub(crate) fn pop<T: Snapshot>(&mut self, id: Id) -> Option<T> {
-        let block = self.find_of::<T>(id)?;
-        let [_, .., last] = self.values(block).downcast::<T>()? else { return None };
-        let last = duplicate(last);
-        self.slots.table.get_mut(block.slot).1.len = block.extent.len - 1;
+        let values @ [_, .., last] = self.slice::<T>(Some(id)) else { return None };
+        let (last, len) = (duplicate(last), values.len() as u32 - 1);
+        self.slots.table.get_mut(id.slot as usize).1.len = len;
         self.used -= size_of::<T>();
         Some(last)
     }
 }
 
 impl<'a, T: Snapshot> Elements<'a, T> {
+    /// A block starts at a multiple of its alignment and of `UNIT`, so such a value is aligned to
+    /// its size and lies within one chunk.
+    const IS_IN_ONE_CHUNK: bool = size_of::<T>().is_power_of_two()
+        && (size_of::<T>() <= UNIT || size_of::<T>() == align_of::<T>());
+
     /// Values that are in no world.
+    #[inline(always)]
     pub(crate) fn untracked(values: &'a mut [T]) -> Self {
-        Self { values, place: None }
+        Self { values, marker: Marker::default(), start: 0 }
     }
 
     #[inline(always)]
     pub(crate) fn reborrow(&mut self) -> Elements<'_, T> {
-        let place = self.place.as_mut().map(|(region, offset)| (&mut **region, *offset));
-        Elements { values: self.values, place }
+        Elements { values: self.values, marker: self.marker.reborrow(), start: self.start }
     }
 
     #[inline(always)]
-    pub(crate) fn into_mut(self, index: usize) -> Option<&'a mut T> {
-        let value = self.values.get_mut(index)?;
-        if let Some((region, offset)) = self.place {
-            region.mark_element::<T>(offset + index * size_of::<T>());
+    pub(crate) fn into_mut(mut self, index: usize) -> Option<&'a mut T> {
+        let (value, start) = (self.values.get_mut(index)?, self.start + index * size_of::<T>());
+        match Self::IS_IN_ONE_CHUNK {
+            true => self.marker.mark_byte(start),
+            false => self.marker.mark(start..start + size_of::<T>()),
         }
         Some(value)
     }
@@ -75,11 +97,10 @@ impl<'a, T: Snapshot> Elements<'a, T> {
     /// Panics if `range` is out of bounds.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn into_range(self, range: Range<usize>) -> &'a mut [T] {
+    pub(crate) fn into_range(mut self, range: Range<usize>) -> &'a mut [T] {
         let values = &mut self.values[range.clone()];
-        if let Some((region, offset)) = self.place {
-            region.mark(offset + range.start * size_of::<T>()..offset + range.end * size_of::<T>());
-        }
+        let start = self.start + range.start * size_of::<T>();
+        self.marker.mark(start..start + size_of_val(values));
         values
     }
 

@@ -6,7 +6,7 @@ use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::memory::Memory;
-use super::stamps::{CHUNK, Marks, Stamps};
+use super::stamps::{CHUNK, Marker, Marks, Stamps};
 use super::{Delay, prefetch_chunk};
 
 /// `len` bytes that may be uninitialised. They are copied, never compared.
@@ -61,19 +61,10 @@ impl Region {
         self.stamps().mark_value(index, size);
     }
 
-    /// Marks the value that starts at a byte of a block, whose own start is a multiple of eight.
+    /// For marking many times in a row.
     #[inline(always)]
-    pub(super) fn mark_element<T>(&mut self, start: usize) {
-        let size = size_of::<T>();
-        if const {
-            size_of::<T>().is_power_of_two()
-                && (size_of::<T>() <= 8 || size_of::<T>() == align_of::<T>())
-        } {
-            // It is aligned to its size, so it lies within one chunk.
-            self.mark_value(start, 1);
-        } else {
-            self.mark(start..start + size);
-        }
+    pub(super) fn marker(&mut self) -> Marker<'_> {
+        self.stamps().marker()
     }
 
     /// Lets one of a row of values count as changed, although its bytes are not.

@@ -29,19 +29,66 @@ pub(crate) struct Marks {
     any: bool,
 }
 
-impl Marks {
-    #[inline]
-    fn insert(&mut self, bytes: Range<usize>) {
+/// Adds to a set of chunks that has room for its whole region. The default is that of no region,
+/// and does nothing.
+#[derive(Default)]
+pub(super) struct Marker<'a>(&'a mut [u64]);
+
+impl Marker<'_> {
+    #[inline(always)]
+    pub(super) fn reborrow(&mut self) -> Marker<'_> {
+        Marker(self.0)
+    }
+
+    #[inline(always)]
+    pub(super) fn mark_byte(&mut self, byte: usize) {
+        self.insert_in_page(byte / PAGE, 1 << (byte / CHUNK % 64));
+    }
+
+    #[inline(always)]
+    pub(super) fn mark(&mut self, bytes: Range<usize>) {
         if bytes.is_empty() {
             return;
         }
         let (first, last) = (bytes.start / CHUNK, (bytes.end - 1) / CHUNK);
-        if bytes.len() <= CHUNK {
-            // Whether a value straddles two chunks is a branch that no processor predicts.
-            self.insert_chunk(first);
-            self.insert_chunk(last);
+        // Whether a value straddles two chunks is a branch that no processor predicts. Two pages are
+        // rare.
+        if first / 64 == last / 64 {
+            self.insert_in_page(first / 64, (2_u64 << (last % 64)).wrapping_sub(1 << (first % 64)));
         } else {
-            self.insert_chunks(first, last);
+            self.reborrow().insert_pages(first, last);
+        }
+    }
+
+    #[inline(always)]
+    fn insert_in_page(&mut self, page: usize, chunks: u64) {
+        debug_assert!(page < self.0.len() || self.0.is_empty());
+        if let Some(word) = self.0.get_mut(page) {
+            *word |= chunks;
+        }
+    }
+
+    #[cold]
+    fn insert_pages(mut self, first: usize, last: usize) {
+        (first / 64..=last / 64)
+            .for_each(|page| self.insert_in_page(page, mask(page, first, last)));
+    }
+}
+
+impl Marks {
+    #[inline(always)]
+    fn marker(&mut self) -> Marker<'_> {
+        if !self.any {
+            self.any = true;
+        }
+        Marker(&mut self.words)
+    }
+
+    #[inline]
+    fn insert(&mut self, bytes: Range<usize>) {
+        if !bytes.is_empty() {
+            assert!((bytes.end - 1) / PAGE < self.words.len());
+            self.marker().mark(bytes);
         }
     }
 
@@ -61,13 +108,6 @@ impl Marks {
         // One more store would leave room for fewer cache misses in flight.
         if !self.any {
             self.any = true;
-        }
-    }
-
-    fn insert_chunks(&mut self, first: usize, last: usize) {
-        self.any = true;
-        for (page, word) in (first / 64..).zip(&mut self.words[first / 64..=last / 64]) {
-            *word |= mask(page, first, last);
         }
     }
 
@@ -208,11 +248,25 @@ impl Stamps {
     }
 
     #[inline(always)]
+    pub(super) fn marker(&mut self) -> Marker<'_> {
+        self.written.marker()
+    }
+
+    /// A container that is written in a loop touches
+    /// one again and again, so this looks before it stores.
+    #[inline(always)]
     pub(super) fn touch_value(&mut self, index: usize, size: usize) {
-        if self.touched.words.len() != self.pages.len() {
-            self.touched.words.resize(self.pages.len(), 0);
+        let (page, chunk) = (index * size / PAGE, index * size / CHUNK % 64);
+        let is_touched = self.touched.words.get(page).is_some_and(|word| word >> chunk & 1 == 1);
+        if !(is_touched && CHUNK.is_multiple_of(size)) {
+            self.touch_anew(index * size..index * size + size);
         }
-        self.touched.insert_value(index, size);
+    }
+
+    #[inline(never)]
+    fn touch_anew(&mut self, bytes: Range<usize>) {
+        self.touched.words.resize(self.pages.len(), 0);
+        self.touched.insert(bytes);
     }
 
     pub(super) fn seal(&mut self) {

@@ -78,7 +78,7 @@ impl BitSet {
     }
 
     /// As [`insert`](Self::insert), unless the set would grow past the world's size limit.
-    #[inline]
+    #[inline(always)]
     pub fn try_insert(
         &mut self,
         number: u32,

@@ -119,10 +119,10 @@ impl<T: Snapshot + Ord> PriorityQueue<T> {
         // The last item most likely belongs near the bottom, so the hole goes all the way down
         // without being compared with it.
         let (mut hole, mut child) = (0, 1);
-        while let Some([left, right]) = items.get(child..child + 2) {
-            child += usize::from(left <= right);
-            items.set(hole, duplicate(&items[child]));
-            (hole, child) = (child, 2 * child + 1);
+        while let Some(pair @ [left, right]) = items.get(child..child + 2) {
+            let side = usize::from(left <= right);
+            items.set(hole, duplicate(&pair[side]));
+            (hole, child) = (child + side, 2 * (child + side) + 1);
         }
         if let Some(only) = items.get(child).map(duplicate) {
             items.set(std::mem::replace(&mut hole, child), only);

@@ -49,7 +49,7 @@ impl Text {
     #[inline]
     pub fn as_str<'a>(&'a self, heap: &'a impl AsRef<Heap>) -> &'a str {
         let bytes = self.as_bytes(heap);
-        if matches!(self.form(), TextForm::Short(_)) || bytes.is_ascii() {
+        if matches!(self.form(), TextForm::Short(_)) || is_long_ascii(bytes) {
             // SAFETY: ASCII is UTF-8. A short text is made only from a `str` or from a part of one
             // that ends between characters, or by `unpack`, which checks it.
             return unsafe { str::from_utf8_unchecked(bytes) };
@@ -183,6 +183,14 @@ impl Text {
     pub fn clear(&mut self, heap: &mut impl HeapMut) {
         heap.discard(std::mem::take(self));
     }
+}
+
+/// Whether there are at least 16 bytes, all ASCII. `is_ascii` goes through a name byte by byte.
+#[inline]
+fn is_long_ascii(bytes: &[u8]) -> bool {
+    let Some(last) = bytes.last_chunk() else { return false };
+    let add = |all, chunk: &[u8; 16]| all | u128::from_ne_bytes(*chunk);
+    bytes.as_chunks().0.iter().fold(add(0, last), add) & u128::from_ne_bytes([0x80; 16]) == 0
 }
 
 struct Writer<'a>(&'a mut Text, &'a mut Heap);

@@ -120,9 +120,9 @@ impl Heap {
     }
 
     /// A container's elements. One whose block is gone, or holds another type, has none.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn slice<T: Snapshot>(&self, block: Option<Id>) -> &[T] {
-        block.and_then(|id| self.blocks.get(id)?.downcast()).unwrap_or_default()
+        self.blocks.slice(block)
     }
 
     /// Panics if `range` is out of bounds.

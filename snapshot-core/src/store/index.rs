@@ -87,7 +87,7 @@ impl Indexes {
     #[inline]
     fn get(&self, block: Id) -> Option<(Id, &[u32])> {
         let index = (*self.of.get(block.slot as usize)?)?;
-        Some((index, self.buckets.get(index)?.downcast()?))
+        Some((index, self.buckets.slice(Some(index)))).filter(|(_, buckets)| !buckets.is_empty())
     }
 
     fn set(&mut self, index: Id, place: usize, position: Option<usize>) {
@@ -109,7 +109,7 @@ impl Indexes {
     fn attach_key(&mut self, index: Id, keys: Keys<'_>, position: usize) -> Option<usize> {
         let mut is_watched = true;
         let hash = keys.hash_visiting(position, |text, exists| {
-            is_watched &= exists && self.get(text).is_none_or(|(other, _)| other != index);
+            is_watched &= exists && self.of.get(text.slot as usize) != Some(&Some(index));
             if is_watched {
                 self.attach(text, index);
             }

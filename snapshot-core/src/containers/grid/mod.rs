@@ -44,11 +44,12 @@ impl Size {
     /// No side is longer, so every cell has a position and no negative position has a cell.
     const MAX: u32 = i32::MAX as u32;
 
+    /// A position above or below the grid has an index beyond the cells, where a lookup fails.
     #[inline]
     fn index(self, (x, y): (i32, i32)) -> Option<usize> {
         let (x, y) = (x.cast_unsigned(), y.cast_unsigned());
         let index = u64::from(y) * u64::from(self.width) + u64::from(x);
-        usize::try_from(index).ok().filter(|_| x < self.width && y < self.height)
+        usize::try_from(index).ok().filter(|_| x < self.width)
     }
 
     /// The position of each cell in turn.
@@ -84,7 +85,8 @@ impl<T> Grid<T> {
     /// The place of a cell in [`as_slice`](Self::as_slice), unless the position is outside.
     #[inline]
     pub fn index_of(&self, position: impl Into<(i32, i32)>) -> Option<usize> {
-        self.size.index(position.into())
+        let (x, y) = position.into();
+        self.size.index((x, y)).filter(|_| y.cast_unsigned() < self.size.height)
     }
 
     /// The reverse of [`index_of`](Self::index_of).
@@ -150,7 +152,7 @@ impl<T: Snapshot> Grid<T> {
         position: impl Into<(i32, i32)>,
         heap: &'h mut impl HeapMut,
     ) -> Option<&'h mut T> {
-        self.cells.get_mut(self.index_of(position)?, heap)
+        self.cells.get_mut(self.size.index(position.into())?, heap)
     }
 
     /// Replaces a cell and frees what it owned. Panics if the position is outside.

@@ -79,9 +79,10 @@ impl<T: Snapshot> GridViewMut<'_, T> {
     /// Swaps two cells. Panics if either position is outside.
     #[track_caller]
     pub fn swap(&mut self, a: impl Into<(i32, i32)>, b: impl Into<(i32, i32)>) {
-        let (a, b) = (a.into(), b.into());
-        let Some(first) = self.size.index(a) else { self.size.outside(a) };
-        let Some(second) = self.size.index(b) else { self.size.outside(b) };
+        let [first, second] = [a.into(), b.into()].map(|position| {
+            let index = self.size.index(position).filter(|&index| index < self.cells.len());
+            index.unwrap_or_else(|| self.size.outside(position))
+        });
         self.cells.swap(first, second);
     }
 }

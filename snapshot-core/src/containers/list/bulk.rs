@@ -24,7 +24,13 @@ impl<T: Snapshot> List<T> {
         // One more than can fit is enough to fail on, however long `items` is.
         let room = heap.limit.saturating_sub(heap.world_size()) / T::WIDTH.max(1) as u64;
         let enough = usize::try_from(room + 1).unwrap_or(usize::MAX);
-        heap.extend(&mut self.block, &items.into_iter().take(enough).collect::<Vec<T>>())
+        let items = items.into_iter();
+        // Without `take`, a `Vec` is collected where it is.
+        let items: Vec<T> = match items.size_hint().1 {
+            Some(most) if most <= enough => items.collect(),
+            _ => items.take(enough).collect(),
+        };
+        heap.extend(&mut self.block, &items)
     }
 
     /// Appends copies of `values`.

@@ -111,12 +111,12 @@ impl<T: Snapshot> List<T> {
     }
 
     /// The element at `index`, if there is one.
-    #[inline]
+    #[inline(always)]
     pub fn get_mut<'h>(&mut self, index: usize, heap: &'h mut impl HeapMut) -> Option<&'h mut T> {
         self.elements(heap).into_mut(index)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn elements<'h>(&mut self, heap: &'h mut impl HeapMut) -> Elements<'h, T> {
         heap.heap_mut().blocks.elements(self.block)
     }

@@ -12,6 +12,15 @@ pub(crate) fn prefetch_chunk(address: *const u8) {
     prefetch(address.wrapping_add(CACHE_LINE));
 }
 
+/// Asks for eight cache lines spread over `items`, unless those are only a line or two.
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(items: &[T]) {
+    let (start, step) = (items.as_ptr().cast::<u8>(), size_of_val(items) / 8);
+    if step > CACHE_LINE / 4 {
+        (0..8).for_each(|part| prefetch(start.wrapping_add(part * step + step / 2)));
+    }
+}
+
 /// Asks for the cache line of `address`, where stable Rust can.
 #[inline(always)]
 pub(crate) fn prefetch<T>(address: *const T) {

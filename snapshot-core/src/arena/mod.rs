@@ -15,7 +15,7 @@ mod slots;
 mod stamps;
 mod table;
 
-pub(crate) use ahead::{Delay, fetching, prefetch, prefetch_chunk};
+pub(crate) use ahead::{Delay, fetching, prefetch, prefetch_all, prefetch_chunk};
 pub(crate) use blocks::Blocks;
 pub(crate) use column::Column;
 pub(crate) use elements::Elements;

@@ -9,7 +9,7 @@ use super::*;
 struct Tile {
     roughness: u8,
     wear: u32,
-    items: Vec<(Item, u32)>,
+    items: Vec<(Goods, u32)>,
 }
 
 struct Colony {
@@ -17,7 +17,7 @@ struct Colony {
     rng: Rng,
     tiles: Vec<Tile>,
     jobs: BinaryHeap<Job>,
-    stock: BTreeMap<Item, u32>,
+    stock: BTreeMap<Goods, u32>,
     log: VecDeque<String>,
 }
 
@@ -25,7 +25,7 @@ struct Colonist {
     name: String,
     at: Position,
     hunger: u32,
-    bag: HashMap<Item, u32>,
+    bag: HashMap<Goods, u32>,
     path: Vec<Position>,
     job: Option<Job>,
 }
@@ -44,7 +44,7 @@ trait Building {
 
 struct Producer {
     at: Position,
-    item: Item,
+    item: Goods,
     life: u32,
 }
 
@@ -70,9 +70,9 @@ impl Building for Producer {
 
 impl Building for Bakery {
     fn work(&mut self, colony: &mut Colony) -> bool {
-        if let Some(grain @ 2..) = colony.stock.get_mut(&Item::Grain) {
+        if let Some(grain @ 2..) = colony.stock.get_mut(&Goods::Grain) {
             *grain -= 2;
-            *colony.stock.entry(Item::Bread).or_default() += 1;
+            *colony.stock.entry(Goods::Bread).or_default() += 1;
         }
         self.life -= 1;
         self.life > 0
@@ -83,8 +83,8 @@ fn build(rng: &mut Rng) -> Box<dyn Building> {
     let (at, life) = (somewhere(rng), rng.random_range(100..2_000));
     match life % 5 {
         0 => Box::new(Bakery { life }),
-        1 => Box::new(Producer { at, item: Item::Stone, life }),
-        _ => Box::new(Producer { at, item: Item::Grain, life }),
+        1 => Box::new(Producer { at, item: Goods::Stone, life }),
+        _ => Box::new(Producer { at, item: Goods::Grain, life }),
     }
 }
 
@@ -92,7 +92,7 @@ impl Colonist {
     fn act(&mut self, colony: &mut Colony) {
         self.hunger += 1;
         if self.hunger > MEAL
-            && let Some(bread @ 1..) = self.bag.get_mut(&Item::Bread)
+            && let Some(bread @ 1..) = self.bag.get_mut(&Goods::Bread)
         {
             (*bread, self.hunger) = (*bread - 1, 0);
         }
@@ -116,14 +116,14 @@ impl Colonist {
     }
 
     fn unload(&mut self, colony: &mut Colony) {
-        for item in [Item::Grain, Item::Stone] {
+        for item in [Goods::Grain, Goods::Stone] {
             let Some(count) = self.bag.remove(&item) else { continue };
             *colony.stock.entry(item).or_default() += count;
             colony.log.truncate(LOG_LINES - 1);
             colony.log.push_front(format!("{} brought {count}", self.name));
-            if let Some(bread @ 1..) = colony.stock.get_mut(&Item::Bread) {
+            if let Some(bread @ 1..) = colony.stock.get_mut(&Goods::Bread) {
                 *bread -= 1;
-                *self.bag.entry(Item::Bread).or_default() += 1;
+                *self.bag.entry(Goods::Bread).or_default() += 1;
             }
         }
     }
@@ -136,7 +136,7 @@ pub fn new_game(colonists: usize) -> Game {
     let tiles = (0..SIDE * SIDE).map(tile).collect();
     let colonists = Vec::from_iter((0..colonists).map(|number| {
         let (name, at) = (name(number), somewhere(&mut rng));
-        let bag = HashMap::from_iter([(Item::Tool, 1), (Item::Bread, 2)]);
+        let bag = HashMap::from_iter([(Goods::Tool, 1), (Goods::Bread, 2)]);
         Colonist { name, at, hunger: number as u32 % MEAL, bag, path: Vec::new(), job: None }
     }));
     let (jobs, stock, log) = Default::default();
@@ -156,7 +156,7 @@ pub fn step(Game { colony, colonists, buildings }: &mut Game) {
 /// Reads a small map, a list's length and a text from each colonist.
 pub fn roll_call(game: &Game) -> usize {
     let line = |it: &Colonist| {
-        let bread = it.bag.get(&Item::Bread).map_or(0, |count| *count as usize);
+        let bread = it.bag.get(&Goods::Bread).map_or(0, |count| *count as usize);
         bread + it.path.len() + usize::from(it.name.ends_with('7'))
     };
     game.colonists.iter().map(line).sum()

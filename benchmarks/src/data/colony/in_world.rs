@@ -8,7 +8,7 @@ use super::*;
 struct Tile {
     roughness: u8,
     wear: u32,
-    items: List<(Item, u32)>,
+    items: List<(Goods, u32)>,
 }
 
 #[derive(Snapshot)]
@@ -17,7 +17,7 @@ struct Colony {
     rng: Rng,
     tiles: Grid<Tile>,
     jobs: PriorityQueue<Job>,
-    stock: SortedMap<Item, u32>,
+    stock: SortedMap<Goods, u32>,
     log: Deque<Text>,
     buildings: List<Owned<dyn Building>>,
 }
@@ -27,7 +27,7 @@ struct Colonist {
     name: Text,
     at: Position,
     hunger: u32,
-    bag: Map<Item, u32>,
+    bag: Map<Goods, u32>,
     path: List<Position>,
     job: Option<Job>,
 }
@@ -42,7 +42,7 @@ trait Building {
 #[snapshot(implements(Building))]
 struct Producer {
     at: Position,
-    item: Item,
+    item: Goods,
     life: u32,
 }
 
@@ -66,9 +66,9 @@ impl Building for Producer {
 
 impl Building for Bakery {
     fn work(&mut self, colony: &mut Colony, heap: &mut Heap) -> bool {
-        if let Some(grain @ 2..) = colony.stock.get_mut(&Item::Grain, heap) {
+        if let Some(grain @ 2..) = colony.stock.get_mut(&Goods::Grain, heap) {
             *grain -= 2;
-            *colony.stock.entry(Item::Bread, heap).or_default() += 1;
+            *colony.stock.entry(Goods::Bread, heap).or_default() += 1;
         }
         self.life -= 1;
         self.life > 0
@@ -80,8 +80,8 @@ fn build(world: &mut World) -> Owned<dyn Building> {
     let (at, life) = (somewhere(rng), rng.random_range(100..2_000));
     match life % 5 {
         0 => Owned::new(Bakery { life }, world).upcast(),
-        1 => Owned::new(Producer { at, item: Item::Stone, life }, world).upcast(),
-        _ => Owned::new(Producer { at, item: Item::Grain, life }, world).upcast(),
+        1 => Owned::new(Producer { at, item: Goods::Stone, life }, world).upcast(),
+        _ => Owned::new(Producer { at, item: Goods::Grain, life }, world).upcast(),
     }
 }
 
@@ -89,7 +89,7 @@ impl Colonist {
     fn act(&mut self, colony: &mut Colony, heap: &mut Heap) {
         self.hunger += 1;
         if self.hunger > MEAL
-            && let Some(bread @ 1..) = self.bag.get_mut(&Item::Bread, heap)
+            && let Some(bread @ 1..) = self.bag.get_mut(&Goods::Bread, heap)
         {
             (*bread, self.hunger) = (*bread - 1, 0);
         }
@@ -115,15 +115,15 @@ impl Colonist {
     }
 
     fn unload(&mut self, colony: &mut Colony, heap: &mut Heap) {
-        for item in [Item::Grain, Item::Stone] {
+        for item in [Goods::Grain, Goods::Stone] {
             let Some(count) = self.bag.remove(&item, heap) else { continue };
             *colony.stock.entry(item, heap).or_default() += count;
             colony.log.truncate(LOG_LINES - 1, heap);
             let line = format!("{} brought {count}", self.name.as_str(heap));
             colony.log.push_front(Text::new(&line, heap), heap);
-            if let Some(bread @ 1..) = colony.stock.get_mut(&Item::Bread, heap) {
+            if let Some(bread @ 1..) = colony.stock.get_mut(&Goods::Bread, heap) {
                 *bread -= 1;
-                *self.bag.entry(Item::Bread, heap).or_default() += 1;
+                *self.bag.entry(Goods::Bread, heap).or_default() += 1;
             }
         }
     }
@@ -136,7 +136,7 @@ pub fn new_game(colonists: usize) -> World {
     let tiles = Grid::from_fn(SIDE as u32, SIDE as u32, &mut world, tile);
     for number in 0..colonists {
         let (name, at) = (Text::new(&name(number), &mut world), somewhere(&mut rng));
-        let bag = Map::from_items([(Item::Tool, 1), (Item::Bread, 2)], &mut world);
+        let bag = Map::from_items([(Goods::Tool, 1), (Goods::Bread, 2)], &mut world);
         let hunger = number as u32 % MEAL;
         world.spawn(Colonist { name, at, hunger, bag, path: List::new(), job: None });
     }
@@ -170,7 +170,7 @@ pub fn step(world: &mut World) {
 /// Reads a small map, a list's length and a text from each colonist.
 pub fn roll_call(world: &World) -> usize {
     let line = |it: &Colonist| {
-        let bread = it.bag.get(&Item::Bread, world).map_or(0, |count| *count as usize);
+        let bread = it.bag.get(&Goods::Bread, world).map_or(0, |count| *count as usize);
         bread + it.path.len(world) + usize::from(it.name.as_str(world).ends_with('7'))
     };
     world.as_slice().iter().map(line).sum()

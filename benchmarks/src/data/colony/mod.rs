@@ -23,7 +23,7 @@ const LOG_LINES: usize = 64;
 type Position = (i32, i32);
 
 #[derive(Snapshot, Key, Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-enum Item {
+enum Goods {
     Grain,
     Stone,
     Tool,
@@ -40,7 +40,7 @@ struct Job {
 /// All that the two forms must agree on.
 #[derive(Debug, PartialEq)]
 pub struct Summary {
-    stock: Vec<(Item, u32)>,
+    stock: Vec<(Goods, u32)>,
     positions: Vec<Position>,
     log: Vec<String>,
     wear: u64,
@@ -93,7 +93,7 @@ mod tests {
         }
         let summary = in_std::summary(&plain);
         assert!(
-            summary.log.len() == LOG_LINES && summary.stock.iter().any(|it| it.0 == Item::Bread)
+            summary.log.len() == LOG_LINES && summary.stock.iter().any(|it| it.0 == Goods::Bread)
         );
         assert_eq!(in_world::summary(&world), summary);
         assert_eq!(in_world::roll_call(&world), in_std::roll_call(&plain));

@@ -6,6 +6,7 @@
 
 use super::Compare;
 use crate::Snapshot;
+use crate::arena::prefetch_all;
 use crate::containers::List;
 use crate::containers::entry::Spot;
 use crate::schema::duplicate;
@@ -47,6 +48,8 @@ fn search<K, V>(
     key: &(impl Compare<K> + ?Sized),
     heap: &Heap,
 ) -> Result<usize, usize> {
+    // Each step of the search would otherwise wait for a cache line of its own in a large map.
+    prefetch_all(entries);
     entries.binary_search_by(|entry| key.compare(&entry.0, heap).reverse())
 }
 

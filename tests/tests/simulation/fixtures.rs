@@ -46,7 +46,7 @@ impl Recording {
     fn game(self) -> Ledger {
         match self.0 {
             Protocol::V1 => Ledger::default(),
-            Protocol::V2 => Ledger { reliable: true, ..Ledger::refereed() },
+            Protocol::V2 => Ledger { reliable: true, fog: true, ..Ledger::refereed() },
         }
     }
 

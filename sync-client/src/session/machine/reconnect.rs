@@ -27,10 +27,12 @@ impl<G: Game> Session<G> {
         }
     }
 
-    /// Whether a player has left, and the server is not yet known to have heard.
+    /// Whether a player has left, and the server has not yet answered or said goodbye.
     pub(crate) fn is_leaving(&self) -> bool {
         let plays = self.config.role != Role::Spectate;
-        plays && self.leaving.is_some() && !matches!(self.phase, Phase::Closed(_))
+        plays
+            && self.leaving.is_some()
+            && !matches!(self.phase, Phase::PlayingOut(..) | Phase::Closed(_))
     }
 
     /// Ends the connection, or notes that it has ended or could not be made. If the cause is

@@ -22,6 +22,10 @@ use crate::{RoomConfig, Store};
 
 const WINDOWS_PATH: &str = "; write a Windows path in 'single quotes'";
 
+/// What a word processor or a web page puts in place of spaces and quotes.
+const LOOKALIKES: [char; 6] = ['\u{A0}', '\u{3000}', '“', '”', '‘', '’'];
+const PASTED: &str = "; the line has a no-break space or a curly quote, so type those again";
+
 /// What to add to an error that has a word.
 const HINTS: [(&str, &str); 3] = [
     ("escape", WINDOWS_PATH),
@@ -131,7 +135,8 @@ fn parse<T: DeserializeOwned>(text: &str) -> Result<T, String> {
     toml::from_str(text).map_err(|error| {
         let line = line_at(text, error.span().map_or(0, |span| span.start));
         let hint = HINTS.iter().find(|(word, _)| error.message().contains(word));
-        let hint = hint.map_or("", |(_, hint)| hint);
+        let is_pasted = text.lines().nth(line - 1).is_some_and(|it| it.contains(LOOKALIKES));
+        let hint = if is_pasted { PASTED } else { hint.map_or("", |(_, hint)| hint) };
         format!("line {line}: {}{hint}", Reason::new(Cause::Closed, error.message()).detail())
     })
 }
@@ -150,7 +155,7 @@ fn age<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error>
         text if typed::has_unit(&text.to_lowercase(), "m") => {
             Err(D::Error::custom("`m` could be either unit here; write `minutes` or `months`"))
         }
-        text => humantime_serde::deserialize(text.into_deserializer()).map(Some),
+        text => humantime_serde::deserialize(text.to_lowercase().into_deserializer()).map(Some),
     }
 }
 

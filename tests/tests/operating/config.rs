@@ -34,6 +34,7 @@ fn a_mistake_is_named_with_its_line() {
         ("[rooms]\nsend_rate = 500", "line 3: invalid rate, which must be from 1 to 240"),
         ("store = 'postgres://me:hunter2@host:port/db'", "line 2: the store's URL is wrong"),
         ("store = 'postgres://me:hunter2@host/db", "line 2: "),
+        ("log\u{A0}= “info”", "a no-break space or a curly quote"),
         ("lease = '1M'", "`m` is minutes"),
         ("data = '$HOME/game'", "only a leading ~/ is expanded"),
         (

@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::net::Ipv4Addr;
 use std::sync::mpsc::{Receiver, channel};
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use snapshot_core::{Loader, World};
@@ -36,6 +36,8 @@ enum New {
     Sell(i64),
     Buy(i64),
     Note(Option<u8>),
+    /// Like `Note(None)`, but the host is not told, so that no checkpoint follows.
+    Spoil,
 }
 
 impl From<Old> for New {
@@ -78,6 +80,10 @@ impl<C: Payload + Clone + Into<New>, const VERSION: usize> Game for Shop<C, VERS
                 New::Buy(count) => world.single_mut::<Vault>().unwrap().gold += count,
                 New::Sell(count) => world.single_mut::<Vault>().unwrap().gold -= count,
                 New::Note(text) => world.attach(Note { text }),
+                New::Spoil => {
+                    world.attach(Note { text: None });
+                    continue;
+                }
             }
             step.post_to_host(command);
         }
@@ -199,6 +205,36 @@ fn a_world_that_would_not_load_never_replaces_the_stored_one(site: &Site) {
         node.server.handle().rooms().wait().unwrap()[0].state,
         RoomState::Running { .. }
     ));
+}
+
+#[test]
+fn in_lockstep_the_log_goes_on_while_no_checkpoint_can_be_made() {
+    // The checkpoint is one that falls due, or one that the host asks for.
+    for interval in [Duration::ZERO, Duration::MAX] {
+        let (site, room) = (Site::sqlite(), name("shop"));
+        let config =
+            RoomConfig::default().checkpoint_interval(interval).max_loss(Duration::from_millis(50));
+        let node =
+            Running::start(&site, shop::<New, 1>(), |it| it.permanent_room(room.clone(), config));
+        let handle = node.server.handle();
+        handle.checkpoint([room.clone()]).wait().unwrap();
+        handle.command(&room, New::Spoil).wait().unwrap();
+        let is_spoilt = || handle.query(&room, |world, _| world.attachment::<Note>().is_some());
+        eventually(|| is_spoilt().wait().unwrap());
+        if interval.is_zero() {
+            node.reports("Note", 1);
+            let file = rusqlite::Connection::open(site.path("data/rooms.sqlite")).unwrap();
+            let tick =
+                || file.query_one("SELECT tick FROM sync_rooms", [], |row| row.get::<_, i64>(0));
+            let failed_at = tick().unwrap();
+            eventually(|| tick().unwrap() > failed_at + 20);
+        }
+        assert!(handle.checkpoint([room.clone()]).wait().unwrap_err().to_string().contains("Note"));
+        node.reports("Note", 1);
+
+        handle.command(&room, New::Note(Some(1))).wait().unwrap();
+        eventually(|| handle.checkpoint([room.clone()]).wait().is_ok());
+    }
 }
 
 /// What an orderly stop stores while a command waits for the next tick.

@@ -69,6 +69,7 @@ impl Postgres {
         let limit = usual + self.extra_silence;
         let Some(rows) = self.runtime.block_on(self.watchdog.run(limit, session.run(statements)))
         else {
+            tracing::warn!("a connection to the store was silent for {limit:.1?}, and is replaced");
             self.last_timeout = Some((usual, Instant::now()));
             self.dialer.avoid(host);
             return Err(StoreError::silent(limit));

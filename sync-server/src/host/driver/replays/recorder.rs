@@ -151,3 +151,76 @@ impl Current {
         if syncs { file.sync_all() } else { Ok(()) }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Instant;
+
+    use snapshot_core::World;
+    use sync_protocol::{Epoch, Game, Name, Replay, Step};
+
+    use super::*;
+    use crate::RoomConfig;
+    use crate::host::settings::Retention;
+    use crate::room::{Origin, Output, Room};
+
+    struct Idle;
+
+    impl Game for Idle {
+        const NAME: &str = "idle";
+        const VERSION: &str = "1";
+        type Input = ();
+        type Command = ();
+        type Event = ();
+
+        fn create(&self, _: &Name) -> World {
+            World::new()
+        }
+
+        fn step(&self, _: &mut World, _: &mut Step<Self>) {}
+    }
+
+    /// The first and last tick of each file, after 30 ticks with a keyframe before every tenth.
+    fn record(retention: Retention, deletes_at: Option<u64>) -> Vec<(u64, u64)> {
+        let place = tempfile::tempdir().unwrap();
+        let paths = || std::fs::read_dir(&place).unwrap().map(|entry| entry.unwrap().path());
+        let header = ReplayHeader::new(&Idle, "inn".parse().unwrap());
+        let folder = ReplayFolder::new(place.path(), retention);
+        let mut files = Files { folder, header, current: None };
+        let origin = Origin::new(World::new(), Epoch(0));
+        let mut room = Room::new(Arc::new(Idle), origin, RoomConfig::default());
+        files.write(vec![Record::Keyframe(room.image())]).unwrap();
+        while room.tick().get() < 30 {
+            room.handle_timeout(room.poll_timeout().unwrap_or_else(Instant::now));
+            while let Some(output) = room.poll_output() {
+                let Output::Confirmed(tick, frame, checksum) = output else { continue };
+                if deletes_at == Some(tick.get()) {
+                    paths().for_each(|path| std::fs::remove_file(path).unwrap());
+                }
+                let keyframe =
+                    [10, 20].contains(&tick.get()).then(|| Record::Keyframe(room.image()));
+                let batch = [Record::Frame(frame, checksum)].into_iter().chain(keyframe);
+                files.write(batch.collect()).unwrap();
+            }
+        }
+        let span = |path| {
+            let mut replay = Replay::open(Idle, path).unwrap();
+            let first = replay.tick().get();
+            replay.seek(replay.last_tick()).unwrap();
+            (first, replay.tick().get())
+        };
+        std::collections::BTreeSet::from_iter(paths().map(span)).into_iter().collect()
+    }
+
+    #[test]
+    fn a_recording_goes_on_in_a_new_file_at_a_limit_and_after_a_deletion() {
+        assert_eq!(record(Retention::default(), None), [(0, 30)]);
+        assert_eq!(record(Retention::default(), Some(5)), [(10, 30)]);
+        for (max_age, max_bytes) in [(Some(Duration::ZERO), None), (None, Some(800))] {
+            assert_eq!(
+                record(Retention { max_age, max_bytes }, None),
+                [(0, 10), (10, 20), (20, 30)]
+            );
+        }
+    }
+}

@@ -71,7 +71,7 @@ impl JoinRequest {
     /// Whether it has been in this room before, as a player or as a spectator. Create no room for
     /// such a client, or a match that has ended would come back.
     pub fn is_reconnecting(&self) -> bool {
-        self.is_resuming() || self.hello.have.is_some()
+        self.hello.is_reconnecting()
     }
 
     /// Who the host has found it to be.

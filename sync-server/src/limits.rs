@@ -169,6 +169,9 @@ pub const MAX_RESULT_DELAY: Duration = Duration::from_secs(10);
 /// How long the hook that loads a room's starting world may take.
 pub const LOAD_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// How long after that hook has refused a room its waiting posts ask again.
+pub const LOAD_RETRY_DELAY: Duration = Duration::from_secs(30);
+
 /// How long a connection that ends on purpose is kept, so that the client gets its last ticks.
 pub const GOODBYE_TIMEOUT: Duration = Duration::from_secs(2);
 

@@ -158,12 +158,12 @@ impl SaveFolder {
         Ok(slots)
     }
 
-    /// The number of the world's playthrough. A new world starts one, if the folder has autosaves.
+    /// The number of the world's playthrough. A new world starts one, unless the folder is empty.
     pub(super) fn playthrough(&self, world: &World) -> Result<u64, SlotError> {
         if let Some(number) = world.playthrough.number() {
             return Ok(number);
         }
-        let is_first = self.files()?.iter().all(|(name, _)| autosave_number(name).is_none());
+        let is_first = self.files()?.is_empty();
         // A random number stays distinct when the folders of two machines are merged.
         let random = || RandomState::new().hash_one(()).max(1);
         Ok(world.playthrough.number_or(if is_first { Playthrough::FIRST } else { random() }))

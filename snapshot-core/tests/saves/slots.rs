@@ -151,6 +151,18 @@ fn each_playthrough_replaces_only_its_own_autosaves() {
 }
 
 #[test]
+fn a_game_that_only_saved_by_hand_is_a_playthrough_of_its_own() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path());
+    saves.save("camp", &day(1), &Saver::new()).unwrap();
+    for world in [day(2), saves.load("camp").unwrap().world] {
+        let mut autosaver = Autosaver::new(saves.clone(), 1);
+        autosaver.save(&world, &Saver::new()).and_then(|_| autosaver.finish()).unwrap();
+    }
+    assert_eq!(names(&saves), ["autosave-1", "autosave-2", "camp"]);
+}
+
+#[test]
 fn a_new_level_under_one_autosaver_is_the_same_playthrough() {
     let root = tempfile::tempdir().unwrap();
     let saves = SaveFolder::new(root.path());

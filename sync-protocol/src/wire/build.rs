@@ -14,6 +14,9 @@ use crate::game::Game;
 /// The key of the entry that holds the newest protocol that a build speaks.
 const PROTOCOL_KEY: u64 = 0;
 
+/// The key of the entry which says that the sender has been in the room before.
+const RETURNING_KEY: u64 = 1;
+
 /// All that must be equal for two programs to simulate alike.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Build {
@@ -57,6 +60,17 @@ impl Build {
         self.entries.retain(|&(key, _)| key != PROTOCOL_KEY);
         self.entries.extend((newest > Protocol::V1).then_some((PROTOCOL_KEY, newest.number())));
         self
+    }
+
+    /// This build, for the hello of a client that has been in the room and has no other way to say so.
+    #[must_use]
+    pub fn returning(mut self) -> Self {
+        self.entries.insert((RETURNING_KEY, 1));
+        self
+    }
+
+    pub(super) fn is_returning(&self) -> bool {
+        self.values(RETURNING_KEY).next().is_some()
     }
 
     /// The newest protocol that both this program and the described one speak.

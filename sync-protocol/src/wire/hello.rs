@@ -67,6 +67,11 @@ impl Hello {
         self.build.protocol()
     }
 
+    /// Whether the sender has been in the room before.
+    pub fn is_reconnecting(&self) -> bool {
+        matches!(self.role, Role::Resume(_)) || self.have.is_some() || self.build.is_returning()
+    }
+
     /// The bytes to send.
     pub fn encode(&self) -> Bytes {
         let mut out = PROTOCOL_VERSION.to_le_bytes().to_vec();

@@ -170,7 +170,7 @@ impl<G: Game> ServerHandle<G> {
     }
 
     /// As [`create`](Self::create), for a room that carries on a saved match. Each seat waits for its
-    /// account, or else its token, however long that takes. A match that another version of the game
+    /// account, or else its token, for as long as the room is kept. A match that another version of the game
     /// saved goes through [`Migrations::on_upgrade`](crate::Migrations::on_upgrade).
     pub fn resume(&self, room: &Name, config: RoomConfig, saved: SavedMatch) -> Reply<()> {
         let room = room.clone();

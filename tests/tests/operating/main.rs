@@ -10,6 +10,7 @@ mod console;
 mod crashes;
 mod harness;
 mod hosting;
+mod large_values;
 mod names;
 mod postgres;
 mod release;

@@ -1,11 +1,13 @@
 //! However a connection or a room is ended on purpose, clients play out every tick that ran.
 
+use sync_client::Status;
+use sync_protocol::wire::Hello;
 use sync_protocol::{Cause, PlayerId, Tick};
 use sync_server::room::ConnectionId;
 use sync_server::{RoomConfig, RoomEvent};
 use tests::game::{Avatar, Ledger, Order, Sound};
 use tests::referee::Ruling;
-use tests::sim::{MODES, Path, Sim, name, seconds};
+use tests::sim::{MODES, Packet, Path, Sim, name, seconds};
 
 const WON: Sound = Sound::Delivery(77);
 
@@ -177,4 +179,22 @@ fn a_client_that_was_away_at_the_finish_plays_it_out_or_is_told_that_it_missed_e
         let outcome = (bot.has_heard(WON), bot.missed.contains(&true));
         assert_eq!(outcome, (outage < 10.0, outage > 10.0), "{mode} {outage}");
     }
+}
+
+#[test]
+fn a_spectator_with_no_world_yet_still_says_that_it_has_been_there() {
+    let game = Ledger { ballast: 50_000, ..Ledger::default() };
+    let mut sim = Sim::with(1, game, RoomConfig::default(), Tick::ZERO, 0);
+    let fan = sim.spectator(Path { bandwidth: 100_000, ..Path::clean(60) });
+    sim.start(fan);
+    sim.run_until(|sim| matches!(sim.bots[0].session.status(), Status::Loading { .. }));
+    let now = sim.clock(0);
+    sim.bots[0].session.disconnect(now, Cause::Closed.into());
+    sim.run(1.0);
+    let hellos = sim.bots[0].sent.iter().filter_map(|(_, packet)| match packet {
+        Packet::Hello(bytes) => Some(Hello::decode(bytes.clone()).unwrap()),
+        _ => None,
+    });
+    let said = Vec::from_iter(hellos.map(|hello| (hello.have, hello.is_reconnecting())));
+    assert_eq!(said, [(None, false), (None, true)]);
 }

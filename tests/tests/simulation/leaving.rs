@@ -2,6 +2,8 @@
 
 use sync_client::Status;
 use sync_client::limits::LEAVE_TIMEOUT;
+use sync_client::session::Output;
+use sync_protocol::wire::{Goodbye, ServerMessage};
 use sync_protocol::{Cause, Mode, PlayerId, SeatChange, Tick};
 use sync_server::RoomConfig;
 use tests::game::{Ledger, Order};
@@ -96,5 +98,27 @@ fn a_seat_that_never_played_makes_way_for_a_newcomer_and_one_that_did_is_held() 
                 (refusal, refusal.is_none())
             );
         }
+    }
+}
+
+#[test]
+fn a_goodbye_does_not_hold_up_a_client_that_leaves_and_no_longer_simulates() {
+    for leaves_first in [true, false] {
+        let mut sim = room_for_one(Mode::Lockstep);
+        sim.run_until(|sim| sim.is_playing(0));
+        let goodbye =
+            Goodbye { tick: sim.room.tick(), reason: Cause::ShuttingDown.into(), result: None };
+        let (now, session) = (sim.clock(0), &mut sim.bots[0].session);
+        if leaves_first {
+            session.leave(now);
+        }
+        session.handle_message(now, ServerMessage::Goodbye(goodbye).encode());
+        session.leave(now);
+        session.send_input(now + seconds(1.0), |_| [0; 4]);
+        let mut outputs = std::iter::from_fn(|| session.poll_output());
+        assert!(
+            outputs.any(|it| matches!(it, Output::Connect(_))),
+            "it must go and give up its seat"
+        );
     }
 }

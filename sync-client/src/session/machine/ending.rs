@@ -15,7 +15,10 @@ impl<G: Game> Session<G> {
     pub(super) fn read_goodbye(&mut self, now: Instant, goodbye: Goodbye) {
         self.out.outputs.push_back(Output::Close(goodbye.reason.clone()));
         match replace(&mut self.phase, Phase::Closed(Cause::Closed.into())) {
-            Phase::Joined(connection) => self.phase = Phase::PlayingOut(connection, goodbye),
+            // A player who is leaving may no longer poll, and has nothing more to see.
+            Phase::Joined(connection) if self.leaving.is_none() => {
+                self.phase = Phase::PlayingOut(connection, goodbye)
+            }
             _ => self.obey(now, goodbye),
         }
     }
@@ -36,7 +39,7 @@ impl<G: Game> Session<G> {
         }
     }
 
-    fn obey(&mut self, now: Instant, Goodbye { tick, reason, result }: Goodbye) {
+    pub(super) fn obey(&mut self, now: Instant, Goodbye { tick, reason, result }: Goodbye) {
         let fell_short = self.epoch.is_some() && self.replica.mode().have() < Some(tick);
         if fell_short && !reason.cause().is_transient() {
             self.out.report_missed_events(true);

@@ -21,6 +21,10 @@ impl<G: Game> Session<G> {
         self.leaving = Some(now + patience);
         match &mut self.phase {
             Phase::Joined(_) => self.send(&ClientMessage::Leave),
+            Phase::PlayingOut(_, goodbye) => {
+                let goodbye = goodbye.clone();
+                self.obey(now, goodbye);
+            }
             _ if self.config.role == Role::Spectate => self.disconnect(now, Cause::Left.into()),
             Phase::Waiting(until) => *until = now,
             _ => {}
@@ -77,7 +81,7 @@ impl<G: Game> Session<G> {
             // There may be a seat to give up, and there is no reason to ask for a new one.
             self.config.role = Role::Resume(token);
         }
-        let hello = Hello {
+        let mut hello = Hello {
             build: self.build.clone(),
             room: self.config.room.clone(),
             name: self.config.name.clone(),
@@ -87,6 +91,9 @@ impl<G: Game> Session<G> {
             have: self.epoch.zip(self.replica.mode().have()).filter(|_| !self.wants_snapshot),
             send_rate: self.config.send_rate,
         };
+        if self.epoch.is_some() && !hello.is_reconnecting() {
+            hello.build = hello.build.returning();
+        }
         self.next_attempt.number += 1;
         self.out.outputs.push_back(Output::Connect(hello.encode()));
         self.phase = Phase::Joining { since: now, terms: None, snapshot: None };

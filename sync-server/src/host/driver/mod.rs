@@ -3,7 +3,7 @@
 //! One runtime carries connections and another carries rooms, so a heavy step delays no packet.
 //! Each room is a task with a channel; only that task touches it.
 //!
-//! The layers run one way: `shared` and `channel` ← `recorder` ← `room_task` ← `directory` ←
+//! The layers run one way: `shared` and `channel` ← `replays` ← `room_task` ← `directory` ←
 //! `connection` ← `acceptor`.
 
 mod acceptor;

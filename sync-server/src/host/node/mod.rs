@@ -10,7 +10,7 @@ mod lease;
 mod scan;
 mod timer;
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -21,6 +21,7 @@ use self::host_posts::HostPosts;
 use self::io::Finished;
 pub use self::io::{Done, Output};
 use self::lease::Lease;
+use self::scan::Unloadable;
 use self::timer::Timer;
 use super::error::RequestError;
 use super::meter::Sample;
@@ -46,6 +47,8 @@ pub struct Node<G: Game> {
     rooms: BTreeSet<Name>,
     /// Rooms that a later build has stored, and that this node starts only when it is asked to.
     too_new: BTreeSet<Name>,
+    /// Rooms whose first world could not be loaded. Their posts do not ask for it again for a while.
+    unloadable: BTreeMap<Name, Unloadable>,
     /// Rooms that no other node took in a drain, and that therefore still run here.
     kept: BTreeSet<Name>,
     service: Service,
@@ -99,6 +102,7 @@ impl<G: Game> Node<G> {
             redirects: 0,
             rooms: BTreeSet::new(),
             too_new: BTreeSet::new(),
+            unloadable: BTreeMap::new(),
             kept: BTreeSet::new(),
             service: Service::Serving,
             drain: None,
@@ -149,6 +153,9 @@ impl<G: Game> Node<G> {
                 self.settings.measure(Sample::StoreError);
                 tracing::warn!(room = room.as_str(), "cannot be loaded: {error}");
                 self.claim_error = Some((now, error.clone()));
+            }
+            End::Unloadable(reason) => {
+                self.unloadable.insert(room.clone(), Unloadable::new(now, reason.clone()));
             }
             End::Moved(..) | End::Other(_) => {}
         }

@@ -2,15 +2,28 @@
 
 use std::time::Instant;
 
-use sync_protocol::{Game, Name};
+use sync_protocol::{Game, Name, Reason};
 
 use super::Node;
 use super::io::{Done, Finished, Output};
 use crate::StoreError;
 use crate::host::room::Creation;
 use crate::host::task::Task;
-use crate::limits::SCAN_INTERVAL;
+use crate::limits::{LOAD_RETRY_DELAY, SCAN_INTERVAL};
 use crate::store::{Lane, Peer, Release, Scan, Tables};
+
+/// A refusal of the hook that loads a room's first world.
+pub(super) struct Unloadable {
+    until: Instant,
+    /// Until the log has said that posts wait because of it.
+    reason: Option<Reason>,
+}
+
+impl Unloadable {
+    pub(super) fn new(now: Instant, reason: Reason) -> Self {
+        Self { until: now + LOAD_RETRY_DELAY, reason: Some(reason) }
+    }
+}
 
 impl<G: Game> Node<G> {
     pub(super) fn start_scan(&mut self, now: Instant) {
@@ -22,11 +35,19 @@ impl<G: Game> Node<G> {
 
     pub(super) fn handle_scan(&mut self, now: Instant, scan: Result<Scan, StoreError>) {
         self.scan.finish(now + SCAN_INTERVAL);
+        self.unloadable.retain(|room, it| now < it.until && !self.rooms.contains(room));
         self.scan_error = scan.as_ref().err().cloned();
         let Ok(Scan { peers, awake, posted_to }) = scan else { return };
         self.note_peers(peers);
         for room in posted_to {
-            if self.wake(&room, Creation::Usual) {
+            if let Some(Unloadable { reason, .. }) = self.unloadable.get_mut(&room) {
+                if let Some(reason) = reason.take() {
+                    tracing::warn!(
+                        room = room.as_str(),
+                        "its posts wait, since it cannot be created: {reason}"
+                    );
+                }
+            } else if self.wake(&room, Creation::Usual) {
                 self.outputs.push_back(Output::Posts(room));
             }
         }

@@ -77,6 +77,10 @@ impl<G: Game> HostedRoom<G> {
             }
             (Some(_), None) if run.handover == Handover::Running => {}
             (Some(_), _) => self.halt(Halt::Idle),
+            // Nothing would be left to hand the result over from.
+            (None, Some(stop))
+                if run.room.is_finishing()
+                    && (matches!(stop, Stop::Delete) || run.config.volatile) => {}
             (None, Some(stop)) => {
                 if let Stop::Lapse = stop {
                     // The store may be a long time in answering, and another node may have the room.

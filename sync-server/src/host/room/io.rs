@@ -86,6 +86,8 @@ pub enum End {
     TooNew,
     /// The store failed as the room was claimed.
     Unclaimed(StoreError),
+    /// It does not exist, and the hook that loads its first world refused or failed.
+    Unloadable(Reason),
     /// Anything else, as those who ask for the room are told it.
     Other(RequestError),
 }
@@ -99,6 +101,7 @@ impl End {
                 Reason::new(Cause::Unavailable, "it needs a node with a later build").into()
             }
             Self::Unclaimed(error) => error.clone().into(),
+            Self::Unloadable(reason) => reason.clone().into(),
             Self::Other(error) => error.clone(),
         }
     }

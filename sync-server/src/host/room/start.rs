@@ -94,9 +94,7 @@ impl<G: Game> HostedRoom<G> {
         };
         match loaded {
             Ok(saved) => self.open_from(now, ownership, config, saved.map(|it| Source::Saved(*it))),
-            Err(reason) => {
-                self.release(ownership, None, Ending::unopened(End::Other(reason.into())))
-            }
+            Err(reason) => self.release(ownership, None, Ending::unopened(End::Unloadable(reason))),
         }
     }
 

@@ -174,6 +174,14 @@ impl<G: Game> Journal<G> {
                     continue;
                 }
                 Output::Confirmed(_, frame, checksum) => self.note_frame(frame, *checksum),
+                // They go back to the store, and are set aside like any post to a finished room.
+                Output::Event(crate::RoomEvent::Finished { .. }) => {
+                    let version = Some(G::VERSION.to_owned());
+                    let command =
+                        |bytes| EncodedCommand { bytes, version: version.clone(), variant: None };
+                    let post = |bytes| Post { to: Recipient::Sender, command: command(bytes) };
+                    self.unstored.posts.extend(room.take_waiting_posts().into_iter().map(post));
+                }
                 Output::Post(post) => {
                     self.note_post(post).unwrap_or_else(|reason| room.abort(reason));
                     continue;

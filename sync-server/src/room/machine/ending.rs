@@ -58,6 +58,16 @@ impl<G: Game> Room<G> {
         self.finish.owes_result && self.finish.is_stored
     }
 
+    /// Whether the match is over, and the room still waits for that to be stored.
+    pub(crate) fn is_finishing(&self) -> bool {
+        self.finish.announce_by.is_some() && !self.finish.is_stored
+    }
+
+    /// The posts that the room has taken and that have not run, as they never will after a finish.
+    pub(crate) fn take_waiting_posts(&mut self) -> Vec<Bytes> {
+        self.seats.take_waiting_posts()
+    }
+
     /// Notes that the host has the result, so that a restart does not hand it over again.
     pub(crate) fn note_result_taken(&mut self) {
         self.finish.owes_result = false;

@@ -281,6 +281,13 @@ impl Seats {
         self.host.push::<G>(command).map(|()| self.posts_until = self.host.received())
     }
 
+    /// Empties the host's queue, and returns the part of it that counts as posts.
+    pub(super) fn take_waiting_posts(&mut self) -> Vec<Bytes> {
+        let posts = self.posts_until.saturating_sub(self.host.run) as usize;
+        (self.posts_until, self.host.bytes) = (self.host.run, 0);
+        self.host.queue.drain(..).take(posts).collect()
+    }
+
     pub(super) fn get_mut(&mut self, player: PlayerId) -> Option<&mut Seat> {
         self.seats.get_mut(&player)
     }

@@ -24,6 +24,8 @@ pub enum Order {
     Deposit(u64),
     TellHost(u64),
     Panic,
+    /// Counts as a deposit of one.
+    Parcel(Vec<u8>),
     Finish,
 }
 
@@ -72,6 +74,7 @@ impl Game for Traders {
                 Order::Deposit(gold) => purse.deposits += gold,
                 Order::TellHost(number) => step.post_to_host(Order::TellHost(number)),
                 Order::Finish => step.finish(()),
+                Order::Parcel(_) => purse.deposits += 1,
                 Order::Panic => panic!("this game was told to panic"),
             }
         }

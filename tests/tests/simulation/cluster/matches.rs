@@ -5,6 +5,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use sync_protocol::wire::encode_command;
+use sync_protocol::{Cause, Reason};
+use sync_server::host::room::Stop;
 use sync_server::{RoomConfig, RoomEvent};
 use tests::sim::{name, seconds};
 
@@ -68,4 +70,52 @@ fn a_result_stays_stored_until_a_hook_has_taken_it_and_a_late_post_is_set_aside(
     cluster.run_until(|it| !it.is_stored("a"));
     let set_aside = cluster.count(|event| matches!(event, RoomEvent::PostSetAside { .. }));
     assert_eq!((calls.load(Relaxed), set_aside), (2, 2));
+}
+
+#[test]
+fn a_room_that_is_deleted_as_it_finishes_still_hands_over_its_result() {
+    let (mut cluster, calls) = (Cluster::new(2), Arc::new(AtomicU32::new(0)));
+    let counted = calls.clone();
+    let node = cluster.start_with("east", Traders::default(), |builder| {
+        builder.on_finish(move |_| _ = counted.fetch_add(1, Relaxed))
+    });
+    cluster.open(node, &["a"]);
+    cluster.finish("a");
+    cluster.processes[node].rooms.get_mut(&name("a")).unwrap().stop(Stop::Delete);
+    cluster.run_until(|it| it.processes[node].rooms.is_empty());
+    assert_eq!(calls.load(Relaxed), 1);
+}
+
+#[test]
+fn posts_that_a_room_had_taken_when_it_finished_are_set_aside() {
+    let mut cluster = Cluster::new(3);
+    let node = cluster.start("east", Traders::default());
+    cluster.open(node, &["a"]);
+    // The room takes all of them at once, and one tick has space for only some.
+    let large = encode_command(&Order::Parcel(vec![0; 50_000])).unwrap();
+    cluster.post("a", [encode_command(&Order::Finish).unwrap()].into_iter().chain(vec![large; 6]));
+    cluster.run(5.0);
+    let set_aside = cluster.count(|event| matches!(event, RoomEvent::PostSetAside { .. }));
+    assert!(set_aside > 0);
+    assert_eq!(cluster.deposits("a"), Some(6 - set_aside as u64));
+}
+
+#[test]
+fn posts_to_a_room_that_cannot_be_loaded_wait_and_seldom_ask_again() {
+    let (mut cluster, calls) = (Cluster::new(4), Arc::new(AtomicU32::new(0)));
+    let counted = calls.clone();
+    cluster.start_with("east", Traders::default(), |builder| {
+        builder.load_room(move |_| {
+            let refusal = Reason::new(Cause::Denied, "no such level");
+            std::future::ready(if counted.fetch_add(1, Relaxed) == 0 {
+                Err(refusal)
+            } else {
+                Ok(None)
+            })
+        })
+    });
+    cluster.post("a", [encode_command(&Order::Deposit(4)).unwrap()]);
+    cluster.run(20.0);
+    assert_eq!(calls.load(Relaxed), 1);
+    cluster.run_until(|it| it.deposits("a") == Some(4));
 }

@@ -35,7 +35,7 @@ impl Cluster {
         self.visitors.iter().all(|it| it.session.status() == Status::Playing)
     }
 
-    fn deposits(&mut self, room: &str) -> Option<u64> {
+    pub(super) fn deposits(&mut self, room: &str) -> Option<u64> {
         self.purse(room).map(|purse| purse.deposits)
     }
 }

@@ -23,3 +23,7 @@ struct Readme;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/state-sync.md")]
 struct StateSync;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/prediction.md")]
+struct Prediction;

@@ -72,8 +72,14 @@ mod projection;
 #[doc(hidden)]
 pub mod replication;
 
+#[doc(hidden)]
+pub mod prediction;
+
+mod blend;
+
 mod tools;
 
+pub use blend::{Angle, Blend, Quaternion};
 pub use containers::{
     BitSet, CapacityError, Compare, Deque, Grid, GridView, GridViewMut, InlineList, InlineText,
     Key, List, Lookup, Map, MapEntry, Owned, PriorityQueue, Rng, Set, SortedMap, SortedSet, Text,

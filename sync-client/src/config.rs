@@ -20,8 +20,11 @@ pub struct ClientConfig {
     pub(crate) role: Role,
     pub(crate) credentials: Vec<u8>,
     pub(crate) input_delay: u8,
-    pub(crate) max_prediction: u8,
-    pub(crate) margin: u8,
+    pub(crate) max_prediction: Option<u8>,
+    pub(crate) margin: Option<u8>,
+    /// The switches of a running client under state sync.
+    pub(crate) predicts: bool,
+    pub(crate) claims: bool,
     pub(crate) send_rate: Option<TickRate>,
     pub(crate) catch_up_budget: Duration,
     pub(crate) timeouts: Timeouts,
@@ -47,8 +50,10 @@ impl ClientConfig {
             role,
             credentials: Vec::new(),
             input_delay: 2,
-            max_prediction: 12,
-            margin: 1,
+            max_prediction: None,
+            margin: None,
+            predicts: true,
+            claims: true,
             send_rate: None,
             catch_up_budget: Duration::from_millis(8),
             timeouts: Timeouts::default(),
@@ -87,18 +92,19 @@ impl ClientConfig {
         Self { input_delay: ticks, ..self }
     }
 
-    /// How many ticks the world may run ahead of the confirmed ones: 12 unless set, and 0 for pure
-    /// lockstep. What this leaves of the round trip becomes input delay.
+    /// How many ticks the world may run ahead of the confirmed ones, or 0 to predict nothing. Unless
+    /// set, that is 12 in lockstep and 500 ms under state sync. What this leaves of the round trip becomes input delay.
     #[doc(alias = "rollback", alias = "reconciliation")]
     pub fn max_prediction(self, ticks: u8) -> Self {
-        Self { max_prediction: ticks, ..self }
+        Self { max_prediction: Some(ticks), ..self }
     }
 
-    /// How many datagrams in a row may be lost without a late input or a stall: 1 unless set. Each
-    /// one adds a tick in each direction. Jitter is measured and needs no margin.
+    /// How many datagrams in a row may be lost without a late input or a stall. Each one adds a
+    /// tick in each direction. Unless set, it is 1 while the link has lately lost anything, and
+    /// otherwise 0. Jitter is measured and needs no margin.
     #[doc(alias = "jitter buffer", alias = "interpolation delay")]
     pub fn loss_margin(self, datagrams: u8) -> Self {
-        Self { margin: datagrams, ..self }
+        Self { margin: Some(datagrams), ..self }
     }
 
     /// Under state sync, the most states that the server sends each second, to save bandwidth: as

@@ -1,25 +1,14 @@
 //! Blends each object that a budget has deferred between the ticks that it really has.
-//!
-//! Such an object gets a new value only now and then. When one comes, the object sets out towards
-//! it from the old one, and takes about as long as lay between the two. So it trails the rest of
-//! the view by about the time between its refreshes, and never jumps.
 
 use std::any::Any;
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use snapshot_core::{Handle, Watcher, World};
 use sync_protocol::Tick;
-use sync_protocol::wire::StateNotes;
+use sync_protocol::wire::{Leg, Span, StateNotes, Trail};
 
 use crate::limits::{MAX_KEPT_WORLDS, MAX_WAITING_REFRESHES};
-
-/// An object takes this much longer than the time between its values, and one state more, so that it
-/// still moves if its next refresh comes a little later than its last.
-const STRETCH: f64 = 1.25;
-
-/// How many times faster than real time an object moves while it catches up.
-const MAX_SPEED: f64 = 2.0;
 
 /// A copy of an earlier state, for the old values in it. Many objects share one.
 #[derive(Debug, Default)]
@@ -28,35 +17,9 @@ struct Kept {
     world: World,
 }
 
-/// An object's way from one value to the next.
-#[derive(Debug)]
-struct Leg {
-    from: Tick,
-    to: Tick,
-    /// It has the value of `from`. That of `to` is where the next leg starts, or in the newest world.
-    start: Arc<Kept>,
-}
-
-impl Leg {
-    fn ticks(&self) -> f64 {
-        self.to.since(self.from) as f64
-    }
-}
-
-#[derive(Debug, Default)]
-struct Track {
-    legs: VecDeque<Leg>,
-    /// How many ticks of the first leg lie behind it.
-    done: f64,
-    speed: f64,
-}
-
-/// The two worlds that hold an object's values, and where between them it is.
-pub(crate) struct Span<'a> {
-    pub(crate) ticks: [Tick; 2],
-    pub(crate) worlds: [&'a World; 2],
-    pub(crate) blend: f32,
-}
+/// Each leg has a state with its first value. Its last is where the next leg starts, or in the
+/// newest world.
+type Track = Trail<Arc<Kept>>;
 
 #[derive(Debug, Default)]
 pub(crate) struct Deferred {
@@ -72,9 +35,9 @@ impl Deferred {
     /// Where an object is, unless it keeps up with the view, whose later world is `current`.
     pub(crate) fn span<'a>(&'a self, object: u64, current: &'a World) -> Option<Span<'a>> {
         let track = self.tracks.get(&object)?;
-        let (leg, next) = (track.legs.front()?, track.legs.get(1));
-        let worlds = [&leg.start.world, next.map_or(current, |next| &next.start.world)];
-        Some(Span { ticks: [leg.from, leg.to], worlds, blend: (track.done / leg.ticks()) as f32 })
+        let ((leg, start), next) = (track.legs().front()?, track.legs().get(1));
+        let worlds = [&start.world, next.map_or(current, |(_, next)| &next.world)];
+        Some(Span { ticks: leg.ticks, worlds, blend: track.blend() })
     }
 
     /// Moves every object on, as the view reaches a moment.
@@ -82,12 +45,8 @@ impl Deferred {
         let elapsed = (moment - self.shown).max(0.0);
         self.shown += elapsed;
         self.tracks.retain(|_, track| {
-            track.done += elapsed * track.speed;
-            // An object that ends its way just as the view does must not miss that by a rounding.
-            while let Some(leg) = track.legs.pop_front_if(|leg| leg.ticks() < track.done + 1e-3) {
-                track.done = (track.done - leg.ticks()).max(0.0);
-            }
-            !track.legs.is_empty()
+            track.advance(elapsed);
+            !track.legs().is_empty()
         });
     }
 
@@ -108,38 +67,21 @@ impl Deferred {
             self.tracks.remove(&object.to_bits());
         }
         for object in changes.changed {
-            match overdue(object, notes) {
-                Some([since, until]) => {
-                    let since = since.min(from);
-                    let time = STRETCH * until.since(since) as f64 + to.since(from) as f64;
-                    self.add_leg(object, [since, until], time, (from, worlds[0]));
-                }
-                None if self.tracks.contains_key(&object.to_bits()) => {
-                    self.add_leg(object, [from, to], to.since(from) as f64, (from, worlds[0]));
-                }
-                None => {}
+            let overdue = overdue(object, notes);
+            if overdue.is_some() || self.tracks.contains_key(&object.to_bits()) {
+                self.add_leg(object, Leg::new([from, to], overdue), (from, worlds[0]));
             }
         }
     }
 
-    /// The object should be at its end in `time` ticks. Past a limit, the object jumps to where the view is.
-    fn add_leg(
-        &mut self,
-        object: Handle<dyn Any>,
-        [from, to]: [Tick; 2],
-        time: f64,
-        previous: (Tick, &World),
-    ) {
+    /// Past a limit, the object jumps to where the view is.
+    fn add_leg(&mut self, object: Handle<dyn Any>, leg: Leg, previous: (Tick, &World)) {
         let mut track = self.tracks.remove(&object.to_bits()).unwrap_or_default();
-        let start = self.keep(from, previous);
-        let Some(start) = start.filter(|_| from < to && track.legs.len() < MAX_WAITING_REFRESHES)
-        else {
-            return;
-        };
-        track.legs.push_back(Leg { from, to, start });
-        let ahead = track.legs.iter().map(Leg::ticks).sum::<f64>() - track.done;
-        track.speed = (ahead / time).min(MAX_SPEED);
-        self.tracks.insert(object.to_bits(), track);
+        let ([from, to], has_room) = (leg.ticks, track.legs().len() < MAX_WAITING_REFRESHES);
+        if let Some(start) = self.keep(from, previous).filter(|_| from < to && has_room) {
+            track.push(leg, start);
+            self.tracks.insert(object.to_bits(), track);
+        }
     }
 
     /// A copy of some state from `since` on, all of which have the object's old value.

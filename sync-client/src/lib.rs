@@ -18,7 +18,7 @@
 //!             }
 //!         }
 //!         if let Some(view) = client.view() {
-//!             // draw `view.blend` of the way from `view.previous` to `view.current`
+//!             // draw `view.iter()`, with a `Smoother` for what moves
 //!         }
 //!     }
 //! }
@@ -39,9 +39,12 @@ mod token_file;
 
 mod config;
 mod deferred;
+mod identity;
 mod notice;
 mod status;
 mod view;
+
+mod smoother;
 
 pub mod session;
 
@@ -56,9 +59,12 @@ pub use config::ClientConfig;
 pub use notice::{Desync, EventId, Fate, GameEvent, Notice};
 pub use playable::Playable;
 pub use session::commands::SendError;
+pub use smoother::Smoother;
 pub use status::{Stats, Status};
+#[doc(no_inline)]
+pub use sync_protocol::{Blended, Misprediction};
 #[cfg(not(target_family = "wasm"))]
 pub use token_file::TokenFileError;
 #[cfg(not(target_family = "wasm"))]
 pub use transport::quic::{Trust, TrustError};
-pub use view::{Blended, View};
+pub use view::View;

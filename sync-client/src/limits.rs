@@ -110,3 +110,18 @@ pub const GOODBYE_TIMEOUT: Duration = Duration::from_millis(50);
 /// The most time that one [`advance`](crate::Playable::advance) plays of an offline game or a
 /// replay, so that waking from sleep does not fast-forward.
 pub const MAX_LOCAL_ADVANCE: Duration = Duration::from_secs(1);
+
+/// How many ticks a lockstep client predicts at most, unless told otherwise.
+pub(crate) const DEFAULT_ROLLBACK_TICKS: u8 = 12;
+
+/// How far past its newest state a client predicts at most, unless told otherwise.
+pub(crate) const DEFAULT_PREDICTION: Duration = Duration::from_millis(500);
+
+/// The margin on a link that loses nothing, for what timers and stamps of whole milliseconds miss.
+pub(crate) const CLEAN_MARGIN: Duration = Duration::from_millis(4);
+
+/// How long a new connection must lose nothing to do without a margin for loss.
+pub(crate) const FIRST_LOSS_MEMORY: Duration = Duration::from_secs(2);
+
+/// How long that margin stays after a loss or a late input.
+pub(crate) const LOSS_MEMORY: Duration = Duration::from_secs(10);

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use snapshot_core::{Checksum, DeltaError, Difference};
-use sync_protocol::{PlayerId, Reason, Tick};
+use sync_protocol::{Misprediction, PlayerId, Reason, Tick};
 
 /// Something that happened since the last poll. `E` is the game's event type.
 #[derive(Clone, Debug)]
@@ -34,6 +34,9 @@ pub enum Notice<E> {
     Confirmed { tick: Tick, checksum: Checksum },
     /// The world differed from the server's.
     Desync(Desync),
+    /// Under state sync, a state differed from what `Game::predict` had made of the one before. The
+    /// prediction has been corrected.
+    Misprediction(Misprediction),
     /// `step` finished the match in this tick, with this result. The view shows that tick, unless the
     /// client came too late, and the next poll fails with
     /// [`Cause::Finished`](sync_protocol::Cause::Finished).

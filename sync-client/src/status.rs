@@ -51,7 +51,10 @@ pub struct Stats {
     /// Under state sync, how many ticks the newest state is ahead of what is shown.
     #[doc(alias = "jitter buffer")]
     pub buffered_ticks: u64,
-    /// How many predictions turned out wrong and were run again.
+    /// Under state sync, how many states differed from what `Game::predict` had made of the one before.
+    #[doc(alias = "misprediction")]
+    pub corrections: u64,
+    /// In lockstep, how many predictions turned out wrong and were run again.
     #[doc(alias = "reconciliation")]
     pub rollbacks: u64,
     /// How many ticks were predicted, counting each run.

@@ -59,6 +59,8 @@ mod saved;
 mod offline;
 mod replay;
 
+mod prediction;
+
 #[cfg(not(target_family = "wasm"))]
 #[doc(hidden)]
 pub mod quic;
@@ -67,14 +69,19 @@ pub use base::{
     Account, Cause, InvalidMode, InvalidName, InvalidToken, Mode, Name, NodeAddress, PlayerId,
     Reason, ResumeToken, Speed, Tick, TickRate, Timeouts, WireError,
 };
-pub use game::{Game, Payload, PlayerCommand, PlayerInput, Post, SeatChange, Sight, Step};
+pub use game::{
+    Blended, Game, Payload, PlayerCommand, PlayerInput, Post, SeatChange, Seen, Sight, Step,
+};
 pub use offline::{Offline, OfflineError};
 #[doc(hidden)]
 pub use playhead::Playhead;
+#[doc(hidden)]
+pub use prediction::{Audit, Trial};
+pub use prediction::{Misprediction, PredictionError, check_prediction};
 #[cfg(not(target_family = "wasm"))]
 pub use quic::{Conditions, LossyLink, PemError, Traffic};
 pub use replay::{Replay, ReplayError, ReplayHeader, ReplayWriter};
 pub use saved::{SavedMatch, SavedMatchError};
 #[doc(no_inline)]
-pub use snapshot_core::{Area, Interest, Point, Spatial};
+pub use snapshot_core::{Angle, Area, Blend, Interest, Point, Quaternion, Spatial};
 pub use wire::{Epoch, KeyframeError, SavedSeat};

@@ -119,3 +119,16 @@ pub const MAX_PEM_BYTES: u64 = 4 << 20;
 
 /// The most packets in flight in a [`LossyLink`](crate::LossyLink). More are dropped, as by a router.
 pub const MAX_LINK_PACKETS: usize = 16_384;
+
+/// The longest [`Game::REWIND`](crate::Game::REWIND). A longer one counts as this.
+pub const MAX_REWIND: Duration = Duration::from_secs(10);
+
+/// The most deferred objects that one tick rewinds to moments of their own, over all the players
+/// that it asks about. The rest are seen at the moment of their player's view.
+pub const MAX_REWOUND_OBJECTS: usize = 16_384;
+
+/// The most predicted spawns that a client is told of with one state. Older ones appear anew.
+pub const MAX_RECEIPT_SPAWNS: usize = 1024;
+
+/// The most differences in one [`Misprediction`](crate::Misprediction).
+pub const MAX_MISPREDICTED_FIELDS: usize = 100;

@@ -307,3 +307,7 @@ pub(crate) const MAX_STEADY_GAP: Duration = Duration::from_millis(400);
 
 /// How long after such a gap its progress is still not held against it.
 pub(crate) const GAP_RECOVERY: Duration = Duration::from_secs(2);
+
+/// How far behind its newest state a client may claim to have drawn, beyond the time between two
+/// states. That covers a jitter buffer on a bad link, and is all that a false claim can gain.
+pub const MAX_CLAIMED_BUFFER: Duration = Duration::from_millis(200);

@@ -7,9 +7,11 @@ pub mod game;
 pub mod live;
 pub mod motes;
 pub mod random;
+pub mod range;
 pub mod referee;
 pub mod rig;
 pub mod sim;
+pub mod trial;
 pub mod zone;
 
 #[cfg(doctest)]

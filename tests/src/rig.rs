@@ -8,10 +8,12 @@ use std::net::Ipv4Addr;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
+use snapshot_core::Checksum;
 use sync_client::session::{self, Session};
 use sync_client::{ClientConfig, Notice, Status};
-use sync_protocol::wire::{Hello, Protocol};
-use sync_protocol::{Epoch, Game, Reason, ResumeToken};
+use sync_protocol::wire::{ClientDatagram, Hello, Protocol};
+use sync_protocol::{Cause, Epoch, Game, Reason, ResumeToken};
 use sync_server::room::{self, ConnectionId, Gate, Origin, Room};
 use sync_server::{RoomConfig, RoomEvent};
 
@@ -23,7 +25,7 @@ const HEADER_BYTES: usize = 66;
 const PACKET_BYTES: usize = 1150;
 
 /// A little faster than 60 a second, so that frames drift against ticks.
-const FRAME: Duration = Duration::from_micros(16_600);
+pub const FRAME: Duration = Duration::from_micros(16_600);
 
 #[derive(Clone, Copy)]
 pub struct Link {
@@ -49,12 +51,21 @@ impl Link {
     pub const SLOW: Self = Self { bits_per_second: 128_000.0, ..Self::FAST };
 }
 
+pub type Tamper = Box<dyn Fn(&mut ClientDatagram)>;
+
 pub struct Peer<G: Game> {
     pub session: Session<G>,
     pub link: Link,
     /// The newest protocol that its hellos offer.
     pub protocol: Protocol,
+    /// After each tick that has asked for it, it becomes the game's guess, which clears any press.
     pub input: G::Input,
+    /// Alters the datagrams that it sends.
+    pub tamper: Option<Tamper>,
+    /// How much longer messages take to reach it, as if they had to be sent again.
+    pub message_delay: Duration,
+    /// The real time that its last `simulate` took.
+    pub busy: Duration,
     pub notices: Vec<Notice<G::Event>>,
     pub closed: Option<Reason>,
     /// All that the room has sent it, lost or not, and the bytes of that with headers.
@@ -77,7 +88,9 @@ pub struct Rig<G: Game> {
     pub peers: Vec<Peer<G>>,
     pub log: Vec<RoomEvent>,
     pub random: Random,
-    game: Arc<G>,
+    /// Each confirmed frame, with the checksum after it.
+    pub frames: Vec<(Bytes, Checksum)>,
+    pub game: Arc<G>,
     gate: Gate,
     /// The peer of each connection.
     connections: Vec<usize>,
@@ -93,6 +106,7 @@ impl<G: Game> Rig<G> {
             room: Room::new(game.clone(), origin, config),
             peers: Vec::new(),
             log: Vec::new(),
+            frames: Vec::new(),
             random: Random::new(seed),
             gate: Gate::new(&*game),
             game,
@@ -114,6 +128,9 @@ impl<G: Game> Rig<G> {
             link,
             protocol: Protocol::NEWEST,
             input: G::Input::default(),
+            tamper: None,
+            message_delay: Duration::ZERO,
+            busy: Duration::ZERO,
             notices: Vec::new(),
             closed: None,
             traffic: Vec::new(),
@@ -123,6 +140,16 @@ impl<G: Game> Rig<G> {
             random: Random::new(self.random.bits()),
         });
         self.peers.len() - 1
+    }
+
+    /// Brings the room back from a copy of its world, without its seats.
+    pub fn restart(&mut self, config: RoomConfig) {
+        let origin = Origin::new(self.room.world().clone(), Epoch(self.random.bits()));
+        self.room = Room::new(self.game.clone(), origin, config);
+        self.arrivals.clear();
+        self.peers
+            .iter_mut()
+            .for_each(|it| it.session.disconnect(self.now, Cause::TimedOut.into()));
     }
 
     pub fn run(&mut self, for_seconds: f64) {
@@ -203,6 +230,7 @@ impl<G: Game> Rig<G> {
                 }
                 room::Output::Close(to, reason) => self.send_down(to, Packet::Close(reason)),
                 room::Output::Encode(job) => self.room.handle_encoded(self.now, job.run()),
+                room::Output::Confirmed(_, frame, checksum) => self.frames.push((frame, checksum)),
                 room::Output::Event(event) => self.log.push(event),
                 _ => {}
             }
@@ -217,7 +245,8 @@ impl<G: Game> Rig<G> {
         peer.traffic.push(packet.clone());
         if start <= self.now + link.queue || !matches!(packet, Packet::Datagram(_)) {
             peer.idle_at = start + seconds(bytes as f64 * 8.0 / link.bits_per_second);
-            let leaves = peer.idle_at;
+            let is_message = matches!(packet, Packet::Message(_));
+            let leaves = peer.idle_at + peer.message_delay * u32::from(is_message);
             self.send(leaves, link, Arrival::AtPeer(to, packet));
         }
     }
@@ -238,8 +267,13 @@ impl<G: Game> Rig<G> {
 
     fn poll(&mut self, index: usize) {
         let (now, peer) = (self.now, &mut self.peers[index]);
-        peer.session.send_input(now, |_| peer.input.clone());
-        match peer.session.simulate(now, || true) {
+        peer.session.send_input(now, |_| {
+            let next = self.game.guess_input(&peer.input);
+            std::mem::replace(&mut peer.input, next)
+        });
+        let (started, polled) = (Instant::now(), peer.session.simulate(now, || true));
+        peer.busy = started.elapsed();
+        match polled {
             Ok(notices) => peer.notices.extend(notices),
             Err(reason) => peer.closed = Some(reason),
         }
@@ -254,7 +288,14 @@ impl<G: Game> Rig<G> {
                     Packet::Hello(Hello { build, ..hello }.encode())
                 }
                 session::Output::Message(bytes) => Packet::Message(bytes),
-                session::Output::Datagram(bytes) => Packet::Datagram(bytes),
+                session::Output::Datagram(bytes) => Packet::Datagram(match &peer.tamper {
+                    Some(tamper) => {
+                        let mut datagram = ClientDatagram::decode(bytes).unwrap();
+                        tamper(&mut datagram);
+                        datagram.encode()
+                    }
+                    None => bytes,
+                }),
                 session::Output::Close(reason) => Packet::Close(reason),
                 session::Output::Load(job) => {
                     peer.session.handle_loaded(now, job.run());

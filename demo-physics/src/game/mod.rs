@@ -10,6 +10,8 @@ mod level;
 mod messages;
 mod pickup;
 mod player;
+#[cfg(feature = "net")]
+mod prediction;
 mod shot;
 mod stage;
 
@@ -19,6 +21,8 @@ pub use level::create;
 pub use messages::{Command, Event, Input, Item, PlayerId, Spot};
 pub use pickup::Pickup;
 pub use player::{Player, join, leave, set_connected};
+#[cfg(feature = "net")]
+pub use prediction::{hit_as_seen, predict};
 pub use shot::Shot;
 use snapshot_core::World;
 pub use stage::{ChatLine, Stage, tick};

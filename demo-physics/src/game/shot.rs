@@ -7,7 +7,6 @@ use super::{Event, PlayerId, stage};
 use crate::math::Vec2;
 use crate::physics::{self, Body, Shape};
 
-const RADIUS: f32 = 0.14;
 const DENSITY: f32 = 5.0;
 const SPEED: f32 = 34.0;
 const DAMAGE: u8 = 25;
@@ -19,11 +18,13 @@ const LIFETIME_TICKS: u64 = 120;
 pub struct Shot {
     /// Who fired it.
     pub shooter: PlayerId,
-    body: Option<Handle<Body>>,
+    pub(crate) body: Option<Handle<Body>>,
     expiry: Option<TimerId>,
 }
 
 impl Shot {
+    pub(super) const RADIUS: f32 = 0.14;
+
     /// `None` if the world is full.
     pub(super) fn fire(
         world: &mut World,
@@ -32,8 +33,8 @@ impl Shot {
         direction: Vec2,
     ) -> Option<()> {
         let me = world.try_spawn(Self { shooter, body: None, expiry: None }).ok()?;
-        let shape = Shape::Circle { radius: RADIUS };
-        let mut ball = Body::loose(shape, muzzle + direction * (RADIUS + 0.05), DENSITY);
+        let shape = Shape::Circle { radius: Self::RADIUS };
+        let mut ball = Body::loose(shape, muzzle + direction * (Self::RADIUS + 0.05), DENSITY);
         ball.velocity = direction * SPEED;
         let body = embody(world, me, ball);
         let expiry = stage::set_alarm(world, me.upcast(), LIFETIME_TICKS);
@@ -45,7 +46,7 @@ impl Shot {
         Some(())
     }
 
-    fn vanish(me: Handle<Self>, world: &mut World) {
+    pub(super) fn vanish(me: Handle<Self>, world: &mut World) {
         let Some(shot) = world.take(me) else { return };
         stage::cancel_alarm(world, shot.expiry);
         shot.body.into_iter().for_each(|body| physics::remove(world, body));

@@ -1,6 +1,9 @@
 //! All that it takes to put the game on a network.
 
 mod interest;
+mod prediction;
+
+use std::time::Duration;
 
 use snapshot_core::World;
 use sync_protocol::{Game, Name, PlayerId, SeatChange, Sight, Step, TickRate};
@@ -16,6 +19,9 @@ pub struct Physics {
 }
 
 impl Physics {
+    /// In metres: a body that moves further between two states has not travelled.
+    pub const TELEPORT: f32 = 8.0;
+
     /// A game whose rooms start as [`create`](crate::create) makes them. Only a server creates
     /// rooms, so a client need not know these numbers.
     pub fn new(bodies: u32, seed: u64) -> Self {
@@ -59,6 +65,7 @@ impl Game for Physics {
     const TICK_RATE: TickRate = TickRate::hz(TICKS_PER_SECOND);
     // It hides only to save bandwidth.
     const KEEPS_SECRETS: bool = false;
+    const REWIND: Duration = Duration::from_millis(500);
     type Input = Input;
     type Command = Command;
     type Event = Event;
@@ -68,7 +75,12 @@ impl Game for Physics {
     }
 
     fn step(&self, world: &mut World, step: &mut Step<Self>) {
-        Self::advance(world, step);
+        prediction::naming_shots(world, step, Self::advance);
+        prediction::compensate(world, step);
+    }
+
+    fn predict(&self, world: &mut World, step: &mut Step<Self>) {
+        prediction::naming_shots(world, step, prediction::predict);
     }
 
     fn merge_input(&self, earlier: &Input, later: &Input) -> Input {

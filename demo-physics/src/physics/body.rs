@@ -62,7 +62,7 @@ pub struct Body {
     #[snapshot(quantize = 0.004)]
     pub rotation: Rotation,
     /// In metres per second.
-    #[snapshot(quantize = 2.0)]
+    #[snapshot(quantize = 0.25)]
     pub velocity: Vec2,
     /// In radians per second, anticlockwise.
     #[snapshot(server_only)]

@@ -51,17 +51,7 @@ pub(crate) fn step(world: &mut World) -> Vec<Hit> {
         scratch.reset();
         let (scene, mut touches) = find_touches(world, scratch);
         cache::recall(world, &scene, &mut touches, scratch);
-        let motions = solver::solve(&scene, &mut touches, scratch);
-        for (member, motion) in scene.awake().iter().zip(motions) {
-            world[member.handle].advance(motion);
-        }
-        let hits = touches.iter().filter(|touch| touch.pushed && touch.approach > HIT_SPEED);
-        let hits = hits.map(|touch| Hit {
-            bodies: scene.handles(touch.pair),
-            point: scene.point(touch),
-            speed: touch.approach,
-        });
-        let hits = hits.collect();
+        let hits = advance(world, &scene, &mut touches, scratch);
         islands::put_to_sleep(world, &scene, &mut touches, scratch);
         cache::store(world, touches.iter().map(|touch| scene.contact(touch)));
         scene.lost.iter().for_each(|&body| remove(world, body));
@@ -86,12 +76,51 @@ fn find_touches<'s>(world: &mut World, scratch: &'s Bump) -> (Scene<'s>, Scratch
         scene = Scene::gather(world, scratch);
         pairs = broad::pairs(&scene.bounds, scene.awake().len(), scratch);
     }
+    let touches = touches_of(&scene, &pairs, scratch);
+    (scene, touches)
+}
+
+/// In order of handle.
+fn touches_of<'s>(
+    scene: &Scene,
+    pairs: &[broad::Pair],
+    scratch: &'s Bump,
+) -> ScratchVec<'s, Touch> {
     let keyed = pairs.iter().map(|&pair| scene.ordered(pair));
     let mut keyed: ScratchVec<_> = keyed.collect_in(scratch);
     keyed.sort_unstable_by_key(|&(key, _)| key);
     let mut touches = ScratchVec::with_capacity_in(keyed.len(), scratch);
     touches.extend(keyed.iter().filter_map(|&(_, pair)| scene.touch(pair)));
-    (scene, touches)
+    touches
+}
+
+/// Moves the awake bodies of a scene.
+fn advance(world: &mut World, scene: &Scene, touches: &mut [Touch], scratch: &Bump) -> Vec<Hit> {
+    for (member, motion) in scene.awake().iter().zip(solver::solve(scene, touches, scratch)) {
+        world[member.handle].advance(motion);
+    }
+    let hits = touches.iter().filter(|touch| touch.pushed && touch.approach > HIT_SPEED);
+    let hit = |touch: &Touch| Hit {
+        bodies: scene.handles(touch.pair),
+        point: scene.point(touch),
+        speed: touch.approach,
+    };
+    hits.map(hit).collect()
+}
+
+/// Moves a few bodies by one tick, as if all others were walls. It needs no `server_only` field.
+#[cfg(feature = "net")]
+pub(crate) fn step_only(world: &mut World, moving: &[Handle<Body>]) -> Vec<Hit> {
+    SCRATCH.with_borrow_mut(|scratch| {
+        scratch.reset();
+        let scene =
+            Scene::gather_where(world, scratch, |handle, body| match moving.contains(&handle) {
+                true => *body,
+                false => Body { rotation: body.rotation, ..Body::wall(body.shape, body.position) },
+            });
+        let pairs = broad::pairs(&scene.bounds, scene.awake().len(), scratch);
+        advance(world, &scene, &mut touches_of(&scene, &pairs, scratch), scratch)
+    })
 }
 
 #[cfg(test)]

@@ -42,11 +42,21 @@ pub(super) struct Scene<'s> {
 
 impl<'s> Scene<'s> {
     pub fn gather(world: &World, scratch: &'s Bump) -> Self {
+        Self::gather_where(world, scratch, |_, body| *body)
+    }
+
+    /// As [`gather`](Self::gather), with each body as `take` gives it.
+    pub fn gather_where(
+        world: &World,
+        scratch: &'s Bump,
+        take: impl Fn(Handle<Body>, &Body) -> Body,
+    ) -> Self {
+        let bodies = || world.iter::<Body>().map(|(handle, body)| (handle, take(handle, body)));
         let count = world.count::<Body>();
         let mut members = ScratchVec::with_capacity_in(count, scratch);
         let mut bounds = ScratchVec::with_capacity_in(count, scratch);
         let mut lost = ScratchVec::new_in(scratch);
-        for (handle, &body) in world.iter::<Body>().filter(|(_, body)| body.is_awake()) {
+        for (handle, body) in bodies().filter(|(_, body)| body.is_awake()) {
             if body.is_lost() {
                 lost.push(handle);
             } else {
@@ -62,11 +72,11 @@ impl<'s> Scene<'s> {
         let awake = members.len();
         if awake > 0 {
             let activity = Activity::of(&bounds, scratch);
-            for (handle, body) in world.iter::<Body>().filter(|(_, body)| !body.is_awake()) {
+            for (handle, body) in bodies().filter(|(_, body)| !body.is_awake()) {
                 let resting = Bounds::around(body.position, body.shape.extent(body.rotation));
                 if activity.is_near(resting) {
                     bounds.push(resting);
-                    members.push(Member { handle, body: *body });
+                    members.push(Member { handle, body });
                 }
             }
         }

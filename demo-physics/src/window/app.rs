@@ -10,14 +10,14 @@ use eframe::egui::{
     ScrollArea, Sense, TextEdit, Ui, ViewportBuilder,
 };
 use snapshot_core::Handle;
-use sync_client::{Notice, SendError};
+use sync_client::{Notice, SendError, Smoother};
 use sync_protocol::Game;
 
 use super::camera::Camera;
 use super::draw::Canvas;
 use super::effects::Effects;
 use super::limits::MAX_TICKS_PER_FRAME;
-use super::screen::{Controls, Scene, Screen, pressed};
+use super::screen::{Controls, Poses, Scene, Screen, pressed};
 use super::taps::Taps;
 use super::{inspector, overlay, theme};
 
@@ -45,6 +45,7 @@ fn cause(error: &str) -> &str {
 
 struct App {
     screen: Box<dyn Screen>,
+    poses: Poses,
     camera: Camera,
     effects: Effects,
     controls: Controls,
@@ -90,6 +91,7 @@ impl App {
         let (camera, effects, controls, selected, typed, taps) = Default::default();
         Self {
             screen,
+            poses: Smoother::new(Physics::TELEPORT).into(),
             camera,
             effects,
             controls,
@@ -135,17 +137,17 @@ impl App {
 
     fn panel(&mut self, ui: &mut Ui) {
         ui.label(RichText::new(self.screen.title()).size(20.0).strong());
-        let scene = Scene::of(&*self.screen);
+        let scene = Scene::of(&*self.screen, &self.poses);
         let is_playing = scene.is_some_and(|scene| scene.player.is_some());
         // The rows stay while there is no world, so that no button moves from under the pointer.
-        let (bodies, size) =
-            scene.map_or_else(Default::default, |Scene { current: world, .. }| {
-                let count =
-                    |test: fn(&Body) -> bool| world.as_slice().iter().filter(|it| test(it)).count();
-                let bodies =
-                    format!("{} awake, {} asleep", count(Body::is_awake), count(Body::is_asleep));
-                (bodies, format!("{} KiB", world.packed_size().div_ceil(1024)))
-            });
+        let (bodies, size) = scene.map_or_else(Default::default, |scene| {
+            let world = scene.view.current;
+            let count =
+                |test: fn(&Body) -> bool| world.as_slice().iter().filter(|it| test(it)).count();
+            let bodies =
+                format!("{} awake, {} asleep", count(Body::is_awake), count(Body::is_asleep));
+            (bodies, format!("{} KiB", world.packed_size().div_ceil(1024)))
+        });
         theme::facts(ui, [("Bodies", bodies), ("World", size)]);
         self.screen.panel(ui);
 
@@ -189,10 +191,10 @@ impl App {
 
     fn game(&mut self, ui: &Ui, response: &Response, painter: &Painter) {
         let screen = response.rect;
-        let Some(scene) = Scene::of(&*self.screen) else { return };
-        let world = scene.current;
+        let Some(scene) = Scene::of(&*self.screen, &self.poses) else { return };
+        let world = scene.view.current;
         let player = scene.player.and_then(|id| Player::find(world, id));
-        let hull = player.and_then(|player| scene.body(world[player].body?));
+        let hull = player.and_then(|player| scene.body(scene.view.get(player)?.current.body?));
 
         self.camera.screen = screen;
         // Somebody who only watches follows the body that they inspect.
@@ -212,7 +214,9 @@ impl App {
             self.selected = found.map(|(handle, _)| handle);
         }
 
-        Canvas { painter, camera: &self.camera, scene }.stage(self.selected);
+        let canvas = Canvas { painter, camera: &self.camera, scene };
+        canvas.stage(self.selected);
+        scene.player.filter(|_| self.screen.shows_ghost()).inspect(|&player| canvas.ghost(player));
         self.effects.draw(painter, &self.camera);
         overlay::map(painter, &self.camera, world);
         overlay::scores_and_chat(painter, screen, world);
@@ -259,7 +263,7 @@ fn move_camera(camera: &mut Camera, ui: &Ui, stage: &Response, scene: Scene, bod
         let pan = steering(ui) * (PAN_SPEED * seconds / camera.zoom);
         camera.centre += Vec2::new(pan.x, pan.y);
     }
-    if let Some(stage) = Stage::of(scene.current) {
+    if let Some(stage) = Stage::of(scene.view.current) {
         camera.keep_on(stage);
     }
 }

@@ -1,6 +1,6 @@
 //! The stage and all that is on it.
 
-use demo_physics::{Barrel, Body, Input, Item, Pickup, Player, Shape, Shot, Vec2};
+use demo_physics::{Barrel, Body, Input, Item, Pickup, Player, PlayerId, Shape, Shot, Vec2};
 use eframe::egui::{self, Align2, Color32, FontId, Painter, Pos2, Rect, Stroke, vec2};
 use snapshot_core::{Handle, Snapshot};
 
@@ -21,8 +21,8 @@ pub struct Canvas<'a> {
 impl Canvas<'_> {
     pub fn stage(&self, selected: Option<Handle<Body>>) {
         self.grid();
-        self.scene.current.as_slice().iter().for_each(|pickup| self.pickup(pickup));
-        for (handle, _) in self.scene.current.iter::<Body>() {
+        self.scene.view.current.as_slice().iter().for_each(|pickup| self.pickup(pickup));
+        for (handle, _) in self.scene.view.iter::<Body>() {
             let Some(body) = self.visible(handle) else { continue };
             if let Some(player) = self.owner::<Player>(&body) {
                 self.player(&body, player);
@@ -39,13 +39,23 @@ impl Canvas<'_> {
         }
     }
 
+    /// A player's hull in the newest world that the server has confirmed.
+    pub fn ghost(&self, player: PlayerId) {
+        let world = self.scene.view.confirmed;
+        if let Some(hull) = Player::find(world, player).and_then(|it| world[it].hull(world)) {
+            self.outline(hull, Color32::from_white_alpha(24), Stroke::new(1.5, Color32::WHITE));
+        }
+    }
+
     fn visible(&self, handle: Handle<Body>) -> Option<Body> {
-        let body = self.scene.body(handle)?;
-        self.camera.sees(body.position, body.shape.extent(body.rotation)).then_some(body)
+        let body = self.scene.view.get(handle)?.current;
+        // It is drawn a little short of there.
+        let extent = body.shape.extent(body.rotation) + Vec2::new(1.0, 1.0);
+        self.camera.sees(body.position, extent).then(|| self.scene.body(handle))?
     }
 
     fn owner<T: Snapshot>(&self, body: &Body) -> Option<&T> {
-        self.scene.current.get(self.scene.current.downcast::<T>(body.owner?)?)
+        Some(self.scene.view.get(Handle::<T>::from_bits(body.owner?.to_bits())?)?.current)
     }
 
     /// A point in the body's own frame.
@@ -119,7 +129,7 @@ impl Canvas<'_> {
     }
 
     fn barrel(&self, body: &Body, barrel: &Barrel) {
-        let flashes = barrel.is_lit() && demo_physics::tick(self.scene.current) % 8 < 4;
+        let flashes = barrel.is_lit() && demo_physics::tick(self.scene.view.current) % 8 < 4;
         self.outline(body, if flashes { Color32::WHITE } else { theme::DANGER }, Stroke::NONE);
         for y in [-0.25, 0.25] {
             let hoop = [self.on(body, -0.4, y), self.on(body, 0.4, y)];
@@ -141,7 +151,7 @@ impl Canvas<'_> {
         let (centre, zoom) = (self.camera.to_screen(body.position), self.camera.zoom);
         let colour = if player.connected { theme::player(player.id) } else { theme::FAINT };
         if player.thrusting {
-            let length = 1.2 + (demo_physics::tick(self.scene.current) % 3) as f32 * 0.15;
+            let length = 1.2 + (demo_physics::tick(self.scene.view.current) % 3) as f32 * 0.15;
             let flame = [vec2(-0.28, 0.35), vec2(0.28, 0.35), vec2(0.0, length)];
             let flame = flame.map(|corner| centre + corner * zoom).to_vec();
             self.painter.add(egui::Shape::convex_polygon(flame, theme::FLAME, Stroke::NONE));
@@ -153,7 +163,7 @@ impl Canvas<'_> {
         self.painter.circle_filled(centre + aim * 0.15, 0.22 * zoom, theme::SKY);
 
         let mut bar = Rect::from_center_size(centre - vec2(0.0, zoom + 3.0), vec2(34.0, 3.0));
-        let name = player.name.as_str(self.scene.current).chars().take(MAX_CHARS_SHOWN);
+        let name = player.name.as_str(self.scene.view.current).chars().take(MAX_CHARS_SHOWN);
         let (name, font) = (name.collect::<String>(), FontId::proportional(12.0));
         self.painter.text(bar.center_top(), Align2::CENTER_BOTTOM, name, font, colour);
         self.painter.rect_filled(bar, 1.0, theme::WALL);

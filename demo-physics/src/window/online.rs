@@ -23,6 +23,9 @@ pub struct Online {
     latency_milliseconds: u64,
     loss_percent: u8,
     cut: bool,
+    predicts: bool,
+    rewinds: bool,
+    shows_ghost: bool,
     plots: Plots,
     /// How many there had been by the last frame.
     rollbacks: u64,
@@ -46,6 +49,9 @@ impl Online {
             latency_milliseconds: 0,
             loss_percent: 0,
             cut: false,
+            predicts: true,
+            rewinds: true,
+            shows_ghost: false,
             plots: Plots::default(),
             rollbacks: 0,
             opened: Instant::now(),
@@ -81,6 +87,15 @@ impl Online {
             );
             ui.add(Slider::new(&mut self.loss_percent, 0..=40).suffix(" %").text("loss"));
         });
+        ui.horizontal(|ui| {
+            if self.client.mode() == Some(Mode::State) {
+                ui.checkbox(&mut self.predicts, "Predict");
+                ui.checkbox(&mut self.rewinds, "Rewind");
+            }
+            ui.checkbox(&mut self.shows_ghost, "Ghost");
+        });
+        self.client.set_prediction(self.predicts);
+        self.client.set_rewind(self.rewinds);
         ui.horizontal(|ui| {
             let label = if self.cut { "Mend the link" } else { "Cut the link" };
             let button = Button::new(label).selected(self.cut);
@@ -145,6 +160,10 @@ impl Screen for Online {
 
     fn observe(&mut self, notices: &Notices) {
         notices.iter().for_each(|notice| self.read(notice));
+    }
+
+    fn shows_ghost(&self) -> bool {
+        self.shows_ghost
     }
 
     fn banner(&self) -> Option<Banner> {

@@ -1,13 +1,14 @@
 //! What differs between playing alone, playing online and watching: the controls around the stage.
 //! The game itself is a [`Playable`] in all three.
 
+use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use demo_physics::{Body, Event, Input, Physics, PlayerId, Rotation};
+use demo_physics::{Body, Event, Input, Physics, PlayerId, Rotation, Vec2};
 use eframe::egui::{self, Button, Color32, Key, Slider, Ui, vec2};
-use snapshot_core::{Handle, World};
-use sync_client::{Notice, Playable, View};
+use snapshot_core::Handle;
+use sync_client::{Notice, Playable, Smoother, View};
 
 pub type Notices = [Notice<Event>];
 
@@ -28,6 +29,11 @@ pub trait Screen {
 
     /// Sees what has happened in at most one tick's time.
     fn observe(&mut self, notices: &Notices);
+
+    /// Whether to outline the player's hull where the server last had it.
+    fn shows_ghost(&self) -> bool {
+        false
+    }
 
     /// Why the game is not simply going on, if so.
     fn banner(&self) -> Option<Banner>;
@@ -53,12 +59,14 @@ pub struct Controls {
     pub rewind: bool,
 }
 
-/// A moment between two worlds: two ticks, or two states from a server.
+/// Each body's position, and the direction of its x axis.
+pub type Poses = RefCell<Smoother<([f32; 2], [f32; 2])>>;
+
+/// What is drawn in one frame.
 #[derive(Clone, Copy)]
 pub struct Scene<'a> {
-    pub previous: &'a World,
-    pub current: &'a World,
-    pub blend: f32,
+    pub view: View<'a>,
+    poses: &'a Poses,
     /// Whom the controls move.
     pub player: Option<PlayerId>,
     pub paused: bool,
@@ -66,21 +74,20 @@ pub struct Scene<'a> {
 
 impl<'a> Scene<'a> {
     /// What to draw, if there is anything yet.
-    pub fn of(screen: &'a dyn Screen) -> Option<Self> {
-        let View { previous, current, blend, .. } = screen.game().view()?;
-        let (player, paused) =
-            (screen.game().player().map(|player| player.get()), screen.is_held());
-        Some(Self { previous, current, blend: if paused { 1.0 } else { blend }, player, paused })
+    pub fn of(screen: &'a dyn Screen, poses: &'a Poses) -> Option<Self> {
+        let player = screen.game().player().map(|player| player.get());
+        Some(Self { view: screen.game().view()?, poses, player, paused: screen.is_held() })
     }
 
-    /// A body where it is at this moment. One handle finds it in both worlds.
+    /// A body where it is at this moment.
     pub fn body(&self, handle: Handle<Body>) -> Option<Body> {
-        let mut body = *self.current.get(handle)?;
-        if let Some(before) = self.previous.get(handle) {
-            let mix = |from, to| from + (to - from) * self.blend;
-            body.position = mix(before.position, body.position);
-            body.rotation = Rotation(mix(before.rotation.0, body.rotation.0));
+        let mut body = *self.view.get(handle)?.current;
+        if self.paused {
+            return Some(body);
         }
+        let pose = |it: &Body| ([it.position.x, it.position.y], [it.rotation.0.x, it.rotation.0.y]);
+        let ([x, y], [cos, sin]) = self.poses.borrow_mut().get(&self.view, handle, pose)?;
+        (body.position, body.rotation) = (Vec2::new(x, y), Rotation(Vec2::new(cos, sin)));
         Some(body)
     }
 }

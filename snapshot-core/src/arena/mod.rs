@@ -20,6 +20,6 @@ pub(crate) use blocks::Blocks;
 pub(crate) use column::Column;
 pub(crate) use elements::Elements;
 pub(crate) use kinds::Kinds;
-pub(crate) use slots::{Slot, SlotRecord, Slots};
+pub(crate) use slots::{Slot, SlotRecord, Slots, SpawnLog};
 pub(crate) use stamps::Marks;
 pub(crate) use table::Table;

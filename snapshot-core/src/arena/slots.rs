@@ -135,6 +135,16 @@ pub(crate) struct Slots<X> {
     pub(crate) table: Table<(Slot, X)>,
     first_free: Option<u32>,
     free: usize,
+    /// It is there only while a client predicts a tick, and is never copied.
+    pub(crate) log: Option<Box<SpawnLog>>,
+}
+
+/// The slots that have been taken.
+pub(crate) struct SpawnLog {
+    pub(crate) ids: Vec<Id>,
+    /// If set, the free list is left alone. Retired or new slots from this one on are taken instead,
+    /// with this generation.
+    pub(crate) provisional: Option<(u32, u32)>,
 }
 
 impl<X: Copy + Default> Slots<X> {
@@ -149,7 +159,7 @@ impl<X: Copy + Default> Slots<X> {
             free += usize::from(slot.is_free());
             (slot, X::default())
         }));
-        Self { table, first_free, free }
+        Self { table, first_free, free, log: None }
     }
 
     #[inline]
@@ -200,6 +210,33 @@ impl<X: Copy + Default> Slots<X> {
     /// Takes a slot, to be filled. The caller has checked `MAX_SLOTS`.
     #[inline]
     pub(crate) fn reserve(&mut self) -> Id {
+        if self.log.is_some() { self.reserve_and_log() } else { self.reserve_free() }
+    }
+
+    #[cold]
+    fn reserve_and_log(&mut self) -> Id {
+        let id = match self.log.as_ref().and_then(|log| log.provisional) {
+            Some((first, generation)) => self.reserve_retired(first, generation),
+            None => self.reserve_free(),
+        };
+        self.log.iter_mut().for_each(|log| log.ids.push(id));
+        id
+    }
+
+    fn reserve_retired(&mut self, mut slot: u32, generation: u32) -> Id {
+        while self.table.get(slot as usize).is_some_and(|(word, _)| word.generation() != 0) {
+            slot += 1;
+        }
+        assert!(slot < MAX_SLOTS);
+        while self.table.len() <= slot as usize {
+            self.table.push((SlotRecord::Retired.reserved(), X::default()));
+        }
+        self.table.get_mut(slot as usize).0 = Slot::new(generation, true, NO_KIND, 0);
+        Id { slot, generation: NonZeroU32::new(generation).expect("it is near the highest") }
+    }
+
+    #[inline]
+    fn reserve_free(&mut self) -> Id {
         let slot = self.first_free.unwrap_or_else(|| {
             assert!(self.table.len() < MAX_SLOTS as usize);
             self.table.push((Slot::new(1, false, NO_KIND, NO_SLOT), X::default()));

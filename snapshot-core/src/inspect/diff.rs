@@ -1,5 +1,6 @@
 //! Names the objects and fields in which two worlds differ.
 
+use std::any::Any;
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt;
@@ -9,8 +10,9 @@ use twox_hash::XxHash3_64;
 
 use super::compare::{Comparison, DifferenceKind, Report};
 use super::path::Path;
-use super::{Place, Value};
+use super::{Place, Source, Value};
 use crate::packed::{Packed, Part};
+use crate::store::{Excerpt, Handle};
 use crate::world::World;
 
 /// One way in which two worlds differ. It prints as `Body 17v2 .velocity.x: 1.5 → 1.25`.
@@ -56,6 +58,29 @@ pub fn diff_with(
     mut report: impl FnMut(Difference) -> ControlFlow<()>,
 ) {
     differences(&Packed::of(before), &Packed::of(after), &mut report);
+}
+
+/// How one object and its containers differ from another, which the differences are named after.
+/// Either may be missing. What they hold through an `Owned` is not compared.
+pub fn diff_objects(
+    (before, old): (&World, Handle<dyn Any>),
+    (after, new): (&World, Handle<dyn Any>),
+) -> Vec<Difference> {
+    let excerpt = |world: &World, id| Excerpt::of_object(id, &world.objects, &world.heap);
+    let (a, b, mut found) = (excerpt(before, old.id), excerpt(after, new.id), Vec::new());
+    let report = &mut |place, kind| found.push(Difference { place, kind });
+    let [a, b] = [(&a, old.id), (&b, new.id)].map(|(excerpt, id)| {
+        let excerpt = excerpt.as_ref()?;
+        Some(Value::of_object(excerpt, excerpt.object(id)?))
+    });
+    let whole = |value: Value<'_>, id| Place::in_object(value.type_name(), id, &Path::Start(""));
+    match (a, b) {
+        (Some(a), Some(b)) => Comparison::new(true, report).objects(new.id, a, b),
+        (Some(a), None) => report(whole(a, old.id), DifferenceKind::Despawned),
+        (None, Some(b)) => report(whole(b, new.id), DifferenceKind::Spawned),
+        (None, None) => {}
+    }
+    found
 }
 
 pub(crate) fn differences(

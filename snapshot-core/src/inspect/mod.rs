@@ -13,7 +13,7 @@ mod walk;
 
 pub use compare::DifferenceKind;
 pub(crate) use diff::differences;
-pub use diff::{Difference, diff, diff_with};
+pub use diff::{Difference, diff, diff_objects, diff_with};
 pub(crate) use items::Collection;
 pub use path::Place;
 pub(crate) use source::Source;

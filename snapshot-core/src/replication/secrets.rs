@@ -13,6 +13,8 @@ pub struct Secrets {
     pub owner_only: Option<&'static str>,
     /// A type with a field marked `server_only`.
     pub server_only: Option<&'static str>,
+    /// A type with a field marked `owner`, which is no secret.
+    pub owner: Option<&'static str>,
 }
 
 impl Secrets {
@@ -31,6 +33,7 @@ impl Secrets {
         Self {
             owner_only: self.owner_only.or(other.owner_only),
             server_only: self.server_only.or(other.server_only),
+            owner: self.owner.or(other.owner),
         }
     }
 }
@@ -44,7 +47,9 @@ fn by_type() -> &'static [Secrets] {
                     schema[ty].shape.fields().iter().any(|it| it.shown.audience() == audience);
                 has.then_some(schema[ty].name.as_str())
             };
-            Secrets { owner_only: has(Audience::Owner), server_only: has(Audience::Nobody) }
+            let has_owner = schema[ty].shape.fields().iter().any(|it| it.shown.owner.is_some());
+            let owner = has_owner.then_some(schema[ty].name.as_str());
+            Secrets { owner_only: has(Audience::Owner), server_only: has(Audience::Nobody), owner }
         };
         let reached = |ty: TypeIndex| match &schema[ty].shape {
             // A handle to anything says nothing about which types the game uses.

@@ -46,6 +46,11 @@ impl Excerpt {
         Some(excerpt)
     }
 
+    /// The packed values of all its parts.
+    pub(crate) fn into_packed(self) -> Vec<u8> {
+        self.packed
+    }
+
     /// What a value owns.
     #[track_caller]
     pub(crate) fn of_value<T: Snapshot>(value: &T, objects: Option<&Objects>, heap: &Heap) -> Self {

@@ -13,8 +13,8 @@ use crate::schema::{Id, Implements};
 ///
 /// Every use checks it, so a handle to an object that is gone finds nothing. Generations roll back
 /// with the world: a handle that was made *after* the image that is restored may later name another
-/// object of its type. Presentation that keeps handles learns of that from a
-/// [`Watcher`](crate::Watcher).
+/// object of its type. A [`Watcher`](crate::Watcher) reports that as a change, and a client's
+/// `take_changes` as one object going and another coming.
 ///
 /// `T` may be `dyn` an [interface](macro@crate::interface), or `dyn Any` for any object.
 pub struct Handle<T: ?Sized> {

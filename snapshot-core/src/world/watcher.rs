@@ -45,7 +45,7 @@ struct Findings {
 }
 
 /// What is different, each in order of handle. Handle the despawned first: after a rollback, one
-/// handle can be in both that list and `spawned`, as objects of two types.
+/// handle can be in both that list and `spawned`, as two objects.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Changes {
@@ -61,6 +61,10 @@ pub struct Changes {
     pub entered: Vec<Handle<dyn Any>>,
     /// Those of `despawned` that have gone out of a client's sight, and may still exist.
     pub left: Vec<Handle<dyn Any>>,
+    /// The old and the new handle of each object that has got another, by a rollback or because the
+    /// server has made what was predicted. They are in `despawned` and `spawned` too, so move the
+    /// sprite first or else make it anew. Only a client lists any.
+    pub replaced: Vec<(Handle<dyn Any>, Handle<dyn Any>)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]

@@ -122,8 +122,8 @@ impl<G: Game> Client<G> {
         self.session().view()
     }
 
-    /// The objects that were spawned, changed or despawned in the view's `current` world since the
-    /// last call. To the first call, every object is new. One that enters or leaves the player's
+    /// The objects that were spawned, changed or despawned since the last call, as [`View::get`]
+    /// finds them. To the first call, every object is new. One that enters or leaves the player's
     /// sight counts as spawned or despawned.
     pub fn take_changes(&mut self) -> Changes {
         self.driver().session.take_changes()
@@ -165,6 +165,17 @@ impl<G: Game> Client<G> {
         self.driver().session.command(command)?;
         self.driver().flush();
         Ok(())
+    }
+
+    /// Under state sync, turns `Game::predict` off or on again, to compare how the game feels.
+    pub fn set_prediction(&mut self, is_on: bool) {
+        self.driver().session.set_prediction(is_on);
+    }
+
+    /// Under state sync, turns lag compensation off or on again for this player. While it is off,
+    /// `Step::seen_by` gives the server's last tick.
+    pub fn set_rewind(&mut self, is_on: bool) {
+        self.driver().session.set_rewind(is_on);
     }
 
     /// Replaces the credentials that a reconnect shows, as when a ticket is about to expire. The

@@ -57,8 +57,8 @@ pub trait Playable<G: Game> {
     /// What to draw, if there is a world yet.
     fn view(&self) -> Option<View<'_>>;
 
-    /// The objects that were spawned, changed or despawned in the view's `current` world since the
-    /// last call. To the first call, every object is new.
+    /// The objects that were spawned, changed or despawned since the last call, as [`View::get`]
+    /// finds them. To the first call, every object is new.
     fn take_changes(&mut self) -> Changes;
 
     /// What it is doing. An offline game or a replay is `Playing` until it is `Closed`.

@@ -13,7 +13,7 @@ use web_time::Instant;
 use super::inputs::InputSchedule;
 use super::pacer::Pacer;
 use crate::ClientConfig;
-use crate::limits::MAX_POLL_GAP;
+use crate::limits::{CLEAN_MARGIN, FIRST_LOSS_MEMORY, LOSS_MEMORY, MAX_POLL_GAP};
 
 /// The share of datagrams that may be slower than allowed for.
 const OUTLIERS: f64 = 0.03;
@@ -35,6 +35,8 @@ pub(super) struct Clock {
     /// The usual time between polls: an input may wait that long to be sent.
     poll_gap: f64,
     round_trip: Option<f64>,
+    /// Until when the link counts as one that loses datagrams.
+    lossy_until: Instant,
 }
 
 impl Clock {
@@ -50,6 +52,7 @@ impl Clock {
             polled: now,
             poll_gap: 1.0,
             round_trip: None,
+            lossy_until: now + FIRST_LOSS_MEMORY,
         }
     }
 
@@ -96,6 +99,11 @@ impl Clock {
         *round_trip += (seconds - *round_trip) * ROUND_TRIP_GAIN;
     }
 
+    /// Notes that a datagram seems to be lost, or that an input was late.
+    pub(super) fn observe_loss(&mut self) {
+        self.lossy_until = self.polled + LOSS_MEMORY;
+    }
+
     /// Moves on to `now`. The pace changes gently only if somebody is watching.
     pub(super) fn advance(&mut self, now: Instant, config: &ClientConfig, watched: bool) {
         let elapsed = now.saturating_duration_since(self.polled);
@@ -109,13 +117,13 @@ impl Clock {
             self.send.release();
             self.arrive.release();
         }
-        let (margin, elapsed) = (f64::from(config.margin), self.ticks(elapsed));
+        let (margin, elapsed) = (self.margin(config), self.ticks(elapsed));
         self.send.steer(-margin - self.poll_gap, elapsed);
         self.arrive.steer(margin, elapsed);
     }
 
     pub(super) fn input_schedule(&self, config: &ClientConfig) -> Option<InputSchedule> {
-        let (deadline, margin) = (self.send.measured()?, f64::from(config.margin));
+        let (deadline, margin) = (self.send.measured()?, self.margin(config));
         let tick = |offset| self.at(offset).map(|(tick, _)| tick);
         Some(InputSchedule {
             due: tick(self.send.offset()?)?,
@@ -134,6 +142,18 @@ impl Clock {
 
     pub(super) fn round_trip(&self) -> Duration {
         Duration::from_secs_f64(self.round_trip.unwrap_or(0.0).max(0.0))
+    }
+
+    /// The ticks to spare in each direction.
+    fn margin(&self, config: &ClientConfig) -> f64 {
+        match config.margin {
+            Some(datagrams) => datagrams.into(),
+            None if self.polled < self.lossy_until => 1.0,
+            // Outliers and drift reach further on a link that varies more.
+            None => {
+                (self.ticks(CLEAN_MARGIN) + self.send.spread().max(self.arrive.spread())).min(1.0)
+            }
+        }
     }
 
     fn at(&self, offset: f64) -> Option<(Tick, f32)> {

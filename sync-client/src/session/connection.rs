@@ -28,6 +28,8 @@ pub(super) struct Connection {
     next_datagram: Instant,
     /// The tick and the state that the last datagram acknowledged.
     acknowledged: (Tick, Option<Tick>),
+    /// The session's count of late inputs at the last poll.
+    late_inputs: Option<u64>,
 }
 
 impl Connection {
@@ -41,6 +43,7 @@ impl Connection {
             heard: now,
             next_datagram: now,
             acknowledged: (Tick::ZERO, None),
+            late_inputs: None,
         }
     }
 
@@ -103,8 +106,12 @@ impl Connection {
             }),
         };
         let receipt = mode.input_receipt();
+        let claims = !G::REWIND.is_zero() && config.claims && self.terms.protocol >= Protocol::V2;
+        let claim = claims.then(|| mode.claim()).flatten();
         let fresh = match (self.inputs.as_mut().filter(|_| live), schedule) {
-            (Some(inputs), Some(schedule)) => inputs.take(schedule, receipt.closed, input)?,
+            (Some(inputs), Some(schedule)) => {
+                inputs.take(schedule, receipt.closed, claim, input)?
+            }
             _ => false,
         };
         let (quiet, news) = (self.only_answers && live, (received, mode.have()));
@@ -113,6 +120,7 @@ impl Connection {
             self.acknowledged = news;
             let to_send = |own: &Inputs| own.to_send(self.terms.protocol, received, receipt.used);
             let arrival = mode.newest_arrival().filter(|_| self.terms.protocol >= Protocol::V2);
+            let inputs = self.inputs().map_or_else(Vec::new, to_send);
             let datagram = ClientDatagram {
                 received,
                 gap,
@@ -120,7 +128,8 @@ impl Connection {
                 progress: mode.take_progress(),
                 ack_delay: arrival.map(|arrived| now.saturating_duration_since(arrived)),
                 newest_input: self.inputs().and_then(Inputs::newest).unwrap_or(received),
-                inputs: self.inputs().map_or_else(Vec::new, to_send),
+                claims: self.inputs().map_or_else(Vec::new, |own| own.claims(inputs.len())),
+                inputs,
             };
             out.outputs.push_back(Output::Datagram(datagram.encode()));
         }
@@ -136,6 +145,13 @@ impl Connection {
         out: &mut Results<G>,
     ) -> Result<(), Reason> {
         out.stats.round_trip = self.clock.round_trip();
+        if self
+            .late_inputs
+            .replace(out.stats.late_inputs)
+            .is_some_and(|it| it < out.stats.late_inputs)
+        {
+            self.clock.observe_loss();
+        }
         let (clock, own) = (&mut self.clock, self.inputs.as_ref());
         let poll = Poll { clock, own, config, in_budget };
         let shown = match self.pace {

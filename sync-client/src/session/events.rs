@@ -46,16 +46,17 @@ impl<E: Clone + PartialEq> Events<E> {
         events: Vec<Emitted<E>>,
         out: &mut Vec<Notice<E>>,
     ) {
-        let mut unmatched = self.predicted.remove(&tick).unwrap_or_default();
-        for Emitted { event, reliable } in events {
-            match (!reliable).then(|| take(&mut unmatched, &event)).flatten() {
-                Some(known) => {
-                    out.push(Notice::Event(GameEvent { fate: Fate::Confirmed, ..known }))
-                }
-                None => self.happen(tick, event, out),
-            }
+        events.into_iter().for_each(|emitted| self.settle(tick, emitted, out));
+        out.extend(self.predicted.remove(&tick).into_iter().flatten().map(cancel));
+    }
+
+    /// Reports one event of a true tick, which confirms an equal prediction if there is one.
+    pub(super) fn settle(&mut self, tick: Tick, emitted: Emitted<E>, out: &mut Vec<Notice<E>>) {
+        let predicted = self.predicted.get_mut(&tick).filter(|_| !emitted.reliable);
+        match predicted.and_then(|predicted| take(predicted, &emitted.event)) {
+            Some(known) => out.push(Notice::Event(GameEvent { fate: Fate::Confirmed, ..known })),
+            None => self.happen(tick, emitted.event, out),
         }
-        out.extend(unmatched.into_iter().map(cancel));
     }
 
     /// Reports an event of a true tick that was not predicted.

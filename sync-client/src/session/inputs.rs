@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use sync_protocol::limits::{MAX_INPUT_LEAD, MAX_INPUTS_PER_DATAGRAM};
-use sync_protocol::wire::{Protocol, encode_input};
+use sync_protocol::wire::{Claim, Protocol, encode_input};
 use sync_protocol::{Payload, PlayerId, Tick, WireError};
 
 /// What the clock says about inputs that leave now.
@@ -33,13 +33,15 @@ pub(super) struct InputReceipt {
 pub(super) struct Inputs {
     pub(super) player: PlayerId,
     by_tick: BTreeMap<Tick, Bytes>,
+    /// What was on screen for each, if the server is to be told.
+    claims: BTreeMap<Tick, Claim>,
     /// The ticks of the first and of the newest.
     span: Option<(Tick, Tick)>,
 }
 
 impl Inputs {
     pub(super) fn new(player: PlayerId) -> Self {
-        Self { player, by_tick: BTreeMap::new(), span: None }
+        Self { player, by_tick: BTreeMap::new(), claims: BTreeMap::new(), span: None }
     }
 
     pub(super) fn first(&self) -> Option<Tick> {
@@ -54,6 +56,11 @@ impl Inputs {
         self.by_tick.get(&tick)
     }
 
+    /// Those up to a tick, oldest first.
+    pub(super) fn through(&self, tick: Tick) -> impl DoubleEndedIterator<Item = (Tick, &Bytes)> {
+        self.by_tick.range(..=tick).map(|(&tick, input)| (tick, input))
+    }
+
     /// Asks the game for each tick that is due and can still arrive in time. A game hands a tap to
     /// the first tick that asks, so asking for a hopeless one would lose it. Returns whether there
     /// was any.
@@ -61,6 +68,7 @@ impl Inputs {
         &mut self,
         schedule: InputSchedule,
         closed: Tick,
+        claim: Option<Claim>,
         mut input: impl FnMut(Tick) -> I,
     ) -> Result<bool, WireError> {
         let due = schedule.due.min(closed + MAX_INPUT_LEAD);
@@ -71,6 +79,7 @@ impl Inputs {
         let done = done.max(closed).max(due.back(MAX_INPUTS_PER_DATAGRAM as u64));
         for tick in (1..=due.since(done)).map(|ahead| done + ahead) {
             self.by_tick.insert(tick, encode_input(&input(tick))?);
+            self.claims.extend(claim.map(|claim| (tick, claim)));
             self.span = Some((self.first().unwrap_or(tick), tick));
         }
         Ok(due > done)
@@ -95,10 +104,21 @@ impl Inputs {
         inputs.into_iter().map(Option::unwrap_or_default).collect()
     }
 
+    /// The claims of the newest `count` ticks, newest first, or none if the newest has none. A tick
+    /// without one claims the newest state that it can.
+    pub(super) fn claims(&self, count: usize) -> Vec<Claim> {
+        let Some(newest) = self.newest().filter(|newest| self.claims.contains_key(newest)) else {
+            return Vec::new();
+        };
+        let claim = |tick| self.claims.get(&tick).copied().unwrap_or(Claim::at(tick));
+        (0..count as u64).map(|age| claim(newest.back(age))).collect()
+    }
+
     /// Forgets the inputs that neither the server nor the view has any more use for.
     pub(super) fn forget(&mut self, receipt: InputReceipt) {
         let expired = receipt.closed.back(MAX_INPUTS_PER_DATAGRAM as u64);
         let through = receipt.shown.min(receipt.used.max(expired));
         self.by_tick.retain(|&at, _| at > through);
+        self.claims.retain(|&at, _| at > through);
     }
 }

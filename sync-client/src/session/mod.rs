@@ -8,6 +8,7 @@
 
 // What both modes are made of.
 mod backoff;
+mod changes;
 mod clock;
 pub(crate) mod commands;
 mod events;

@@ -37,6 +37,13 @@ impl Pacer {
         Some(self.sorted[(last as f64 * self.quantile).round() as usize])
     }
 
+    /// How far apart the recent samples are, without the outliers at either end.
+    pub(super) fn spread(&self) -> f64 {
+        let Some(last) = self.sorted.len().checked_sub(1) else { return 0.0 };
+        let index = (last as f64 * self.quantile).round() as usize;
+        (self.sorted[index] - self.sorted[last - index]).abs()
+    }
+
     pub(super) fn sample(&mut self, offset: f64) {
         if self.samples.len() == WINDOW_SECONDS * usize::from(self.rate.get()) {
             self.forget(1);

@@ -63,7 +63,9 @@ impl<G: Game> Replica<G> {
         if welcome.mode != self.kind() {
             self.kind = match welcome.mode {
                 Mode::Lockstep => Kind::Lockstep(Box::new(Lockstep::new(self.game.clone()))),
-                Mode::State => Kind::State(Box::new(StateSync::new(self.size_limit))),
+                Mode::State => {
+                    Kind::State(Box::new(StateSync::new(self.game.clone(), self.size_limit)))
+                }
                 mode => {
                     return Err(Reason::new(Cause::Incompatible, format!("the mode is {mode}")));
                 }

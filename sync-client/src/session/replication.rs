@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 use snapshot_core::Changes;
-use sync_protocol::wire::{Progress, ServerMessage, Welcome};
+use sync_protocol::wire::{Claim, Progress, ServerMessage, Welcome};
 use sync_protocol::{Cause, Game, Reason, Tick};
 use web_time::Instant;
 
@@ -43,6 +43,11 @@ pub(super) trait Replication<G: Game> {
 
     /// When the newest state arrived, if the server wants to know.
     fn newest_arrival(&self) -> Option<Instant> {
+        None
+    }
+
+    /// What is on screen, if the server may rewind to that.
+    fn claim(&self) -> Option<Claim> {
         None
     }
 

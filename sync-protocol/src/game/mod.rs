@@ -1,18 +1,27 @@
 //! The one trait that a game implements.
 
+mod blended;
 mod control;
+mod rewind;
 mod sight;
 mod step;
 mod step_match;
+mod step_prediction;
+
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use snapshot_core::World;
 
+pub use blended::{Blended, Span};
 pub(crate) use control::TrackedContext;
 pub use control::{Control, StepContext};
+pub(crate) use rewind::Screens;
+pub use rewind::{Claim, FrameClaim, History, Leg, RefreshLog, Seen, Trail};
 pub use sight::{Sight, ViewKey};
 pub use step::{Emitted, PlayerCommand, PlayerInput, Post, Request, SeatChange, Step};
+pub use step_prediction::Spawn;
 
 use crate::base::{Mode, Name, PlayerId, TickRate};
 
@@ -51,6 +60,12 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// save bandwidth, and runs in either mode, says `false`.
     const KEEPS_SECRETS: bool = true;
 
+    /// Under state sync, how far back [`Step::seen_by`] reaches, up to
+    /// [`MAX_REWIND`](crate::limits::MAX_REWIND). A player needs their round trip and about 100 ms
+    /// more. The server keeps a copy of the world for each tick of it.
+    #[doc(alias = "lag compensation")]
+    const REWIND: Duration = Duration::ZERO;
+
     /// What a player holds down during one tick. See [`merge_input`](Self::merge_input) for one that
     /// arrives late.
     type Input: Payload + Default;
@@ -68,6 +83,19 @@ pub trait Game: Send + Sync + Sized + 'static {
     /// Advances the world by one tick. For lockstep and for replays, the result must depend on
     /// nothing but the arguments.
     fn step(&self, world: &mut World, step: &mut Step<Self>);
+
+    /// Under state sync, what a client expects one of its own inputs to do, so that it shows at once.
+    /// Share the code that moves a player with `step`, and test it with
+    /// [`check_prediction`](crate::check_prediction).
+    ///
+    /// `world` is a copy of the newest state, with only what that player is sent, and `step` has only
+    /// their input. On each new state this runs again for every input since. Do not assume that any
+    /// object exists: a server calls it once on an empty world, to learn whether the game has it.
+    #[doc(alias = "client-side prediction", alias = "reconciliation")]
+    #[allow(unused_variables, reason = "the names document the arguments")]
+    fn predict(&self, world: &mut World, step: &mut Step<Self>) {
+        step.is_ignored = true;
+    }
 
     /// A hash of the read-only data that `step` reads, compared in the handshake.
     fn data_hash(&self) -> u64 {

@@ -1,11 +1,14 @@
 //! What enters one step of a game, and what comes out.
 
+use std::any::Any;
 use std::fmt;
+use std::panic::AssertUnwindSafe;
 
 use serde::{Deserialize, Serialize};
+use snapshot_core::Handle;
 
-use super::Game;
 use super::control::{Control, TrackedContext};
+use super::{Game, Screens};
 use crate::base::{Name, PlayerId, Tick};
 
 /// A change in who is playing. It reaches `step` on the same tick for everyone.
@@ -100,6 +103,11 @@ pub struct Step<G: Game> {
     pub(crate) events: Vec<Emitted<G::Event>>,
     pub(crate) requests: Vec<Request<G>>,
     pub(crate) context: TrackedContext,
+    /// Its worlds are only read, so a panic cannot leave one half changed.
+    pub(crate) screens: AssertUnwindSafe<Screens>,
+    pub(crate) spawned: Vec<(PlayerId, Handle<dyn Any>)>,
+    /// It went to the default `predict`, so the game has none.
+    pub(crate) is_ignored: bool,
 }
 
 impl<G: Game> Step<G> {

@@ -10,12 +10,13 @@ use snapshot_core::World;
 
 use self::seats::Seats;
 use crate::base::{Account, Name, PlayerId, Reason, Speed, Tick, WireError};
-use crate::game::{Control, Emitted, Game, Post, Request};
+use crate::game::{Claim, Control, Emitted, FrameClaim, Game, History, Post, Request, Spawn};
 use crate::limits::MAX_UNTAKEN_POSTS;
 use crate::playhead::Playhead;
 use crate::saved::{SavedMatch, SavedMatchError};
 use crate::wire::{
-    FrameCommand, MatchRecord, MatchState, SavedSeat, Writer, encode_command, encode_input,
+    FrameCommand, FrameInput, MatchRecord, MatchState, Outcome, SavedSeat, Writer, encode_command,
+    encode_input,
 };
 
 /// Runs a [`Game`] in this process alone: for single player, local multiplayer and tests.
@@ -31,6 +32,9 @@ pub struct Offline<G: Game> {
     state: MatchState,
     posts: VecDeque<Post<G>>,
     playhead: Playhead,
+    history: History,
+    /// Those of the last step.
+    spawns: Vec<Spawn>,
 }
 
 /// Why [`Offline`] did not take an input or a command.
@@ -71,7 +75,8 @@ impl<G: Game> Offline<G> {
         };
         let seats = Seats::new(players.into_iter().map(seat).collect(), PlayerId::new(next_player));
         let (commands, state, posts, playhead) = Default::default();
-        Self { game, world, tick, seats, commands, state, posts, playhead }
+        let (history, spawns) = (History::of_last_tick::<G>(), Vec::new());
+        Self { game, world, tick, seats, commands, state, history, spawns, posts, playhead }
     }
 
     /// Carries on a match that a server or an offline game has saved. As on a server, the next step
@@ -82,7 +87,8 @@ impl<G: Game> Offline<G> {
             saved.into_parts::<G>()?;
         let seats = Seats::held(seats, next_player.unwrap_or(PlayerId::new(u32::MAX)));
         let (commands, posts, playhead) = Default::default();
-        Ok(Self { game, world, tick, seats, commands, state, posts, playhead })
+        let (history, spawns) = (History::of_last_tick::<G>(), Vec::new());
+        Ok(Self { game, world, tick, seats, commands, state, history, spawns, posts, playhead })
     }
 
     /// The match after the last step, with a copy of its world.
@@ -162,9 +168,13 @@ impl<G: Game> Offline<G> {
         let mut frame = self.seats.confirm(&encode_input(&G::Input::default())?);
         (frame.tick, frame.commands) = (self.tick + 1, take(&mut self.commands));
         frame.context.paused = self.state.paused;
-        let mut requests = Vec::new();
-        let events = frame.run_on_server(&self.game, &mut self.world, &mut requests)?;
-        self.tick = frame.tick;
+        if self.history.capacity() > 0 {
+            let claim = |input: &FrameInput| FrameClaim::new(input.player, Claim::at(self.tick));
+            frame.claims = frame.inputs.iter().map(claim).collect();
+        }
+        let Outcome { events, spawns, requests } =
+            frame.run_on_server(&self.game, &mut self.world, &mut self.history, &[])?;
+        (self.tick, self.spawns) = (frame.tick, spawns);
         requests.into_iter().try_for_each(|request| self.apply(request))?;
         Ok(Emitted::events(events))
     }
@@ -228,6 +238,10 @@ impl<G: Game> Offline<G> {
     #[doc(hidden)]
     pub fn playhead_mut(&mut self) -> (&mut World, &mut Playhead) {
         (&mut self.world, &mut self.playhead)
+    }
+
+    pub(crate) fn spawns(&self) -> &[Spawn] {
+        &self.spawns
     }
 
     fn check_seated(&self, player: PlayerId) -> Result<(), OfflineError> {

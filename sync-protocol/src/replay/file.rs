@@ -13,7 +13,7 @@ use crate::base::Tick;
 use crate::wire::encode;
 
 const MAGIC: &[u8; 8] = b"\x89REPLAY\n";
-/// Format 2 only adds kinds of content to frames, so one reader serves both.
+/// Format 2 only adds kinds of content to frames and keyframes, so one reader serves both.
 pub(super) const FORMAT: u16 = 2;
 
 /// The kind, the payload's length, the payload's hash, and the hash of those.

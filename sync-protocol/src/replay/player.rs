@@ -16,7 +16,8 @@ use crate::game::Game;
 use crate::limits::MAX_RECORDED_FRAME_BYTES;
 use crate::playhead::Playhead;
 use crate::wire::{
-    Emitted, Frame, Keyframe, Request, decode_accepted, decode_untrusted, encode_event,
+    Emitted, Frame, History, Keyframe, Outcome, Request, decode_accepted, decode_untrusted,
+    encode_event,
 };
 
 /// A recorded room, positioned at one tick. Every step is checked against the recorded checksum.
@@ -34,6 +35,8 @@ pub struct Replay<G: Game> {
     last_tick: Tick,
     cut: bool,
     current: Keyframe,
+    /// The worlds before the current one, for a game that rewinds.
+    history: History,
     /// Whether `records` stands right after the current tick.
     in_place: bool,
     /// What the last step that was played finished the match with.
@@ -56,7 +59,7 @@ impl<G: Game> Replay<G> {
         let mut records = Records::open(Box::new(source))?;
         let header = read_header(&game, &mut records)?;
         let first = records.head()?.ok_or(ReplayError::Empty)?;
-        let current = read_keyframe(&mut records, &first, size_limit)?;
+        let (current, history) = read_keyframe::<G>(&mut records, &first, size_limit)?;
         let mut last_tick = current.frame.tick;
         let mut keyframes = vec![(last_tick, first.offset)];
         while let Some(head) = records.head()? {
@@ -81,6 +84,7 @@ impl<G: Game> Replay<G> {
             last_tick,
             cut,
             current,
+            history,
             in_place,
             result,
             playhead,
@@ -144,9 +148,8 @@ impl<G: Game> Replay<G> {
             self.records.read_numbered(&head, MAX_RECORDED_FRAME_BYTES as u64)?;
         let unreadable = |error| ReplayError::Frame(tick, error);
         let (mut frame, _) = self.current.frame.decode_next(bytes).map_err(unreadable)?;
-        let mut requests = Vec::new();
-        let events = frame
-            .run_on_server(&self.game, &mut self.current.world, &mut requests)
+        let Outcome { events, requests, .. } = frame
+            .run_on_server(&self.game, &mut self.current.world, &mut self.history, &[])
             .map_err(unreadable)?;
         self.result = requests.into_iter().find_map(|request| match request {
             Request::Finish(result) => encode_event(&result).ok(),
@@ -166,7 +169,7 @@ impl<G: Game> Replay<G> {
         (self.playhead.end, self.playhead.carried) = Default::default();
         let nearest = self.keyframes.partition_point(|&(at, _)| at <= tick) - 1;
         if !self.in_place || !(self.keyframes[nearest].0..=tick).contains(&self.tick()) {
-            self.current = self.load(nearest)?;
+            (self.current, self.history) = self.load(nearest)?;
         }
         self.play_to(tick)
     }
@@ -174,10 +177,10 @@ impl<G: Game> Replay<G> {
     /// Plays every tick from the first, and holds each keyframe against the world played so far.
     /// Returns the last checksum.
     pub fn verify(&mut self) -> Result<Checksum, ReplayError> {
-        self.current = self.load(0)?;
+        (self.current, self.history) = self.load(0)?;
         for index in 1..self.keyframes.len() {
             self.play_to(self.keyframes[index].0)?;
-            let recorded = self.load(index)?.world.checksum();
+            let recorded = self.load(index)?.0.world.checksum();
             self.expect(recorded)?;
         }
         self.play_to(self.last_tick)?;
@@ -213,16 +216,16 @@ impl<G: Game> Replay<G> {
         }
     }
 
-    fn load(&mut self, index: usize) -> Result<Keyframe, ReplayError> {
+    fn load(&mut self, index: usize) -> Result<(Keyframe, History), ReplayError> {
         let (tick, offset) = self.keyframes[index];
         self.result = None;
         self.in_place = false;
         self.records.seek(offset)?;
         let head = self.records.head()?.ok_or(ReplayError::Damaged(offset))?;
-        let keyframe = read_keyframe(&mut self.records, &head, self.size_limit)?;
-        let Frame { tick: found, .. } = keyframe.frame;
+        let loaded = read_keyframe::<G>(&mut self.records, &head, self.size_limit)?;
+        let Frame { tick: found, .. } = loaded.0.frame;
         self.in_place = found == tick;
-        if self.in_place { Ok(keyframe) } else { Err(ReplayError::Damaged(offset)) }
+        if self.in_place { Ok(loaded) } else { Err(ReplayError::Damaged(offset)) }
     }
 }
 
@@ -241,12 +244,17 @@ fn read_header<G: Game>(game: &G, records: &mut Records) -> Result<ReplayHeader,
     }
 }
 
-fn read_keyframe(records: &mut Records, head: &Head, limit: u64) -> Result<Keyframe, ReplayError> {
+fn read_keyframe<G: Game>(
+    records: &mut Records,
+    head: &Head,
+    limit: u64,
+) -> Result<(Keyframe, History), ReplayError> {
     if head.kind != Kind::Keyframe {
         return Err(ReplayError::Damaged(head.offset));
     }
     let (tick, bytes) = records.read_numbered(head, Keyframe::max_encoded_bytes(limit))?;
-    Keyframe::decode(bytes, limit).map_err(|error| ReplayError::Keyframe(Tick::new(tick), error))
+    Keyframe::decode_with_history(bytes, limit, History::new::<G>())
+        .map_err(|error| ReplayError::Keyframe(Tick::new(tick), error))
 }
 
 impl<G: Game> fmt::Debug for Replay<G> {

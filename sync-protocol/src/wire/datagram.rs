@@ -5,13 +5,16 @@ use std::time::Duration;
 
 use bytes::Bytes;
 
+use super::claims::{MAX_CLAIM_BYTES, put_claim, read_claim};
 use super::codec::{Reader, put_bytes, put_number};
 use crate::base::{Tick, WireError};
+use crate::game::Claim;
 use crate::limits::{MAX_DATAGRAM_BYTES, MAX_INPUT_BYTES, MAX_INPUTS_PER_DATAGRAM};
 
 const GAP: u8 = 1;
 const LOADING: u8 = 2;
 const HAS_ACK_DELAY: u8 = 4;
+const HAS_CLAIMS: u8 = 8;
 const HAS_ECHO: u8 = 1;
 
 /// A reading of the client's clock in milliseconds, which wraps around.
@@ -46,6 +49,8 @@ pub struct ClientDatagram {
     /// Inputs for consecutive ticks, newest first. The oldest are left out if they do not fit.
     /// Since protocol 2 they may go back past `received`, and an empty one skips its tick.
     pub inputs: Vec<Bytes>,
+    /// Since protocol 2: nothing, or what was on screen for each of those inputs.
+    pub claims: Vec<Claim>,
 }
 
 impl ClientDatagram {
@@ -67,14 +72,21 @@ impl ClientDatagram {
             put_number(&mut out, self.newest_input.since(self.received));
         }
         let mut newer = None;
-        for input in self.inputs.iter().take(MAX_INPUTS_PER_DATAGRAM) {
-            if out.len() + input.len() + 2 > MAX_DATAGRAM_BYTES {
+        let has_claims = !self.inputs.is_empty() && self.claims.len() == self.inputs.len();
+        out[0] |= if has_claims { HAS_CLAIMS } else { 0 };
+        for (age, input) in self.inputs.iter().take(MAX_INPUTS_PER_DATAGRAM).enumerate() {
+            if out.len() + input.len() + 2 + MAX_CLAIM_BYTES * usize::from(has_claims)
+                > MAX_DATAGRAM_BYTES
+            {
                 break;
             } else if newer.replace(input) == Some(input) {
                 out.push(0);
             } else {
                 put_number(&mut out, input.len() as u64 + 1);
                 out.extend_from_slice(input);
+            }
+            if has_claims {
+                put_claim(&mut out, self.newest_input.back(age as u64), self.claims[age]);
             }
         }
         out.into()
@@ -83,7 +95,7 @@ impl ClientDatagram {
     /// Reads what a client sent.
     pub fn decode(bytes: Bytes) -> Result<Self, WireError> {
         let mut reader = Reader(bytes);
-        let flags = reader.flags(GAP | LOADING | HAS_ACK_DELAY)?;
+        let flags = reader.flags(GAP | LOADING | HAS_ACK_DELAY | HAS_CLAIMS)?;
         let (received, stamp) = (reader.tick()?, Stamp(reader.u16()?));
         let progress = match (flags & LOADING, reader.number()?) {
             (0, behind) => Progress::Simulated(received.back(behind)),
@@ -92,7 +104,7 @@ impl ClientDatagram {
         let ack_delay = (flags & HAS_ACK_DELAY != 0).then(|| reader.number()).transpose()?;
         let lead = if reader.is_empty() { 0 } else { reader.number()? };
         let newest_input: Tick = received.get().saturating_add(lead).try_into()?;
-        let mut inputs: Vec<Bytes> = Vec::new();
+        let (mut inputs, mut claims) = (Vec::<Bytes>::new(), Vec::new());
         while !reader.is_empty() {
             if inputs.len() == MAX_INPUTS_PER_DATAGRAM || inputs.len() as u64 == newest_input.get()
             {
@@ -104,9 +116,12 @@ impl ClientDatagram {
                     reader.take(WireError::check_size("an input", len, MAX_INPUT_BYTES)?)?
                 }
             });
+            if flags & HAS_CLAIMS != 0 {
+                claims.push(read_claim(&mut reader, newest_input.back(claims.len() as u64))?);
+            }
         }
         let (gap, ack_delay) = (flags & GAP != 0, ack_delay.map(Duration::from_millis));
-        Ok(Self { received, gap, stamp, progress, ack_delay, newest_input, inputs })
+        Ok(Self { received, gap, stamp, progress, ack_delay, newest_input, inputs, claims })
     }
 }
 

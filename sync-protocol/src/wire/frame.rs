@@ -4,15 +4,13 @@
 //! client, into the history for reconnects, and into replays.
 
 use bytes::Bytes;
-use snapshot_core::{Checksum, World};
+use snapshot_core::Checksum;
 
+use super::claims::{put_frame_claims, read_frame_claims};
 use super::codec::{Reader, put_bytes, put_number};
 use super::value::{decode_accepted, encode_input, put_value};
 use crate::base::{PlayerId, Tick, WireError};
-use crate::game::{
-    Emitted, Game, PlayerCommand, PlayerInput, Request, SeatChange, Step, StepContext,
-    TrackedContext,
-};
+use crate::game::{FrameClaim, Game, SeatChange, StepContext};
 use crate::limits::{
     MAX_COMMAND_BYTES, MAX_INPUT_BYTES, MAX_RECORDED_FRAME_BYTES, MAX_STATE_SYNC_PLAYERS,
 };
@@ -23,6 +21,7 @@ const HAS_INPUTS: u8 = 4;
 const HAS_LENGTHS: u8 = 8;
 const HAS_LATE: u8 = 16;
 const HAS_CONTEXT: u8 = 32;
+const HAS_CLAIMS: u8 = 64;
 
 /// The arguments of one step, still encoded.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -37,9 +36,11 @@ pub struct Frame {
     pub commands: Vec<FrameCommand>,
     /// What else the step is told. Unlike the inputs, it does not carry over to the next frame.
     pub context: StepContext,
+    /// What players had on screen, ordered by player. It does not carry over either.
+    pub claims: Vec<FrameClaim>,
 }
 
-/// An encoded [`PlayerInput`].
+/// An encoded [`PlayerInput`](crate::PlayerInput).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the fields are those of `PlayerInput`")]
 pub struct FrameInput {
@@ -48,7 +49,7 @@ pub struct FrameInput {
     pub late: bool,
 }
 
-/// An encoded [`PlayerCommand`].
+/// An encoded [`PlayerCommand`](crate::PlayerCommand).
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[allow(missing_docs, reason = "the fields are those of `PlayerCommand`")]
 pub struct FrameCommand {
@@ -68,54 +69,6 @@ impl From<Checksum> for Check {
 }
 
 impl Frame {
-    /// Steps `world` and returns the events. On an error the world is untouched.
-    pub fn run<G: Game>(&self, game: &G, world: &mut World) -> Result<Vec<G::Event>, WireError> {
-        self.run_on_client(game, world).map(Emitted::events)
-    }
-
-    /// As [`run`](Self::run), and tells which events are reliable.
-    pub fn run_on_client<G: Game>(
-        &self,
-        game: &G,
-        world: &mut World,
-    ) -> Result<Vec<Emitted<G::Event>>, WireError> {
-        Ok(self.step(game, world)?.events)
-    }
-
-    /// As [`run`](Self::run), and replaces `requests` with what the step asked of its server. Of
-    /// its context, the frame keeps only what the step has read.
-    pub fn run_on_server<G: Game>(
-        &mut self,
-        game: &G,
-        world: &mut World,
-        requests: &mut Vec<Request<G>>,
-    ) -> Result<Vec<Emitted<G::Event>>, WireError> {
-        let step = self.step(game, world)?;
-        (*requests, self.context) = (step.requests, step.context.into_read());
-        Ok(step.events)
-    }
-
-    fn step<G: Game>(&self, game: &G, world: &mut World) -> Result<Step<G>, WireError> {
-        let input = |&FrameInput { player, ref bytes, late }| {
-            Ok(PlayerInput { player, input: decode_accepted(bytes)?, late })
-        };
-        let command = |&FrameCommand { player, ref bytes }| {
-            Ok(PlayerCommand { player, command: decode_accepted(bytes)? })
-        };
-        let mut step = Step {
-            tick: self.tick,
-            changes: self.changes.clone(),
-            inputs: self.inputs.iter().map(input).collect::<Result<_, WireError>>()?,
-            commands: self.commands.iter().map(command).collect::<Result<_, WireError>>()?,
-            events: Vec::new(),
-            requests: Vec::new(),
-            context: TrackedContext::new(self.context.clone()),
-        };
-        game.step(world, &mut step);
-        world.collect();
-        Ok(step)
-    }
-
     /// The input of one player, if they are playing.
     pub fn input(&self, player: PlayerId) -> Option<&FrameInput> {
         let index = self.inputs.binary_search_by_key(&player, |input| input.player).ok()?;
@@ -168,6 +121,10 @@ impl Frame {
             put_value(&mut context, &self.context);
             put_bytes(&mut out, &context);
         }
+        if !self.claims.is_empty() {
+            out[0] |= HAS_CLAIMS;
+            put_frame_claims(&mut out, self.tick, &self.claims);
+        }
         out.into()
     }
 
@@ -183,7 +140,13 @@ impl Frame {
         }
         let mut reader = Reader(bytes);
         let flags = reader.flags(
-            HAS_CHANGES | HAS_COMMANDS | HAS_INPUTS | HAS_LENGTHS | HAS_LATE | HAS_CONTEXT,
+            HAS_CHANGES
+                | HAS_COMMANDS
+                | HAS_INPUTS
+                | HAS_LENGTHS
+                | HAS_LATE
+                | HAS_CONTEXT
+                | HAS_CLAIMS,
         )?;
         let check = Check(reader.u16()?);
         let mut next = Self { tick: self.tick + 1, inputs: self.inputs.clone(), ..Self::default() };
@@ -213,6 +176,9 @@ impl Frame {
         if flags & HAS_CONTEXT != 0 {
             next.context =
                 decode_accepted(&reader.bytes("a step's context", MAX_RECORDED_FRAME_BYTES)?)?;
+        }
+        if flags & HAS_CLAIMS != 0 {
+            next.claims = read_frame_claims(&mut reader, next.tick)?;
         }
         reader.finish()?;
         Ok((next, check))

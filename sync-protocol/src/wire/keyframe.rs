@@ -4,9 +4,14 @@ use bytes::Bytes;
 use snapshot_core::{Checksum, LoadError, Loader, World};
 
 use super::Frame;
-use super::codec::Reader;
+use super::claims::{decode_history, encode_history};
+use super::codec::{Reader, put_bytes};
 use crate::base::WireError;
+use crate::game::History;
 use crate::limits::MAX_RECORDED_FRAME_BYTES;
+
+/// In replay 2 it may precede the world, with a history. No save starts with it.
+const HISTORY: u8 = 0;
 
 /// A decoded snapshot whose checksum has been verified.
 #[derive(Debug)]
@@ -41,9 +46,23 @@ pub enum KeyframeError {
 impl Keyframe {
     /// Packs and compresses a world. This takes time in proportion to the world's size.
     pub fn encode(frame: &Frame, checksum: Checksum, world: &World) -> Bytes {
+        Self::encode_with_history(frame, checksum, world, &History::default())
+    }
+
+    /// As [`encode`](Self::encode), with the worlds before it that a replay needs to rewind.
+    pub fn encode_with_history(
+        frame: &Frame,
+        checksum: Checksum,
+        world: &World,
+        history: &History,
+    ) -> Bytes {
         let mut out = Vec::new();
         frame.put_base(&mut out);
         out.extend(checksum.to_bits().to_le_bytes());
+        if history.worlds().len() > 0 {
+            out.push(HISTORY);
+            put_bytes(&mut out, &encode_history(history, world));
+        }
         out.extend(world.to_bytes());
         out.into()
     }
@@ -57,13 +76,28 @@ impl Keyframe {
 
     /// Loads a world of at most `size_limit` packed bytes.
     pub fn decode(bytes: Bytes, size_limit: u64) -> Result<Self, KeyframeError> {
+        Self::decode_with_history(bytes, size_limit, History::default()).map(|(it, _)| it)
+    }
+
+    /// As [`decode`](Self::decode), and fills an `empty` history with as much as it has room for.
+    pub fn decode_with_history(
+        bytes: Bytes,
+        size_limit: u64,
+        empty: History,
+    ) -> Result<(Self, History), KeyframeError> {
         let mut reader = Reader(bytes);
         let frame = Frame::read_base(&mut reader)?;
         let announced = Checksum::from_bits(reader.u64()?);
+        let past = match reader.0.first() {
+            Some(&HISTORY) => reader.byte().and_then(|_| reader.bytes("a history", usize::MAX))?,
+            _ => Bytes::new(),
+        };
         let mut world = Loader::new().size_limit(size_limit).load_bytes(&reader.0)?.world;
-        match world.checksum() {
-            found if found == announced => Ok(Self { frame, world }),
-            found => Err(KeyframeError::Checksum { announced, found }),
+        let found = world.checksum();
+        if found != announced {
+            return Err(KeyframeError::Checksum { announced, found });
         }
+        let history = decode_history(past, (frame.tick, &mut world), empty, size_limit)?;
+        Ok((Self { frame, world }, history))
     }
 }

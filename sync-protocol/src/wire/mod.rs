@@ -5,6 +5,7 @@
 //! snapshots. Every decoder here takes untrusted bytes.
 
 mod build;
+mod claims;
 mod codec;
 mod datagram;
 mod frame;
@@ -18,6 +19,8 @@ mod message;
 mod notes;
 mod outline;
 mod protocol;
+mod receipt;
+mod run;
 mod state;
 mod value;
 
@@ -33,11 +36,16 @@ pub use match_state::MatchState;
 pub use message::{ClientMessage, EventLog, ServerMessage, Start, Terms, Welcome};
 pub use notes::StateNotes;
 pub use protocol::Protocol;
+pub use receipt::{Receipt, SpawnReceipt};
+pub use run::{Outcome, run_predict};
 pub use state::{DeltaPart, StateDatagram};
 pub use value::{decode_accepted, decode_untrusted, encode_command, encode_event, encode_input};
 
 pub use crate::base::WireError;
-pub use crate::game::{Control, Emitted, Request, StepContext, ViewKey};
+pub use crate::game::{
+    Claim, Control, Emitted, FrameClaim, History, Leg, RefreshLog, Request, Span, Spawn,
+    StepContext, Trail, ViewKey,
+};
 
 pub(crate) use value::encode;
 

@@ -28,6 +28,7 @@ fn frames() -> (Frame, Frame, Check) {
 
 fn client_datagram() -> ClientDatagram {
     ClientDatagram {
+        claims: Vec::new(),
         ack_delay: None,
         received: Tick::new(300),
         gap: true,
@@ -108,6 +109,35 @@ fn the_bytes_of_a_context_a_goodbye_and_a_pace_are_pinned() {
         assert_eq!(ServerMessage::decode(message.encode()), Ok(message));
     }
     assert!(ServerMessage::decode(Bytes::from_static(b"\x09\x01\0")).is_err());
+}
+
+#[test]
+fn the_bytes_of_claims_are_pinned_and_no_damage_to_them_panics() {
+    let claim = |from, to| Claim { from: Tick::new(from), to: Tick::new(to), blend: 0x0102 };
+    let up = ClientDatagram { claims: vec![claim(297, 299); 3], ..client_datagram() };
+    let sent = up.encode();
+    assert_eq!(
+        sent,
+        b"\x09\xac\x02\x02\x01\x02\x05\x02x\x06\x02\x02\x01\0\x05\x02\x02\x01\x02y\x04\x02\x02\x01"
+            [..]
+    );
+    assert_eq!(ClientDatagram::decode(sent.clone()), Ok(up));
+
+    let (previous, _, check) = frames();
+    let deferred = [(snapshot_core::Handle::from_bits(3 << 32 | 7).unwrap(), claim(1, 5))].into();
+    let claims = vec![FrameClaim { player: PlayerId::new(2), claim: claim(6, 8), deferred }];
+    let next = Frame { tick: Tick::new(10), claims, ..previous.clone() };
+    let recorded = next.encode(&previous, check);
+    assert_eq!(recorded, b"\x40\x34\x12\x01\x02\x02\x02\x02\x01\x01\x07\x03\x05\x04\x02\x01"[..]);
+    assert_eq!(previous.decode_next(recorded.clone()), Ok((next, check)));
+    for at in 0..recorded.len() {
+        assert!(previous.decode_next(recorded.slice(..at)).is_err(), "cut to {at}");
+        for byte in 0..=255 {
+            let damage =
+                |bytes: &Bytes| Bytes::from([&bytes[..at], &[byte], &bytes[at + 1..]].concat());
+            _ = (previous.decode_next(damage(&recorded)), ClientDatagram::decode(damage(&sent)));
+        }
+    }
 }
 
 #[test]

@@ -223,7 +223,7 @@ impl<G: Game> ServerHandle<G> {
             let room = it.resolve(&room).await?;
             let shared = &it.directory.shared;
             if it.directory.get(&room).is_some_and(|sender| sender.is_running()) {
-                let image = it.call(&room, |room| room.image()).await?;
+                let image = it.call(&room, |room| room.image_to_save()).await?;
                 let saver = shared.settings.migrations.saver();
                 let saved = catch_blocking(move || saver.try_to_bytes(image.world())).await;
                 let saved = saved.map_err(RequestError::Panicked)?;
@@ -350,7 +350,8 @@ impl<G: Game> Inner<G> {
         then: impl FnOnce(SavedMatch, &Migrations) -> T + Send + 'static,
     ) -> Result<T, RequestError> {
         let room = self.resolve(room).await?;
-        let (image, record) = self.call(&room, |room| (room.image(), room.match_record())).await?;
+        let (image, record) =
+            self.call(&room, |room| (room.image_to_save(), room.match_record())).await?;
         let settings = self.directory.shared.settings.clone();
         let save = move || {
             then(SavedMatch::from_parts(image.world().clone(), record), &settings.migrations)

@@ -3,7 +3,7 @@
 use std::io;
 
 use snapshot_core::{Checksum, World};
-use sync_protocol::wire::{Frame, Keyframe};
+use sync_protocol::wire::{Frame, History, Keyframe};
 use sync_protocol::{Game, ReplayHeader, ReplayWriter, Tick};
 
 use super::entry::Stored;
@@ -61,8 +61,14 @@ impl PanicLog {
     ) -> Option<Repair> {
         let fatal = self.fatal.clone()?;
         let (mut world, mut frame, frames) = self.history(migrations, stored).ok()?;
-        let runs = |frame: &Frame, world: &mut World| {
-            let step = || frame.run(game, world).map(|_| world.checksum());
+        let mut history = History::new::<G>();
+        let mut runs = |frame: &Frame, world: &mut World| {
+            let step = || {
+                frame
+                    .clone()
+                    .run_on_server(game, world, &mut history, &[])
+                    .map(|_| world.checksum())
+            };
             panics::catch_quietly(step).ok()?.ok()
         };
         for (bytes, checksum) in frames {

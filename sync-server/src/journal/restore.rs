@@ -185,10 +185,10 @@ fn convert_waiting<G: Game>(
 
 /// Returns whether the world is the one that was logged, or nothing if a frame does not run.
 fn replay<G: Game>(game: &G, world: &mut World, frame: &mut Frame, log: &[Record]) -> Option<bool> {
-    let mut logged = None;
+    let (mut logged, mut history) = (None, sync_protocol::wire::History::new::<G>());
     for (bytes, checksum) in log.iter().flat_map(|record| &record.frames) {
         *frame = frame.decode_next(bytes.clone().into()).ok()?.0;
-        frame.run(game, world).ok()?;
+        frame.run_on_server(game, world, &mut history, &[]).ok()?;
         logged = Some(*checksum);
     }
     Some(logged.is_none_or(|checksum| checksum == world.checksum()))

@@ -30,6 +30,7 @@ fn datagram(received: Tick, newest_input: Tick, inputs: &[&'static [u8]]) -> Pac
     let inputs = inputs.iter().copied().map(Bytes::from_static).collect();
     let (stamp, progress) = (Stamp(0), Progress::Simulated(received));
     let datagram = ClientDatagram {
+        claims: Vec::new(),
         ack_delay: None,
         received,
         gap: false,
@@ -203,6 +204,7 @@ fn a_client_whose_word_of_a_desync_is_held_up_may_try_again() {
         let (received, stamp, progress) = (sim.room.tick(), Stamp(0), Progress::Loading(0));
         let (gap, newest_input, inputs) = (false, received, Vec::new());
         let datagram = ClientDatagram {
+            claims: Vec::new(),
             ack_delay: None,
             received,
             gap,

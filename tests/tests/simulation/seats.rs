@@ -48,6 +48,7 @@ fn fill(mode: Mode, seats: usize) -> Room<Assembly> {
     let mut room = Room::new(Arc::new(Assembly), origin, config);
     let (now, gate, build) = (Instant::now(), Gate::new(&Assembly), Build::of(&Assembly));
     let input = ClientDatagram {
+        claims: Vec::new(),
         ack_delay: None,
         received: Tick::ZERO,
         gap: false,

@@ -144,6 +144,7 @@ fn encode_for(delays: &[u64]) -> Result<(Duration, usize)> {
 fn acknowledge(state: Tick) -> ClientDatagram {
     let (stamp, progress) = (Stamp(0), Progress::Simulated(state));
     ClientDatagram {
+        claims: Vec::new(),
         ack_delay: None,
         received: state,
         gap: false,

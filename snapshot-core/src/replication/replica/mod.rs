@@ -166,6 +166,12 @@ impl Replica {
         self.records[site.table()].get(site.slot() as usize)
     }
 
+    pub(super) fn is_owned_by(&self, site: Site, viewer: Option<u64>) -> bool {
+        let has_lineage =
+            self.record(site).and_then(|it| it.entry).is_some_and(|it| it.has_lineage);
+        has_lineage && viewer.is_some() && self.lineages[&site].owner == viewer
+    }
+
     /// What is at `site`, unless a hidden field keeps it from `viewer`.
     #[inline]
     pub(super) fn offer(&self, site: Site, viewer: Option<u64>) -> Option<Offer<'_>> {

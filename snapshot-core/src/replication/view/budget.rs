@@ -40,6 +40,8 @@ pub struct Refresh {
     pub handle: Handle<dyn Any>,
     /// Whether the view lacks it so far.
     pub is_entering: bool,
+    /// Whether the viewer is its owner.
+    pub is_own: bool,
     /// The sum of its priorities in the updates for which it has waited, and in this one.
     pub priority: f32,
     /// The tick at which it began to wait.
@@ -216,6 +218,7 @@ impl Update<'_> {
         Refresh {
             handle: Handle::new(id),
             is_entering: as_of.is_none(),
+            is_own: self.replica.is_owned_by(Site::object(id.slot), self.view.viewer),
             priority,
             waiting_since: since,
             bits: bits.try_into().unwrap_or(u32::MAX),

@@ -21,7 +21,7 @@ use super::inputs::{InputReceipt, Inputs};
 use super::load::{Evidence, Loaded, Plan};
 use super::output::{Output, Results};
 use super::replication::{Poll, Replication, out_of_turn, unasked_snapshot};
-use crate::limits::{MAX_BACKLOG, MAX_HOLD};
+use crate::limits::{DEFAULT_ROLLBACK_TICKS, MAX_BACKLOG, MAX_HOLD};
 use crate::{Desync, Notice, Status, View};
 
 /// How far the confirmed world can be trusted.
@@ -54,6 +54,9 @@ pub(super) struct Lockstep<G: Game> {
     has_shown: bool,
     /// The newest tick whose frame is known not to have this player's input late.
     on_time: Tick,
+    /// It changes whenever handles may have come to name other objects: with the epoch, and with
+    /// each desync.
+    lineage: u64,
 }
 
 impl<G: Game> Lockstep<G> {
@@ -70,6 +73,7 @@ impl<G: Game> Lockstep<G> {
             reported: None,
             has_shown: false,
             on_time: Tick::ZERO,
+            lineage: 0,
         }
     }
 
@@ -183,6 +187,7 @@ impl<G: Game> Lockstep<G> {
                 let wrong = Keyframe { frame: frame.clone(), world: world.clone() };
                 self.health = Health::Healing(tick, Some(Box::new(wrong)));
                 out.stats.desyncs += 1;
+                self.lineage = self.lineage.wrapping_add(1 << 32);
                 out.outputs.push_back(Output::Message(ClientMessage::Desync(tick).encode()));
             }
             _ => {}
@@ -243,6 +248,7 @@ impl<G: Game> Replication<G> for Lockstep<G> {
     ) -> Result<(), Reason> {
         if is_new_epoch {
             (self.reported, self.has_shown, self.on_time) = (None, false, Tick::ZERO);
+            self.lineage = welcome.epoch.0;
         }
         match (welcome.start, &self.health) {
             (Start::Resume, Health::Sound) => {}
@@ -278,6 +284,9 @@ impl<G: Game> Replication<G> for Lockstep<G> {
             clock.observe_arrival(arrived, tick, 1);
         }
         clock.observe_echo(arrived, tick, echo, 1);
+        if self.is_live() && tick > self.frames.newest() + 1 {
+            clock.observe_loss();
+        }
         if let Some(age) = frames.iter().position(|frame| Frame::is_all_on_time(frame)) {
             self.on_time = self.on_time.max(tick.back(age as u64));
         }
@@ -311,7 +320,7 @@ impl<G: Game> Replication<G> for Lockstep<G> {
 
     fn adopt(&mut self, loaded: Loaded, out: &mut Results<G>) -> Result<(), Reason> {
         let Loaded { keyframe, copies, checksum, bytes, desync, .. } = loaded;
-        let timeline = Timeline::new(keyframe, copies);
+        let timeline = Timeline::new(keyframe, copies, self.lineage);
         let tick = timeline.tick();
         match self.health {
             Health::Joining(announced) if tick == announced => {}
@@ -334,7 +343,10 @@ impl<G: Game> Replication<G> for Lockstep<G> {
     fn advance(&mut self, poll: Poll<'_>, out: &mut Results<G>) -> Result<Option<Tick>, Reason> {
         let Poll { clock, own, config, in_budget } = poll;
         let (delay, prediction) = match own {
-            Some(_) => (config.input_delay.into(), config.max_prediction.into()),
+            Some(_) => (
+                config.input_delay.into(),
+                config.max_prediction.unwrap_or(DEFAULT_ROLLBACK_TICKS).into(),
+            ),
             None => (0, 0),
         };
         let present = clock.present(delay, prediction);

@@ -7,10 +7,12 @@
 use std::collections::VecDeque;
 
 use bytes::Bytes;
+use snapshot_core::prediction::log_spawns;
 use snapshot_core::{Checksum, World};
 use sync_protocol::wire::{Emitted, Frame, FrameInput, Keyframe, StepContext};
 use sync_protocol::{Game, Tick, WireError};
 
+use crate::identity::{Birth, Identities, Object};
 use crate::session::inputs::Inputs;
 use crate::view::View;
 
@@ -22,6 +24,10 @@ pub(super) struct Timeline {
     previous_tick: Tick,
     /// The guesses that lead from `confirmed` to `current`, or nothing if no guesses do.
     guesses: Option<VecDeque<Frame>>,
+    /// Those of `current`.
+    identities: Identities,
+    /// What the confirmed ticks since a wrong guess have spawned, for the rollback to take over.
+    true_births: Vec<(Object, Birth)>,
 }
 
 /// The outcome of a confirmed tick.
@@ -35,9 +41,19 @@ pub(super) struct Stepped<E> {
 
 impl Timeline {
     /// Takes two copies of the confirmed world with it.
-    pub(super) fn new(confirmed: Keyframe, [current, previous]: [World; 2]) -> Self {
+    pub(super) fn new(confirmed: Keyframe, [current, previous]: [World; 2], lineage: u64) -> Self {
         let (tick, guesses) = (confirmed.frame.tick, Some(VecDeque::new()));
-        Self { confirmed, current, tick, previous, previous_tick: tick, guesses }
+        let (identities, true_births) = (Identities::new(lineage), Vec::new());
+        Self {
+            confirmed,
+            current,
+            tick,
+            previous,
+            previous_tick: tick,
+            guesses,
+            identities,
+            true_births,
+        }
     }
 
     /// The tick that is shown.
@@ -50,26 +66,29 @@ impl Timeline {
     }
 
     pub(super) fn view(&self, blend: f32) -> View<'_> {
-        let Self { current, previous, confirmed: Keyframe { frame, world }, .. } = self;
-        let (tick, previous_tick, confirmed_tick) = (self.tick, self.previous_tick, frame.tick);
         View {
-            tick,
-            current,
-            previous_tick,
-            previous,
-            blend,
-            confirmed_tick,
-            confirmed: world,
-            deferred: None,
+            confirmed_tick: self.confirmed.frame.tick,
+            confirmed: &self.confirmed.world,
+            identities: Some(&self.identities),
+            ..View::between((self.previous_tick, &self.previous), (self.tick, &self.current), blend)
         }
     }
 
     /// Shows the confirmed world.
     pub(super) fn rewind(&mut self) {
-        self.current.clone_from(&self.confirmed.world);
+        self.roll_back();
         self.previous.clone_from(&self.confirmed.world);
-        (self.tick, self.previous_tick) = (self.confirmed.frame.tick, self.confirmed.frame.tick);
-        self.guesses = Some(VecDeque::new());
+        self.previous_tick = self.tick;
+    }
+
+    fn roll_back(&mut self) {
+        self.current.clone_from(&self.confirmed.world);
+        (self.tick, self.guesses) = (self.confirmed.frame.tick, Some(VecDeque::new()));
+        self.identities.roll_back();
+        self.identities.revision += 1;
+        for (object, birth) in self.true_births.drain(..) {
+            self.identities.add(object, birth);
+        }
     }
 
     /// Runs the next confirmed frame. `goal` is the tick that will be shown next, if any.
@@ -90,7 +109,14 @@ impl Timeline {
             }
         }
         let mispredicted = guess.is_some() && self.guesses.is_none();
-        let events = frame.run_on_client(game, world)?;
+        let events = if self.guesses.is_some() {
+            self.identities.confirm_through(frame.tick);
+            frame.run_on_client(game, world)?.events
+        } else if Some(frame.tick) <= self.identities.newest_unconfirmed() {
+            run(game, &frame, world, |object, birth| self.true_births.push((object, birth)))?
+        } else {
+            frame.run_on_client(game, world)?.events
+        };
         *last = frame;
         let checksum = world.checksum();
         Ok(Stepped { events, checksum, agrees: check == checksum.into(), mispredicted })
@@ -104,18 +130,18 @@ impl Timeline {
         own: Option<&Inputs>,
         mut predicted: impl FnMut(Tick, Vec<Emitted<G::Event>>),
     ) -> Result<(), WireError> {
-        let guesses = self.guesses.get_or_insert_with(|| {
-            self.current.clone_from(&self.confirmed.world);
-            self.tick = self.confirmed.frame.tick;
-            VecDeque::new()
-        });
+        if self.guesses.is_none() {
+            self.roll_back();
+        }
+        let guesses = self.guesses.get_or_insert_default();
         while self.tick < goal {
             let frame = guess(game, guesses.back().unwrap_or(&self.confirmed.frame), own)?;
             if frame.tick == goal {
                 self.previous.clone_from(&self.current);
                 self.previous_tick = self.tick;
             }
-            predicted(frame.tick, frame.run_on_client(game, &mut self.current)?);
+            let born = |object, birth| self.identities.predict(frame.tick, object, birth);
+            predicted(frame.tick, run(game, &frame, &mut self.current, born)?);
             self.tick = frame.tick;
             guesses.push_back(frame);
         }
@@ -123,8 +149,27 @@ impl Timeline {
             self.previous.clone_from(&self.current);
             self.previous_tick = self.tick;
         }
+        self.identities.sweep([&self.confirmed.world, &self.current]);
         Ok(())
     }
+}
+
+/// Runs a frame, and reports the births of its objects. One that the game named comes twice, and
+/// its first birth counts.
+fn run<G: Game>(
+    game: &G,
+    frame: &Frame,
+    world: &mut World,
+    mut born: impl FnMut(Object, Birth),
+) -> Result<Vec<Emitted<G::Event>>, WireError> {
+    let (outcome, spawned) = log_spawns(world, None, |world| frame.run_on_client(game, world));
+    let outcome = outcome?;
+    for spawn in outcome.spawns {
+        let key = (frame.tick, world.type_name(spawn.object).unwrap_or_default(), spawn.order);
+        born(spawn.object, Birth::by(spawn.player, key));
+    }
+    spawned.into_iter().for_each(|it| born(it, Birth::by_value(frame.tick, world, it)));
+    Ok(outcome.events)
 }
 
 /// Predicts the frame after `last`: no seat changes, no commands, and the game's guess for each

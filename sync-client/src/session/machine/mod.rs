@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use snapshot_core::{Changes, Watcher};
+use snapshot_core::Changes;
 use sync_protocol::limits::MAX_ANNOUNCED_SILENCE;
 use sync_protocol::wire::{
     Attempt, Build, ClientMessage, Epoch, Goodbye, Role, ServerMessage, Terms, Welcome,
@@ -19,6 +19,7 @@ use twox_hash::XxHash3_64;
 use web_time::Instant;
 
 use super::backoff::Backoff;
+use super::changes::ChangeTracker;
 use super::commands::{Commands, SendError};
 use super::connection::Connection;
 use super::load::LoadedSnapshot;
@@ -60,7 +61,10 @@ pub struct Session<G: Game> {
     player: Option<PlayerId>,
     commands: Commands,
     replica: Replica<G>,
-    watcher: Watcher,
+    changes: ChangeTracker,
+    started: Instant,
+    /// When it last simulated, from that start.
+    time: Duration,
     out: Results<G>,
 }
 
@@ -83,7 +87,9 @@ impl<G: Game> Session<G> {
             player: None,
             commands: Commands::default(),
             replica: Replica::new(game, config.size_limit),
-            watcher: Watcher::new(),
+            changes: ChangeTracker::default(),
+            started: now,
+            time: Duration::ZERO,
             out: Results::new(),
             config,
         }
@@ -102,15 +108,16 @@ impl<G: Game> Session<G> {
 
     /// What to draw, from the first snapshot on.
     pub fn view(&self) -> Option<View<'_>> {
-        self.replica.mode().view()
+        self.replica.mode().view().map(|view| View { time: self.time, ..view })
     }
 
-    /// The objects that were spawned, changed or despawned in the view's `current` world since the
-    /// last call. To the first call, every object is new.
+    /// The objects that were spawned, changed or despawned since the last call, as [`View::get`]
+    /// finds them. To the first call, every object is new.
     pub fn take_changes(&mut self) -> Changes {
         let Some(view) = self.replica.mode().view() else { return Changes::default() };
-        let mut changes = self.watcher.look(view.current);
+        let mut changes = self.changes.look(&view);
         self.replica.mode_mut().explain(&mut changes);
+        self.replica.mode().view().inspect(|view| self.changes.finish(view, &mut changes));
         changes
     }
 
@@ -164,6 +171,16 @@ impl<G: Game> Session<G> {
             Phase::Joined(joined) => joined.announce_silence(time, &mut self.out),
             _ => self.silent_until = Some(now + time),
         }
+    }
+
+    /// As [`Client::set_prediction`](crate::Client::set_prediction).
+    pub fn set_prediction(&mut self, is_on: bool) {
+        self.config.predicts = is_on;
+    }
+
+    /// As [`Client::set_rewind`](crate::Client::set_rewind).
+    pub fn set_rewind(&mut self, is_on: bool) {
+        self.config.claims = is_on;
     }
 
     /// Replaces the credentials that later connections show.
@@ -240,6 +257,7 @@ impl<G: Game> Session<G> {
         now: Instant,
         mut in_budget: impl FnMut() -> bool,
     ) -> Result<Vec<Notice<G::Event>>, Reason> {
+        self.time = now.saturating_duration_since(self.started);
         self.attempt(now, |Self { phase, replica, config, out, .. }| match phase {
             Phase::Joined(joined) => {
                 joined.advance(replica.mode_mut(), config, &mut in_budget, out)

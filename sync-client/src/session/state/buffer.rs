@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use snapshot_core::{Changes, Checksum, DeltaCodec, DeltaError, World};
 use sync_protocol::Tick;
-use sync_protocol::wire::StateNotes;
+use sync_protocol::wire::{Receipt, StateNotes};
 
 use super::transitions::Transitions;
 use crate::View;
@@ -85,15 +85,12 @@ impl JitterBuffer {
 
     pub(super) fn view(&self) -> View<'_> {
         let (world, newest) = (|tick| &self.by_tick[&tick].world, self.newest());
+        let [previous, current] = [self.previous, self.current].map(|tick| (tick, world(tick)));
         View {
-            tick: self.current,
-            current: world(self.current),
-            previous_tick: self.previous,
-            previous: world(self.previous),
-            blend: self.blend,
             confirmed_tick: newest,
             confirmed: world(newest),
             deferred: Some(&self.deferred),
+            ..View::between(previous, current, self.blend)
         }
     }
 
@@ -103,8 +100,9 @@ impl JitterBuffer {
         tick: Tick,
         baseline: Tick,
         bytes: Bytes,
-    ) -> Result<Checksum, DeltaError> {
+    ) -> Result<(Checksum, Option<Receipt>), DeltaError> {
         let damaged = |error| DeltaError::Damaged(format!("its notes cannot be read: {error}"));
+        let (receipt, bytes) = Receipt::split(tick, bytes).map_err(damaged)?;
         let (notes, delta) = StateNotes::split(tick, bytes).map_err(damaged)?;
         let from = self.by_tick.get_mut(&baseline).ok_or(DeltaError::WrongBase)?;
         let mut world = self.spare.pop().unwrap_or_default();
@@ -115,7 +113,7 @@ impl JitterBuffer {
         self.by_tick.insert(tick, State { world, checksum, at_rest, notes });
         self.baseline = self.baseline.max(baseline);
         self.trim();
-        Ok(checksum)
+        Ok((checksum, receipt))
     }
 
     /// The tick from which the movement to `tick` is spread: that of the state before, unless the

@@ -23,16 +23,61 @@ pub(super) struct EventQueue<G: Game> {
     /// Until the present has been shown once, no ordinary event is expected.
     has_shown: bool,
     reports: Events<G::Event>,
+    /// How many messages with events this connection has brought.
+    messages: u64,
+    /// Every event up to this tick has arrived.
+    complete: Tick,
+    /// A later tick for which that will be so after this many messages.
+    awaited: Option<(Tick, u64)>,
 }
 
 impl<G: Game> EventQueue<G> {
     pub(super) fn new() -> Self {
         let (waiting, reports) = (VecDeque::new(), Events::new());
-        Self { waiting, bytes: 0, cursor: None, has_shown: false, reports }
+        let (messages, complete, awaited) = Default::default();
+        Self {
+            waiting,
+            bytes: 0,
+            cursor: None,
+            has_shown: false,
+            reports,
+            messages,
+            complete,
+            awaited,
+        }
+    }
+
+    /// Reports the events of a predicted tick, each once.
+    pub(super) fn predict(
+        &mut self,
+        tick: Tick,
+        events: Vec<Emitted<G::Event>>,
+        out: &mut Results<G>,
+    ) {
+        self.reports.predict(tick, events, &mut out.notices);
+    }
+
+    /// Gives up on all that have been predicted.
+    pub(super) fn cancel(&mut self, out: &mut Results<G>) {
+        self.reports.cancel_through(Tick::MAX, &mut out.notices);
+    }
+
+    /// Notes how many messages carry the events up to a tick. A state may overtake them, and must
+    /// not cancel a prediction whose event is on its way.
+    pub(super) fn expect(&mut self, tick: Tick, messages: u64) {
+        self.note_complete();
+        self.awaited.get_or_insert((tick, messages));
+    }
+
+    fn note_complete(&mut self) {
+        if let Some((tick, _)) = self.awaited.take_if(|it| it.1 <= self.messages) {
+            self.complete = tick;
+        }
     }
 
     /// A connection begins. Ordinary events that were on their way over the last one are lost.
     pub(super) fn start(&mut self, is_new_epoch: bool, out: &mut Results<G>) -> Result<(), Reason> {
+        (self.messages, self.complete, self.awaited) = Default::default();
         if is_new_epoch {
             // The view will never reach the ticks of the old epoch.
             self.report_through(Tick::MAX, Tick::MAX, out)?;
@@ -57,6 +102,7 @@ impl<G: Game> EventQueue<G> {
     }
 
     pub(super) fn push_ordinary(&mut self, events: Vec<(Tick, Bytes)>) -> Result<(), Reason> {
+        self.messages += 1;
         events.iter().try_for_each(|(tick, event)| self.push(*tick, event, false))
     }
 
@@ -66,6 +112,7 @@ impl<G: Game> EventQueue<G> {
         first: u64,
         events: Vec<(Tick, Bytes)>,
     ) -> Result<(), Reason> {
+        self.messages += 1;
         let (opened, next) = self.cursor.filter(|it| first <= it.1).ok_or_else(out_of_turn)?;
         self.cursor = Some((opened, next.max(first.saturating_add(events.len() as u64))));
         let mut new = events.iter().skip((next - first).try_into().unwrap_or(usize::MAX));
@@ -82,11 +129,14 @@ impl<G: Game> EventQueue<G> {
         while let Some((tick, waiting)) = self.waiting.pop_front_if(|it| it.0 <= reached) {
             self.bytes -= waiting.event.len() + EVENT_OVERHEAD;
             if waiting.reliable || self.has_shown && tick >= oldest {
-                self.reports.happen(tick, decode_accepted(&waiting.event)?, &mut out.notices);
+                let (event, reliable) = (decode_accepted(&waiting.event)?, waiting.reliable);
+                self.reports.settle(tick, Emitted { event, reliable }, &mut out.notices);
             } else if self.has_shown {
                 out.report_missed_events(false);
             }
         }
+        self.note_complete();
+        self.reports.cancel_through(reached.min(self.complete), &mut out.notices);
         self.has_shown = true;
         Ok(())
     }

@@ -1,15 +1,19 @@
-//! State sync: from deltas and snapshots to the worlds that are shown. Nothing here simulates.
+//! State sync: from deltas and snapshots to the worlds that are shown.
 
 mod buffer;
 mod deltas;
 mod events;
+mod prediction;
+mod runner;
 mod transitions;
+
+use std::sync::Arc;
 
 use bytes::Bytes;
 use snapshot_core::{Changes, DeltaError};
-use sync_protocol::limits::PULSE_INTERVAL;
+use sync_protocol::limits::{MAX_INPUT_LEAD, PULSE_INTERVAL};
 use sync_protocol::wire::{
-    ClientMessage, Keyframe, Progress, ServerMessage, Start, StateDatagram, Welcome,
+    Claim, ClientMessage, Keyframe, Progress, ServerMessage, Start, StateDatagram, Welcome,
 };
 use sync_protocol::{Cause, Game, Reason, Tick};
 use web_time::Instant;
@@ -17,12 +21,13 @@ use web_time::Instant;
 use self::buffer::JitterBuffer;
 use self::deltas::Deltas;
 use self::events::EventQueue;
+use self::prediction::{Goal, Predictor};
 use super::clock::Clock;
 use super::inputs::{InputReceipt, Inputs};
 use super::load::{Loaded, Plan};
 use super::output::{Output, Results};
 use super::replication::{Poll, Replication, out_of_turn};
-use crate::limits::{FIRST_SPARE_STATES, MAX_EVENT_AGE, MAX_HOLD};
+use crate::limits::{DEFAULT_PREDICTION, FIRST_SPARE_STATES, MAX_EVENT_AGE, MAX_HOLD};
 use crate::{Desync, Notice, Status, View};
 
 pub(super) struct StateSync<G: Game> {
@@ -32,6 +37,8 @@ pub(super) struct StateSync<G: Game> {
     size_limit: u64,
     stream: Stream,
     events: EventQueue<G>,
+    predictor: Predictor<G>,
+    epoch: u64,
 }
 
 /// The states of one connection.
@@ -63,13 +70,15 @@ struct Stream {
 }
 
 impl<G: Game> StateSync<G> {
-    pub(super) fn new(size_limit: u64) -> Self {
+    pub(super) fn new(game: Arc<G>, size_limit: u64) -> Self {
         Self {
             states: None,
             has_baseline: false,
             size_limit,
             stream: Stream::default(),
             events: EventQueue::new(),
+            predictor: Predictor::new(game),
+            epoch: 0,
         }
     }
 
@@ -96,13 +105,20 @@ impl<G: Game> StateSync<G> {
                 continue;
             }
             let newest = states.newest();
-            let checksum = match states.apply(tick, delta.baseline, delta.bytes().into()) {
-                Ok(checksum) => checksum,
+            let follows_movement = !states.is_at_rest();
+            let (checksum, receipt) = match states.apply(tick, delta.baseline, delta.bytes().into())
+            {
+                Ok(applied) => applied,
                 Err(error) => return self.desync(tick, error, out),
             };
             stream.unblocked = stream.unblocked.max(delta.reliable.then_some(delta.arrived));
             if tick > newest {
                 stream.newest_arrival = Some(delta.arrived);
+                if follows_movement && tick.since(newest) > stream.spacing {
+                    clock.observe_loss();
+                }
+                receipt.iter().for_each(|receipt| self.events.expect(tick, receipt.event_messages));
+                self.predictor.note_state(tick, receipt);
                 // Until this state came, the present could not pass the one before.
                 let arrived = stream.unblocked.map_or(delta.arrived, |at| at.max(delta.arrived));
                 let weight = tick.since(newest).min(G::TICK_RATE.ticks(PULSE_INTERVAL));
@@ -129,6 +145,24 @@ impl<G: Game> StateSync<G> {
         Ok(Some(states.reached()))
     }
 
+    /// Runs ahead of the newest state, and returns the tick that it reaches if it does.
+    fn predict(&mut self, poll: &Poll<'_>, out: &mut Results<G>) -> Result<Option<Tick>, Reason> {
+        let limit =
+            poll.config.max_prediction.map_or(G::TICK_RATE.ticks(DEFAULT_PREDICTION), u64::from);
+        let is_seated =
+            |view: &View| self.stream.seated.is_some_and(|it| it <= view.confirmed_tick);
+        let view = self.states.as_ref().map(JitterBuffer::view).filter(is_seated);
+        let own = poll.own.filter(|_| poll.config.predicts && limit > 0);
+        let (Some(view), Some(own), Some(present)) = (view, own, poll.clock.present(0, limit))
+        else {
+            self.predictor.stop();
+            return Ok(None);
+        };
+        let (state, shown) = ((view.confirmed_tick, view.confirmed), view.previous_tick);
+        let goal = Goal { state, own, present, limit, shown };
+        Ok(self.predictor.advance(&goal, &mut self.events, out)?)
+    }
+
     fn desync(
         &mut self,
         tick: Tick,
@@ -152,7 +186,7 @@ impl<G: Game> Replication<G> for StateSync<G> {
     }
 
     fn view(&self) -> Option<View<'_>> {
-        self.states.as_ref().map(JitterBuffer::view)
+        self.states.as_ref().map(|states| self.predictor.complete(states.view()))
     }
 
     fn status(&self, own: Option<&Inputs>) -> Status {
@@ -190,6 +224,11 @@ impl<G: Game> Replication<G> for StateSync<G> {
         self.stream.newest_arrival
     }
 
+    fn claim(&self) -> Option<Claim> {
+        let view = self.states.as_ref()?.view();
+        Some(Claim::new([view.previous_tick, view.tick], view.blend))
+    }
+
     fn explain(&mut self, changes: &mut Changes) {
         self.states.iter_mut().for_each(|states| states.explain(changes));
     }
@@ -201,7 +240,8 @@ impl<G: Game> Replication<G> for StateSync<G> {
         out: &mut Results<G>,
     ) -> Result<(), Reason> {
         self.events.start(is_new_epoch, out)?;
-        let &Welcome { start, spacing, .. } = welcome;
+        let &Welcome { start, spacing, epoch, .. } = welcome;
+        self.epoch = epoch.0;
         self.has_baseline &= start == Start::Resume;
         if start == Start::Resume && !self.has_baseline {
             return Err(Reason::new(Cause::Violation, "no world to resume"));
@@ -215,7 +255,9 @@ impl<G: Game> Replication<G> for StateSync<G> {
         Ok(())
     }
 
-    fn interrupt(&mut self, _: &mut Results<G>) {
+    fn interrupt(&mut self, out: &mut Results<G>) {
+        self.predictor.interrupt();
+        self.events.cancel(out);
         self.stream = Stream::default();
         self.states.iter_mut().for_each(JitterBuffer::pause);
     }
@@ -281,6 +323,7 @@ impl<G: Game> Replication<G> for StateSync<G> {
             return Err(Reason::new(Cause::BadSnapshot, format!("tick {tick} was not due")));
         }
         spare.extend(copies);
+        self.predictor.restart(tick, self.epoch);
         self.states = Some(JitterBuffer::new(tick, world, spare, self.size_limit));
         let stream = &mut self.stream;
         (self.has_baseline, stream.has_delta, stream.live, stream.transfer_moved) =
@@ -292,27 +335,41 @@ impl<G: Game> Replication<G> for StateSync<G> {
     }
 
     fn advance(&mut self, poll: Poll<'_>, out: &mut Results<G>) -> Result<Option<Tick>, Reason> {
-        let Poll { clock, in_budget, .. } = poll;
-        self.apply_deltas(clock, in_budget, out)?;
+        self.apply_deltas(poll.clock, &mut *poll.in_budget, out)?;
         let stream = &mut self.stream;
         stream.acknowledged = stream.acknowledged.max(stream.heard);
         let states = self.states.as_mut().filter(|_| self.has_baseline && stream.has_delta);
-        let (Some(states), Some(present)) = (states, clock.present(0, 0)) else { return Ok(None) };
+        let (Some(states), Some(present)) = (states, poll.clock.present(0, 0)) else {
+            return Ok(None);
+        };
         let newest = states.newest();
         let oldest = newest.back(G::TICK_RATE.ticks(MAX_HOLD) + stream.spacing);
         let present = if present.0 < oldest { (oldest, 0.0) } else { present };
         out.stats.stalls += u64::from(stream.live && present.0 >= newest && !states.is_at_rest());
-        self.show(present, out)
+        let shown = self.show(present, out)?;
+        Ok(self.predict(&poll, out)?.or(shown))
     }
 
-    fn play_out(&mut self, poll: Poll<'_>, _: bool, out: &mut Results<G>) -> Result<bool, Reason> {
+    fn play_out(
+        &mut self,
+        poll: Poll<'_>,
+        rewind: bool,
+        out: &mut Results<G>,
+    ) -> Result<bool, Reason> {
         self.apply_deltas(poll.clock, poll.in_budget, out)?;
         self.stream.acknowledged = self.stream.acknowledged.max(self.stream.heard);
-        self.have().map_or(Ok(None), |newest| self.show((newest, 0.0), out)).map(|_| true)
+        self.have().map_or(Ok(None), |newest| self.show((newest, 0.0), out))?;
+        if rewind {
+            self.predictor.stop();
+        }
+        self.events.cancel(out);
+        Ok(true)
     }
 
     fn input_receipt(&self) -> InputReceipt {
         let Stream { heard, on_time, acknowledged, .. } = self.stream;
-        InputReceipt { closed: heard.max(acknowledged), used: on_time, shown: acknowledged }
+        let shown = self.predictor.done_with().unwrap_or(acknowledged);
+        let shown = shown.clamp(acknowledged.back(MAX_INPUT_LEAD), acknowledged);
+        InputReceipt { closed: heard.max(acknowledged), used: on_time, shown }
     }
 }

@@ -132,7 +132,7 @@ impl<G: Game> Journal<G> {
             handover,
         };
         let changed = self.last_checkpoint.world != Some(checksum);
-        let world = changed.then(|| (room.image(), self.migrations.saver()));
+        let world = changed.then(|| (room.image_to_save(), self.migrations.saver()));
         CheckpointJob { through: self.sequence, state: format::encode(&state), world }
     }
 

@@ -70,7 +70,7 @@ impl<G: Game> Room<G> {
         frame: Frame,
     ) -> Result<(), Reason> {
         self.simulation.world = world;
-        let (bytes, checksum) = self.simulation.advance(frame)?;
+        let (bytes, checksum) = self.simulation.advance(frame, &[])?;
         self.outputs.push_back(Output::Confirmed(self.tick(), bytes, checksum));
         // Its clients have been sent away already.
         self.connections.clear();

@@ -5,6 +5,7 @@ mod durable;
 mod ending;
 mod pace;
 mod requests;
+mod rewind;
 mod saved;
 mod secrets;
 mod tick;
@@ -111,6 +112,11 @@ impl<G: Game> Room<G> {
 
     /// That world for another thread, at the cost of what has changed lately.
     pub fn image(&mut self) -> WorldImage {
+        self.simulation.image().with_history(&self.simulation.history)
+    }
+
+    /// As [`image`](Self::image), without the history that only a replay needs.
+    pub(crate) fn image_to_save(&mut self) -> WorldImage {
         self.simulation.image()
     }
 
@@ -194,7 +200,7 @@ impl<G: Game> Room<G> {
     ) -> Result<(), Reason> {
         let tick = self.tick();
         let Some(connection) = self.connections.get_mut(&from) else { return Ok(()) };
-        let datagram = ClientDatagram::decode(bytes)?;
+        let mut datagram = ClientDatagram::decode(bytes)?;
         if datagram.received > tick {
             return Err(from_the_future("an acknowledgement", datagram.received, tick));
         }
@@ -205,8 +211,9 @@ impl<G: Game> Room<G> {
         let player = connection.player;
         let (replication, mut cx) = self.replication(now);
         replication.acknowledge(&mut cx, from, &datagram);
+        self.clamp_claims(from, &mut datagram);
         match player.and_then(|player| self.seats.get_mut(player)) {
-            Some(seat) => seat.inputs.offer::<G>(datagram.newest_input, datagram.inputs),
+            Some(seat) => seat.inputs.offer::<G>(datagram),
             None if datagram.inputs.is_empty() => Ok(()),
             None => Err(Reason::new(Cause::Violation, "an input from a spectator")),
         }

@@ -79,7 +79,7 @@ impl<G: Game> Room<G> {
         let Simulation { game, frame: previous, .. } = &self.simulation;
         let mut frame = self.seats.confirm(&**game, previous, self.state.paused);
         self.note_lagging(now, &mut frame);
-        let tick = frame.tick;
+        let (tick, refreshes) = (frame.tick, self.note_inputs(&mut frame));
         for change in frame.changes.iter().cloned() {
             self.report(RoomEvent::Seat { tick, change });
         }
@@ -93,7 +93,7 @@ impl<G: Game> Room<G> {
                 self.outputs.push_back(Output::Message(connection, message.encode()));
             }
         }
-        let stepped = self.simulation.advance(frame);
+        let stepped = self.simulation.advance(frame, &refreshes);
         let (bytes, checksum) = stepped.map_err(|error| Reason::new(Cause::RoomClosed, error))?;
         self.outputs.push_back(Output::Confirmed(tick, bytes.clone(), checksum));
         Ok(bytes)

@@ -7,10 +7,11 @@ mod lockstep;
 mod state_sync;
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use sync_protocol::wire::{ClientDatagram, Hello, Start};
+use sync_protocol::wire::{ClientDatagram, Hello, RefreshLog, Start};
 use sync_protocol::{Game, Mode, PlayerId, Reason, Tick};
 
 use self::lockstep::Lockstep;
@@ -115,4 +116,14 @@ pub(super) trait Replication<G: Game>: Send + Sync {
 
     /// By how many ticks a client that follows the room trails it, beyond [`HEALTHY_LAG`].
     fn lag(&self, cx: &Context<G>, connection: ConnectionId) -> u64;
+
+    /// The most ticks by which what a client drew can trail the room when its input arrives.
+    fn longest_view_delay(&self, _connection: ConnectionId) -> u64 {
+        0
+    }
+
+    /// When a client's objects were refreshed, if a budget may defer them and the game rewinds.
+    fn refreshes(&self, _connection: ConnectionId) -> Option<Arc<RefreshLog>> {
+        None
+    }
 }

@@ -8,12 +8,12 @@ use std::sync::Arc;
 use bytes::Bytes;
 use snapshot_core::{Checksum, Image, World};
 use sync_protocol::Tick;
-use sync_protocol::wire::{Frame, Keyframe};
+use sync_protocol::wire::{Frame, History, Keyframe};
 
 /// A room's world at one tick, for another thread to read. Clones share it.
 #[derive(Clone)]
 #[doc(alias = "snapshot", alias = "keyframe")]
-pub struct WorldImage(Arc<Contents>);
+pub struct WorldImage(Arc<Contents>, History);
 
 struct Contents {
     frame: Frame,
@@ -24,7 +24,13 @@ struct Contents {
 impl WorldImage {
     fn of(frame: &Frame, world: &mut World) -> Self {
         let checksum = world.checksum();
-        Self(Arc::new(Contents { frame: frame.clone(), checksum, image: world.snapshot() }))
+        let contents = Contents { frame: frame.clone(), checksum, image: world.snapshot() };
+        Self(Arc::new(contents), History::default())
+    }
+
+    /// This image with the worlds before it. The room cannot reuse those while it lives.
+    pub(in crate::room) fn with_history(self, history: &History) -> Self {
+        Self(self.0, history.clone())
     }
 
     /// The tick that it shows.
@@ -40,7 +46,7 @@ impl WorldImage {
     /// Encodes it for a [replay](sync_protocol::ReplayWriter::keyframe), in time that follows the
     /// world's size.
     pub fn encode(&self) -> Bytes {
-        Keyframe::encode(&self.0.frame, self.0.checksum, self.world())
+        Keyframe::encode_with_history(&self.0.frame, self.0.checksum, self.world(), &self.1)
     }
 
     /// The frame that produced the world.

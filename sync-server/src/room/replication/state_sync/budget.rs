@@ -70,3 +70,9 @@ impl Allowance {
         }
     }
 }
+
+/// Sends the viewer's own objects whatever the allowance, and charges it for them.
+pub(super) fn commit_own(choice: &mut Choice) {
+    let own = choice.refreshes.extract_if(.., |it| it.is_own);
+    choice.committed_bytes += own.map(|it| it.bits as usize).sum::<usize>().div_ceil(8);
+}

@@ -1,22 +1,26 @@
 //! One connection under state sync: which states it has, and which it gets next.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use sync_protocol::limits::{MAX_DATAGRAMS_PER_DELTA, MAX_DELTA_BYTES};
-use sync_protocol::wire::{ClientDatagram, DeltaPart, Progress, Protocol, StateNotes, ViewKey};
+use sync_protocol::wire::{
+    ClientDatagram, DeltaPart, Progress, Protocol, RefreshLog, StateNotes, ViewKey,
+};
 use sync_protocol::{Cause, Game, PlayerId, Reason, Sight, Tick, TickRate};
 
 use super::budget::Allowance;
 use super::downlink::Downlink;
 use super::pacer::Pacer;
+use super::receipts::Receipts;
 use super::view::{State, View};
 use super::window::{Channel, Window};
 use crate::RoomConfig;
-use crate::limits::{HEAL_INTERVAL, MAX_LAG};
+use crate::limits::{HEAL_INTERVAL, MAX_CLAIMED_BUFFER, MAX_DEFERRAL, MAX_LAG};
 use crate::room::connection::Activity;
-use crate::room::replication::Joiner;
 use crate::room::replication::join::Stage;
+use crate::room::replication::{Context, Joiner};
 
 /// Identifies a client across its reconnects.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,17 +64,23 @@ pub(super) struct Client {
     /// The baseline's tick and the bytes of its latest delta, if that went in datagrams.
     unsure: Option<(Tick, Bytes)>,
     pub(super) downlink: Downlink,
+    /// Only for a player who predicts.
+    pub(super) receipts: Option<Receipts>,
+    /// Only for a player whose objects may be deferred, in a game that rewinds.
+    pub(super) refreshes: Option<Arc<RefreshLog>>,
 }
 
 impl Client {
     /// A client that needs a snapshot, and then one in `stride` states, which are `interval` apart.
     pub(super) fn new<G: Game>(
-        now: Instant,
+        cx: &Context<G>,
         joiner: &Joiner,
         (stride, interval): (u64, Duration),
-        config: &RoomConfig,
     ) -> Self {
         let &Joiner { connection, player, hello, returning, .. } = joiner;
+        let (now, config, room) = (cx.now, cx.config, &*cx.simulation);
+        let newer_player = player.filter(|_| hello.protocol() >= Protocol::V2);
+        let logs_refreshes = config.send_budget.is_some() && room.history.capacity() > 0;
         Self {
             viewer: Viewer { player, session: hello.attempt.session },
             protocol: hello.protocol(),
@@ -88,6 +98,8 @@ impl Client {
             has_news: false,
             unsure: None,
             downlink: Downlink::new(connection, player),
+            receipts: newer_player.filter(|_| room.predicts).map(Receipts::new),
+            refreshes: newer_player.filter(|_| logs_refreshes).map(|_| Arc::default()),
         }
     }
 
@@ -104,9 +116,9 @@ impl Client {
     pub(super) fn shared_view<G: Game>(
         &self,
         sight: &Sight<G>,
-        has_owner_only: bool,
+        owners_differ: bool,
     ) -> Option<ViewKey> {
-        let is_owner = has_owner_only && self.viewer.player.is_some();
+        let is_owner = owners_differ && self.viewer.player.is_some();
         ViewKey::shared(sight, self.viewer.player).filter(|_| !is_owner && !self.defers)
     }
 
@@ -171,6 +183,12 @@ impl Client {
         self.stage.following().is_some_and(|window| window.waited(now) <= MAX_LAG)
     }
 
+    /// The most ticks by which what it drew can trail the room when its input arrives.
+    pub(super) fn longest_view_delay(&self) -> u64 {
+        let round_trip = self.stage.following().map_or(Duration::ZERO, Window::round_trip);
+        self.rate.ticks(round_trip + self.pacer.gap() + MAX_CLAIMED_BUFFER)
+    }
+
     /// The baseline of its next delta and what that may hold, if objects may be deferred.
     pub(super) fn budget(&self, now: Instant, turn: Turn) -> Option<(&State, Allowance)> {
         let window = self.stage.following().filter(|_| self.defers && turn != Turn::Last)?;
@@ -200,6 +218,14 @@ impl Client {
             && self.protocol >= Protocol::V2
         {
             delta = [&StateNotes::encode(state.tick, notes)[..], &delta].concat().into();
+        }
+        if let Some(receipts) = &mut self.receipts {
+            delta = [&receipts.encode([baseline, state.tick])[..], &delta].concat().into();
+        }
+        if let Some(log) = &mut self.refreshes {
+            // An object is drawn by refreshes that may be as old as its longest wait.
+            let oldest = state.tick.back(self.rate.ticks(MAX_DEFERRAL));
+            Arc::make_mut(log).note(state.tick, state.contents.deferred(), oldest);
         }
         if delta.len() > MAX_DELTA_BYTES {
             self.stage = Stage::NeedsSnapshot;

@@ -10,6 +10,7 @@ mod client;
 mod congestion;
 mod downlink;
 mod pacer;
+mod receipts;
 mod window;
 
 // For the room: a `view` has the states of one client or team, and `views` makes a tick's states.
@@ -21,15 +22,17 @@ mod workers;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use sync_protocol::limits::PULSE_INTERVAL;
-use sync_protocol::wire::{ClientDatagram, Start};
+use sync_protocol::wire::{ClientDatagram, RefreshLog, Start};
 use sync_protocol::{Game, Reason, Tick};
 
 use self::client::{Client, Turn, Viewer};
 use self::events::Events;
+use self::receipts::Receipts;
 use self::snapshots::Jobs;
 use self::view::{State, View};
 use self::views::Views;
@@ -70,7 +73,7 @@ impl<G: Game> Replication<G> for StateSync {
         let stride = most.map_or(1, |most| self.send_rate.div_ceil(most.get().into()));
         let spacing = (u64::from(G::TICK_RATE.get()) * stride).div_ceil(self.send_rate);
         let interval = Duration::from_secs(stride) / self.send_rate as u32;
-        let mut client = Client::new::<G>(cx.now, &joiner, (stride, interval), cx.config);
+        let mut client = Client::new(cx, &joiner, (stride, interval));
 
         let awaited = self.awaited.iter_mut().find(|it| it.viewer == client.viewer);
         let connected = self.clients.values().filter(|it| it.viewer == client.viewer);
@@ -139,6 +142,8 @@ impl<G: Game> Replication<G> for StateSync {
     fn send_tick(&mut self, cx: &mut Context<G>, _frame: &Bytes, deadline: Instant) {
         let (tick, now, clients) = (cx.tick(), cx.now, &self.clients);
         self.events.share(cx, |id| clients.get(&id).is_some_and(|it| it.is_keeping_up(now)));
+        let receipts = self.clients.values_mut().filter_map(|client| client.receipts.as_mut());
+        receipts.for_each(|receipts| receipts.note_tick(cx.simulation));
         // Ticks are picked by their number, so that clients with one view tend to share a baseline.
         let [last, number] = [tick.back(1), tick]
             .map(|tick| tick.get() * self.send_rate / u64::from(G::TICK_RATE.get()));
@@ -179,6 +184,14 @@ impl<G: Game> Replication<G> for StateSync {
     fn lag(&self, cx: &Context<G>, connection: ConnectionId) -> u64 {
         let window = self.clients.get(&connection).and_then(|it| it.stage.following());
         window.map_or(0, |it| G::TICK_RATE.ticks(it.waited(cx.now).saturating_sub(HEALTHY_LAG)))
+    }
+
+    fn longest_view_delay(&self, connection: ConnectionId) -> u64 {
+        self.clients.get(&connection).map_or(0, Client::longest_view_delay)
+    }
+
+    fn refreshes(&self, connection: ConnectionId) -> Option<Arc<RefreshLog>> {
+        self.clients.get(&connection)?.refreshes.clone()
     }
 }
 
@@ -245,6 +258,7 @@ fn send_events<G: Game>(
 ) {
     client.has_news |= events.flush(to, |message| {
         client.pacer.charge(cx.now, message.len());
+        client.receipts.iter_mut().for_each(Receipts::note_event_message);
         cx.outputs.push_back(Output::Message(to, message));
     });
 }

@@ -53,7 +53,7 @@ impl Pacer {
     ///
     /// Each state pays for its headers, and repeats all that is not acknowledged. So at a low rate,
     /// fewer and larger states refresh more objects: up to a packet each, and down to ten a second.
-    fn gap(&self) -> Duration {
+    pub(super) fn gap(&self) -> Duration {
         let filling = self.rate().map_or(0.0, |rate| PACKET_BYTES as f64 / rate);
         let filling = Duration::from_secs_f64(filling).min(PULSE_INTERVAL);
         self.interval * (filling.div_duration_f64(self.interval) as u32).max(1)

@@ -8,7 +8,7 @@ use sync_protocol::{Cause, Game, PlayerId, Reason, Tick};
 
 use super::StateSync;
 use super::view::{Source, State, View};
-use super::views::{follow, has_owner_only};
+use super::views::{follow, owners_differ};
 use crate::limits::{MAX_NEW_VIEW_BYTES, MAX_SNAPSHOT_JOBS};
 use crate::room::job::EncodedSnapshot;
 use crate::room::output::{ConnectionId, Output};
@@ -39,7 +39,7 @@ impl StateSync {
     pub(super) fn start_snapshots<G: Game>(&mut self, cx: &mut Context<G>) {
         let waiting = self.clients.iter().filter(|(_, client)| client.awaits_snapshot(cx.now));
         let waiting = Vec::from_iter(waiting.map(|(&connection, _)| connection));
-        let has_owner_only = !waiting.is_empty() && has_owner_only(cx.simulation);
+        let owners_differ = !waiting.is_empty() && owners_differ(cx.simulation);
         let (tick, memory_before) = (cx.tick(), self.memory);
         for connection in waiting {
             let is_busy = match self.views.replica.is_none() || self.is_short_of_memory(cx.config) {
@@ -52,7 +52,7 @@ impl StateSync {
             }
             let (client, room) = (&self.clients[&connection], &*cx.simulation);
             let sight = room.game.sight(&room.world, client.viewer.player);
-            let shared = client.shared_view(&sight, has_owner_only);
+            let shared = client.shared_view(&sight, owners_differ);
             drop(sight);
             let may_start = !is_busy && !self.jobs.contains_key(&connection);
             let has_started =
@@ -79,7 +79,10 @@ impl StateSync {
     ) -> bool {
         if self.views.replica.is_none() {
             let (image, player) = (cx.simulation.image(), self.clients[&job].viewer.player);
-            cx.start_job(move |game| encode(first_state(game, &image, job, shared, player)));
+            let predicts = cx.simulation.predicts;
+            cx.start_job(move |game| {
+                encode(first_state((game, predicts), &image, job, shared, player))
+            });
         } else if let Some(state) = self.capture(cx, job, shared) {
             cx.start_job(move |_| encode(Encoded { job, state, first: None }));
         } else {
@@ -155,16 +158,18 @@ impl Job {
 
 /// Masks the whole world, which is too slow for the tick thread.
 fn first_state<G: Game>(
-    game: &G,
+    (game, predicts): (&G, bool),
     image: &WorldImage,
     job: ConnectionId,
     shared: Option<ViewKey>,
     player: Option<PlayerId>,
 ) -> Encoded {
     let (world, tick) = (image.world(), image.tick());
-    let (mut replica, mut view) = (Replica::new(), View::new(shared, player));
+    // A player who predicted from rounded floats would be corrected by every state.
+    let mut replica = if predicts { Replica::exact_for_owners() } else { Replica::new() };
+    let mut view = View::new(shared, player);
     replica.update(world, tick.get());
-    let source = Source { game, world, replica: &replica, tick };
+    let source = Source { game, world, replica: &replica, tick, predicts };
     let state =
         view.capture(&source, &mut game.sight(world, player), &mut ViewEncoder::default(), None);
     Encoded { job, state, first: Some((replica, view)) }

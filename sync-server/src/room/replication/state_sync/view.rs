@@ -7,7 +7,7 @@ use snapshot_core::{Interest, Owner, World};
 use sync_protocol::wire::{StateNotes, ViewKey};
 use sync_protocol::{Game, PlayerId, Sight, Tick};
 
-use super::budget::Allowance;
+use super::budget::{Allowance, commit_own};
 use crate::limits::MAX_NOTE_AGE;
 
 /// The room's world at one tick, as any thread may read it.
@@ -17,6 +17,8 @@ pub(super) struct Source<'a, G> {
     /// That world with each object masked and rounded.
     pub(super) replica: &'a Replica,
     pub(super) tick: Tick,
+    /// Whether players predict from their own objects, which then must never be deferred.
+    pub(super) predicts: bool,
 }
 
 /// One view at one tick. Clones share it.
@@ -78,6 +80,9 @@ impl View {
                 allowance.bytes =
                     allowance.bytes.saturating_sub(StateNotes::encode(tick, notes).len());
                 self.objects.update_within(replica, encoder, &baseline.contents, list, |choice| {
+                    if source.predicts {
+                        commit_own(choice);
+                    }
                     allowance.spend(choice, tick, G::TICK_RATE);
                 })
             }

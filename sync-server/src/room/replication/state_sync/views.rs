@@ -29,12 +29,20 @@ pub(super) fn follow<'a, G: Game>(
     if std::mem::replace(tick, room.tick()) != room.tick() {
         replica.update(&room.world, room.tick().get());
     }
-    Source { game: &room.game, world: &room.world, replica, tick: room.tick() }
+    Source {
+        game: &room.game,
+        world: &room.world,
+        replica,
+        tick: room.tick(),
+        predicts: room.predicts,
+    }
 }
 
-/// Whether players must not share views, because each is owed fields that no other may see.
-pub(super) fn has_owner_only<G: Game>(room: &Simulation<G>) -> bool {
-    Secrets::in_world(&room.world).owner_only.is_some()
+/// Whether players must not share views, because each is owed fields that no other may see, or
+/// exact floats to predict from.
+pub(super) fn owners_differ<G: Game>(room: &Simulation<G>) -> bool {
+    let Secrets { owner_only, owner, .. } = Secrets::in_world(&room.world);
+    owner_only.is_some() || room.predicts && owner.is_some()
 }
 
 impl Views {
@@ -50,13 +58,13 @@ impl Views {
         due: Vec<(&mut Client, Turn)>,
     ) {
         let Some(replica) = self.replica.as_mut().filter(|_| !due.is_empty()) else { return };
-        let (source, has_owner_only) = (follow(replica, room), has_owner_only(room));
+        let (source, owners_differ) = (follow(replica, room), owners_differ(room));
 
         // A sight cannot leave its thread, so a client's own view is served where it is first asked for.
         let mut due = Vec::from_iter(due.into_iter().map(|(client, turn)| (client, turn, None)));
         self.workers.for_each(&mut due, |encoder, (client, turn, shared)| {
             let mut sight = source.game.sight(source.world, client.viewer.player);
-            *shared = client.shared_view(&sight, has_owner_only);
+            *shared = client.shared_view(&sight, owners_differ);
             let view = client.own_view.take();
             if shared.is_none() {
                 let mut view = view.unwrap_or_else(|| View::new(None, client.viewer.player));

@@ -1,0 +1,81 @@
+//! Tells presentation which objects of a view have come, changed and gone since it last asked.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use snapshot_core::prediction::fingerprint;
+use snapshot_core::{Changes, Watcher, World};
+
+use crate::View;
+use crate::identity::{Birth, Object};
+
+/// What a view had at the last look.
+#[derive(Default)]
+pub(super) struct ChangeTracker {
+    watcher: Watcher,
+    lineage: Option<u64>,
+    /// Whether the look that is under way is at another lineage than the last.
+    has_restarted: bool,
+    /// The objects that were drawn from the predicted world, with their fingerprints if it had them.
+    predicted: BTreeMap<Object, Option<u64>>,
+    /// Those whose handles were not final.
+    unconfirmed: Vec<(Object, Birth)>,
+}
+
+impl ChangeTracker {
+    /// The changes of the view's `current` world, for [`finish`](Self::finish).
+    pub(super) fn look(&mut self, view: &View<'_>) -> Changes {
+        let lineage = view.identities.map(|identities| identities.lineage);
+        self.has_restarted = std::mem::replace(&mut self.lineage, lineage) != lineage;
+        let gone = self.has_restarted.then(|| self.watcher.look(&World::new()).despawned);
+        let mut changes = self.watcher.look(view.current);
+        changes.despawned.extend(gone.into_iter().flatten());
+        changes
+    }
+
+    /// Makes those the changes of what is drawn.
+    pub(super) fn finish(&mut self, view: &View<'_>, changes: &mut Changes) {
+        self.add_predicted(view, changes);
+        let Some(identities) = view.identities else { return };
+        for (old, birth) in self.unconfirmed.drain(..).filter(|_| !self.has_restarted) {
+            let new = identities.find(birth).filter(|&new| view.get(new).is_some());
+            if new != Some(old) {
+                set(&mut changes.despawned, old, true);
+                for object in new.into_iter().chain(view.get(old).map(|_| old)) {
+                    set(&mut changes.spawned, object, true);
+                    set(&mut changes.changed, object, false);
+                }
+                changes.replaced.extend(new.map(|new| (old, new)));
+            }
+        }
+        changes.replaced.sort_unstable();
+        self.unconfirmed.extend(identities.unconfirmed().filter(|it| view.get(it.0).is_some()));
+    }
+
+    fn add_predicted(&mut self, view: &View<'_>, changes: &mut Changes) {
+        let now = view.predicted_objects().map(|it| (it, fingerprint(view.predicted, it)));
+        let before = std::mem::replace(&mut self.predicted, now.collect());
+        for &object in BTreeSet::from_iter(before.keys().chain(self.predicted.keys())) {
+            let is_in = |list: &[Object]| list.binary_search(&object).is_ok();
+            let was_in_current = is_in(&changes.despawned)
+                || view.current.contains(object) && !is_in(&changes.spawned);
+            let was_drawn = before.get(&object).map_or(was_in_current, Option::is_some);
+            let is_drawn = view.get(object).is_some();
+            let stays = was_drawn && is_drawn && !self.has_restarted;
+            let differs = before.get(&object) != self.predicted.get(&object);
+            set(&mut changes.spawned, object, is_drawn && !stays);
+            set(&mut changes.despawned, object, was_drawn && !stays);
+            set(&mut changes.changed, object, stays && differs);
+            set(&mut changes.entered, object, false);
+            set(&mut changes.left, object, false);
+        }
+    }
+}
+
+/// Puts an object in a sorted list, or takes it out.
+fn set(list: &mut Vec<Object>, object: Object, is_member: bool) {
+    match list.binary_search(&object) {
+        Ok(index) if !is_member => _ = list.remove(index),
+        Err(index) if is_member => list.insert(index, object),
+        _ => {}
+    }
+}

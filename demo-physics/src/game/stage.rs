@@ -78,7 +78,7 @@ pub(super) fn set_alarm(
 
 pub(super) fn cancel_alarm(world: &mut World, alarm: Option<TimerId>) {
     if let (Some(alarm), Some((stage, heap))) = (alarm, Stage::split(world)) {
-        stage.alarms.cancel(alarm, heap);
+        _ = stage.alarms.cancel(alarm, heap);
     }
 }
 

@@ -45,6 +45,7 @@ impl<T: Snapshot, const N: usize> InlineList<T, N> {
     }
 
     /// Removes the last element, if there is one.
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn pop(&mut self) -> Option<T> {
         let last = duplicate(self.last()?);
         self.len -= 1;
@@ -61,6 +62,7 @@ impl<T: Snapshot, const N: usize> InlineList<T, N> {
 
     /// Removes an element and moves the later ones up. Panics if `index` is out of bounds.
     #[track_caller]
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn remove(&mut self, index: usize) -> T {
         let removed = duplicate(&self[index]);
         self[index..].rotate_left(1);
@@ -70,6 +72,7 @@ impl<T: Snapshot, const N: usize> InlineList<T, N> {
 
     /// Removes an element and puts the last in its place. Panics if `index` is out of bounds.
     #[track_caller]
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn swap_remove(&mut self, index: usize) -> T {
         let removed = duplicate(&self[index]);
         self[index] = duplicate(&self[self.len() - 1]);
@@ -96,6 +99,7 @@ impl<T: Snapshot, const N: usize> InlineList<T, N> {
 
     /// Removes a range of elements and returns them. Panics if it is out of bounds.
     #[track_caller]
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn drain(&mut self, range: impl RangeBounds<usize>) -> Self {
         let range = crate::store::bounded(range, self);
         let drained = self[range.clone()].iter().map(duplicate).collect();

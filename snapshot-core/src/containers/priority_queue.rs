@@ -49,8 +49,13 @@ impl<T: Snapshot + Ord> PriorityQueue<T> {
 
     pub(super) fn from_list(items: List<T>, heap: &mut Heap) -> Option<Self> {
         let mut queue = Self(BinaryHeap { items });
-        queue.order_from(0, heap);
+        queue.restore_order(heap);
         Some(queue)
+    }
+
+    /// Puts the items in order after any of them have changed. It moves none if they are.
+    pub(super) fn restore_order(&mut self, heap: &mut impl HeapMut) {
+        self.order_from(0, heap);
     }
 
     /// The number of items.
@@ -149,11 +154,8 @@ impl<T: Snapshot + Ord> PriorityQueue<T> {
 
     /// Keeps the items that `keep` accepts, and frees what the others owned.
     pub fn retain<H: HeapMut>(&mut self, heap: &mut H, keep: impl FnMut(&T, &H) -> bool) {
-        let len = self.len(heap);
-        self.0.items.retain(heap, keep);
-        if self.len(heap) != len {
-            self.order_from(0, heap);
-        }
+        let unordered = Unordered { queue: self, heap };
+        unordered.queue.0.items.retain(unordered.heap, keep);
     }
 
     /// As [`retain`](Self::retain), and `keep` may change each item, also its priority.
@@ -162,8 +164,8 @@ impl<T: Snapshot + Ord> PriorityQueue<T> {
         heap: &mut H,
         keep: impl FnMut(&mut T, &mut H) -> bool,
     ) {
-        self.0.items.retain_mut(heap, keep);
-        self.order_from(0, heap);
+        let unordered = Unordered { queue: self, heap };
+        unordered.queue.0.items.retain_mut(unordered.heap, keep);
     }
 
     /// Removes all items, and frees what they owned.
@@ -180,6 +182,18 @@ impl<T: Snapshot + Ord> PriorityQueue<T> {
                 sift_up(&mut items, index, item);
             }
         }
+    }
+}
+
+/// Puts a queue in order again, also when the code that changes its items panics.
+struct Unordered<'a, T: Snapshot + Ord, H: HeapMut> {
+    queue: &'a mut PriorityQueue<T>,
+    heap: &'a mut H,
+}
+
+impl<T: Snapshot + Ord, H: HeapMut> Drop for Unordered<'_, T, H> {
+    fn drop(&mut self) {
+        self.queue.restore_order(self.heap);
     }
 }
 

@@ -76,6 +76,7 @@ impl<K: Key> Set<K> {
     }
 
     /// Removes the last key, if there is one.
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn pop(&mut self, heap: &mut impl HeapMut) -> Option<K> {
         Some(self.0.pop(heap)?.0)
     }

@@ -11,8 +11,8 @@ use super::{
     SortedSet, Text,
 };
 use crate::schema::{
-    Description, Id, Invalid, Link, Object, Packer, Sequence, Shape, Snapshot, Target, TextForm,
-    TypeRef, Unpacker, Utf8, first, generic_name, read_inline_text, tag_width,
+    Description, Id, Invalid, Link, Object, Order, Packer, Sequence, Shape, Snapshot, Target,
+    TextForm, Translate, TypeRef, Unpacker, Utf8, first, generic_name, read_inline_text, tag_width,
 };
 use crate::store::{Handle, Heap};
 
@@ -227,10 +227,21 @@ unsafe impl<K: Key> Snapshot for Set<K> {
     }
 }
 
+fn as_heap(heap: &mut dyn Any) -> &mut Heap {
+    heap.downcast_mut().expect("the caller passes a heap")
+}
+
+/// A packed container, pointed at the copies of its blocks.
+fn copy_of<T: Snapshot>(bytes: &[u8], translate: Translate<'_>) -> T {
+    let mut container = T::unpack(bytes).expect("it was packed from a value");
+    container.relink(translate);
+    container
+}
+
 /// A container whose layout follows the order of its items. A migration may change that order, so
-/// it builds the container again from a list of them.
+/// it builds the container again from a list of them. So may a copy, whose handles are new.
 macro_rules! ordered {
-    ([$($generics:tt)*] $ty:ident<$($argument:ident),+> like $field:ty, $from_list:expr) => {
+    ([$($generics:tt)*] $ty:ident<$($argument:ident),+> like $field:ty, by $key:ty) => {
         // SAFETY: its only field is a `Snapshot` value.
         unsafe impl<$($generics)*> Snapshot for $ty<$($argument),+> {
             like_field!($field);
@@ -241,10 +252,15 @@ macro_rules! ordered {
 
             fn describe() -> Description {
                 let mut description = <$field>::describe();
-                description.rebuild = Some(|list, heap: &mut dyn Any, out| {
-                    let heap: &mut Heap = heap.downcast_mut().expect("the caller passes a heap");
-                    let built: Option<Self> = $from_list(List::at(list), heap);
-                    built.map(|built| built.pack(out)).is_some()
+                description.order = Some(Order {
+                    key: TypeRef::of::<$key>(),
+                    rebuild: |list, heap, out| {
+                        let built = Self::from_list(List::at(list), as_heap(heap));
+                        built.map(|built| built.pack(out)).is_some()
+                    },
+                    sort_copy: |bytes, translate, heap| {
+                        copy_of::<Self>(bytes, translate).restore_order(as_heap(heap));
+                    },
                 });
                 description
             }
@@ -252,9 +268,9 @@ macro_rules! ordered {
     };
 }
 
-ordered!([K: Compare + Snapshot, V: Snapshot] SortedMap<K, V> like Tree<K, V>, SortedMap::from_list);
-ordered!([K: Compare + Snapshot] SortedSet<K> like SortedMap<K, ()>, SortedSet::from_list);
-ordered!([T: Ord + Snapshot] PriorityQueue<T> like BinaryHeap<T>, PriorityQueue::from_list);
+ordered!([K: Compare + Snapshot, V: Snapshot] SortedMap<K, V> like Tree<K, V>, by K);
+ordered!([K: Compare + Snapshot] SortedSet<K> like SortedMap<K, ()>, by K);
+ordered!([T: Ord + Snapshot] PriorityQueue<T> like BinaryHeap<T>, by T);
 
 // SAFETY: it is an array of bytes.
 unsafe impl Snapshot for Text {

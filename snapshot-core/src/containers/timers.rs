@@ -73,7 +73,12 @@ impl<T: Snapshot> Timers<T> {
 
     /// When the earliest timer is due.
     pub fn next_due(&self, heap: &impl AsRef<Heap>) -> Option<u64> {
-        self.queue.first(heap).map(|&(due, _)| due)
+        let &(due, timer) = self.queue.first(heap)?;
+        match self.pending.contains_key(&timer, heap) {
+            true => Some(due),
+            // A migration has removed the event, because it owned an object that was dropped.
+            false => self.pending.iter(heap).map(|(_, (due, _))| *due).min(),
+        }
     }
 
     /// Schedules `event` for the time `due`.
@@ -94,7 +99,7 @@ impl<T: Snapshot> Timers<T> {
         let blocks = usize::from(self.is_empty(heap)) + usize::from(self.queue.is_empty(heap));
         let entries = <(TimerId, u64, T)>::WIDTH + <(u64, TimerId)>::WIDTH;
         heap.check_room(heap.room_for(blocks)? + entries as u64)?;
-        self.pending.insert(timer, (due, event), heap);
+        self.pending.set(timer, (due, event), heap);
         self.queue.push((due, timer), heap);
         self.scheduled = self.scheduled.wrapping_add(1);
         let mut child = self.queue.len(heap) - 1;
@@ -106,6 +111,7 @@ impl<T: Snapshot> Timers<T> {
     }
 
     /// Cancels a timer and returns its event, if it was still pending.
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn cancel(&mut self, timer: TimerId, heap: &mut impl HeapMut) -> Option<T> {
         let (_, event) = self.pending.remove(&timer, heap)?;
         self.drop_cancelled(heap);
@@ -126,6 +132,7 @@ impl<T: Snapshot> Timers<T> {
     }
 
     /// Removes the earliest event, if it is due by `now`. Call it in a loop.
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn pop_due(&mut self, now: u64, heap: &mut impl HeapMut) -> Option<T> {
         let &(_, timer) = self.queue.first(heap).filter(|(due, _)| *due <= now)?;
         self.cancel(timer, heap).or_else(|| {

@@ -26,7 +26,8 @@ pub enum ProblemKind {
     /// shows in both. It comes of moving a value out of a world and restoring the world.
     Shared,
     /// A container's block or an `Owned`'s object is gone. The value was kept outside the world
-    /// across a `collect` or a restore, or came from another world.
+    /// across a `collect` or a restore, or came from another world, or a migration has dropped
+    /// the object.
     Lost,
     /// A handle's object is gone. That is no mistake if the game checks with `get`.
     StaleHandle,

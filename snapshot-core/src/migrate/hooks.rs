@@ -145,7 +145,10 @@ impl<'h> Migration<'h> {
     ///
     /// An `Owned` of one takes the nearest option or container item around it along: the option
     /// becomes `None`, and the item leaves its container. One that has neither around it, or is
-    /// in a grid's cell, finds nothing, and the list of migrations says where.
+    /// in a grid's cell, finds nothing, and indexing the world with it panics. Unless
+    /// [`after`](Self::after) replaces it, the list of migrations has a
+    /// [warning](crate::Migrated::is_warning), or the load fails if the game has declared its
+    /// [version](crate::game_version).
     pub fn drop_type(&mut self, old_name: &str) {
         self.overrides.objects.insert(old_name.to_owned(), None);
     }

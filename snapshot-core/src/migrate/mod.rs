@@ -8,6 +8,7 @@ mod after;
 mod budget;
 mod compat;
 mod convert;
+mod dangling;
 mod hooks;
 mod mismatches;
 mod names;

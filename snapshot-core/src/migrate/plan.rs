@@ -113,6 +113,12 @@ impl Migrated {
     pub fn place(&self) -> &str {
         &self.place
     }
+
+    /// Whether the load has left something here that the game may panic on: an `Owned` whose
+    /// object was [dropped](crate::Migration::drop_type).
+    pub fn is_warning(&self) -> bool {
+        self.change.starts_with(super::dangling::WARNING)
+    }
 }
 
 impl fmt::Display for Migrated {

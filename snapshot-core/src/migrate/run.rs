@@ -71,6 +71,7 @@ pub(crate) fn migrate(
         let finished = finish(&mut OldWorld { save, converter: &mut converter }, &mut world);
         finished.map_err(|error| hook_failed("the world", "hook", error))?;
     }
+    notes.extend(super::dangling::check(&converter, &world)?);
     notes.extend(converter.notes());
     notes.sort_unstable();
     notes.dedup();

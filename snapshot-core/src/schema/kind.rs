@@ -1,9 +1,9 @@
 //! Everything that is known about one type while the program runs.
 
 use std::alloc::Layout;
-use std::any::{Any, TypeId};
+use std::any::TypeId;
 
-use super::{AnySlice, Functions, Id, Shape, Snapshot, TypeIndex, Vtable};
+use super::{AnySlice, Functions, Id, Order, Shape, Snapshot, TypeIndex, Vtable};
 use crate::limits::{MAX_ALIGN, MAX_VALUE_SIZE};
 
 /// Names a type without describing it yet, so that types can refer to each other in cycles.
@@ -33,9 +33,6 @@ const fn assert_storable<T: Snapshot>() {
 /// The hash of the key in the entry at an index. The function mixes each long text into it.
 type KeyHash = fn(AnySlice<'_>, usize, &mut dyn FnMut(u64, Id) -> u64) -> u64;
 
-/// Builds a container from a block of its items in a heap, and packs it. Returns whether it could.
-type Rebuild = fn(Option<Id>, &mut dyn Any, &mut [u8]) -> bool;
-
 /// What a type says about itself.
 pub struct Description {
     pub(crate) shape: Shape,
@@ -46,14 +43,14 @@ pub struct Description {
     /// For a map's entry.
     pub(crate) key_hash: Option<KeyHash>,
     /// For a container whose layout follows the order of its items.
-    pub(crate) rebuild: Option<Rebuild>,
+    pub(crate) order: Option<Order>,
 }
 
 #[allow(missing_docs, reason = "only the derive calls these")]
 impl Description {
     pub fn new(shape: Shape) -> Self {
-        let (aliases, vtables, target, key_hash, rebuild) = Default::default();
-        Self { shape, aliases, vtables, target, key_hash, rebuild }
+        let (aliases, vtables, target, key_hash, order) = Default::default();
+        Self { shape, aliases, vtables, target, key_hash, order }
     }
 
     pub fn aliases(self, aliases: &[&str]) -> Self {
@@ -81,6 +78,8 @@ pub struct Kind {
     /// Its place in the registry's schema, which is in order of name.
     pub(crate) index: TypeIndex,
     pub(crate) has_links: bool,
+    /// Whether an ordered container may lie inside a value.
+    pub(crate) holds_ordered: bool,
     /// Why no world may hold it.
     pub(super) fault: Option<String>,
 }
@@ -99,6 +98,7 @@ impl Kind {
             description: T::describe(),
             index: TypeIndex(0),
             has_links: true,
+            holds_ordered: true,
             fault: None,
         }
     }

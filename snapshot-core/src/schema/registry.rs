@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef, owner, stack};
+use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef, order, owner, stack};
 
 /// Makes generic types known to the program: `register!(Wrapper<u8>, Map<u32, Text>);`.
 ///
@@ -76,6 +76,15 @@ impl Registry {
         for (ty, fault) in owner::with_several_owners(&schema) {
             kinds[ty.get()].fault.get_or_insert(fault);
         }
+        let mut known = vec![None; kinds.len()];
+        for ty in schema.indexes() {
+            let holds_ordered = order::holds_ordered(&kinds, &schema, ty, &mut known);
+            let kind = &mut kinds[ty.get()];
+            kind.holds_ordered = holds_ordered;
+            if let (Some(order), None) = (kind.description.order, &kind.fault) {
+                kind.fault = order::masked_key(&schema, ty, indexes[&order.key.id]);
+            }
+        }
         let mut stacks = vec![None; kinds.len()];
         let stacks: Vec<usize> =
             schema.indexes().map(|ty| measure_stack(&kinds, &schema, ty, &mut stacks)).collect();
@@ -123,6 +132,14 @@ impl Registry {
     pub(crate) fn kind(&'static self, index: TypeIndex) -> Result<&'static Kind, &'static str> {
         let kind = &self.kinds[index.get()];
         kind.fault.as_deref().map_or(Ok(kind), Err)
+    }
+
+    /// Lends the description of a type, which need not be registered.
+    pub(crate) fn with_kind(&self, ty: TypeRef, read: impl FnOnce(&Kind)) {
+        match self.indexes.get(&ty.id) {
+            Some(index) => read(&self.kinds[index.get()]),
+            None => read(&(ty.describe)()),
+        }
     }
 
     /// The types that a world may hold.

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::ownership::owned_by;
 use super::{Heap, HeapMut, Objects, SizeLimitError, element_cost, object_cost};
-use crate::schema::{AnySlice, Id, Kind, Link, Snapshot, duplicate};
+use crate::schema::{AnySlice, Id, Kind, Link, Snapshot, TypeRef, duplicate, registry};
 
 /// Where an excerpt was taken, as seen from where it is pasted.
 #[derive(Clone, Copy, PartialEq)]
@@ -113,8 +113,37 @@ impl Excerpt {
         heap: &mut Heap,
     ) -> Result<T, SizeLimitError> {
         let ids = self.paste(origin, objects, heap)?;
+        if self.changes_handles(origin) {
+            registry().with_kind(TypeRef::of::<T>(), |kind| {
+                if kind.holds_ordered {
+                    let mut bytes = vec![0; T::WIDTH];
+                    value.pack(&mut bytes);
+                    self.sort_copies(kind, &bytes, (&ids, origin), heap);
+                }
+            });
+        }
         value.relink(&mut |link| self.translate(link, &ids, origin));
         Ok(value)
+    }
+
+    /// Whether a handle in the copy can differ from the original's, and so sort differently.
+    fn changes_handles(&self, origin: Origin) -> bool {
+        origin == Origin::OtherWorld || self.parts.iter().any(|part| part.role != Role::Block)
+    }
+
+    /// Sorts the copies of the ordered containers in some packed values.
+    fn sort_copies(
+        &self,
+        kind: &Kind,
+        values: &[u8],
+        (ids, origin): (&[Id], Origin),
+        heap: &mut Heap,
+    ) {
+        for value in values.chunks_exact(kind.width.max(1)) {
+            kind.each_ordered(value, &mut |order, container| {
+                (order.sort_copy)(container, &mut |link| self.translate(link, ids, origin), heap);
+            });
+        }
     }
 
     fn translate(&self, link: Link, ids: &[Id], origin: Origin) -> Id {
@@ -173,6 +202,12 @@ impl Excerpt {
         // An index reads the texts in its keys, so it comes after all blocks.
         let blocks = self.parts.iter().zip(&*ids).filter(|(part, _)| part.role == Role::Block);
         blocks.for_each(|(_, &id)| heap.reindex(id));
+        if self.changes_handles(origin) {
+            // A key's order may depend on a container inside it, which is in a later part.
+            for part in self.parts.iter().rev().filter(|part| part.kind.holds_ordered) {
+                self.sort_copies(part.kind, self.bytes(part), (ids, origin), heap);
+            }
+        }
         Ok(std::mem::take(ids))
     }
 }

@@ -135,6 +135,7 @@ impl Objects {
     }
 
     /// Despawns an object and returns it, with everything that it owns still in place.
+    #[must_use = "use `despawn` if you do not need the object"]
     pub fn take<T: Snapshot>(&mut self, handle: Handle<T>, heap: &mut Heap) -> Option<T> {
         let value = duplicate(self.get(handle)?);
         self.remove(handle.id, &mut |_| {});

@@ -2,7 +2,7 @@
 
 use super::World;
 use crate::containers::Owned;
-use crate::schema::{Object, Snapshot, duplicate};
+use crate::schema::{Object, Snapshot};
 use crate::store::{Handle, Heap, HeapMut};
 
 impl World {
@@ -21,15 +21,16 @@ impl World {
     /// Lends a field of an object together with the whole world: to put a new [`Owned`] into a
     /// container, or to end those that leave it at once. Returns `None` if the object is gone.
     ///
-    /// `change` works on a copy of the field, which is written back when it ends. So it should
-    /// reach the field through its first argument, and not through the world.
-    pub fn with_field<T: Object + ?Sized, F: Snapshot, R>(
+    /// The field is moved out until `change` ends, and the object has its default meanwhile. So
+    /// `change` must not [`collect`](Self::collect) or save the world, which does not hold the
+    /// field then. If it despawns the object, what is left in the field is freed at the end.
+    pub fn with_field<T: Object + ?Sized, F: Snapshot + Default, R>(
         &mut self,
         handle: Handle<T>,
         field: fn(&mut T) -> &mut F,
         change: impl FnOnce(&mut F, &mut World) -> R,
     ) -> Option<R> {
-        let value = duplicate(field(self.get_mut(handle)?));
+        let value = std::mem::take(field(self.get_mut(handle)?));
         let mut loan = Loan { world: self, handle, field, value };
         Some(change(&mut loan.value, loan.world))
     }
@@ -70,18 +71,20 @@ impl World {
 }
 
 /// Puts a field back, also when the borrower panics.
-struct Loan<'a, T: Object + ?Sized, F: Snapshot> {
+struct Loan<'a, T: Object + ?Sized, F: Snapshot + Default> {
     world: &'a mut World,
     handle: Handle<T>,
     field: fn(&mut T) -> &mut F,
     value: F,
 }
 
-impl<T: Object + ?Sized, F: Snapshot> Drop for Loan<'_, T, F> {
+impl<T: Object + ?Sized, F: Snapshot + Default> Drop for Loan<'_, T, F> {
     fn drop(&mut self) {
         if let Some(object) = self.world.get_mut(self.handle) {
-            *(self.field)(object) = duplicate(&self.value);
+            std::mem::swap((self.field)(object), &mut self.value);
         }
+        // This is the field of an object that is gone, or else what stood in for the field.
+        self.world.discard(std::mem::take(&mut self.value));
     }
 }
 

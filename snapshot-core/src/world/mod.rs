@@ -81,6 +81,7 @@ impl World {
     }
 
     /// Removes an object and returns it, with all that it owns still in place.
+    #[must_use = "use `despawn` if you do not need the object"]
     pub fn take<T: Snapshot>(&mut self, handle: Handle<T>) -> Option<T> {
         self.objects.take(handle, &mut self.heap)
     }

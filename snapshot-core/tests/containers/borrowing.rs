@@ -1,6 +1,8 @@
 //! The forms that lend objects with the heap or the world, and end owned objects at once.
 
-use snapshot_core::{Deque, Handle, List, Map, Owned, Snapshot, SortedMap, World};
+use snapshot_core::{
+    Deque, Handle, InlineList, List, Map, Owned, Set, Snapshot, SortedMap, SortedSet, Timers, World,
+};
 
 use crate::support::{assert_no_garbage, panic_of};
 
@@ -129,4 +131,81 @@ fn dropping_what_was_removed_is_a_warning_and_still_leaves_the_object() {
         it.map.remove(&0, heap);
     });
     assert_eq!(world.count::<Hut>(), 16);
+}
+
+/// This does not compile unless the compiler warns at each place.
+#[test]
+#[deny(unfulfilled_lint_expectations)]
+fn so_is_dropping_what_any_other_call_hands_back() {
+    #[derive(Snapshot, Default)]
+    struct Others(Timers<u8>, InlineList<u8, 4>, Set<u8>, SortedSet<u8>);
+    let world = &mut World::new();
+    let (town, mut it) = (town(world), Others::default());
+    let timer = it.0.schedule(1, 1, world);
+    it.1.extend([1, 2, 3, 4]);
+    #[expect(unused_must_use)]
+    it.0.cancel(timer, world);
+    #[expect(unused_must_use)]
+    it.0.pop_due(1, world);
+    #[expect(unused_must_use)]
+    it.1.pop();
+    #[expect(unused_must_use)]
+    it.1.remove(0);
+    #[expect(unused_must_use)]
+    it.1.swap_remove(0);
+    #[expect(unused_must_use)]
+    it.1.drain(..);
+    #[expect(unused_must_use)]
+    it.2.pop(world);
+    #[expect(unused_must_use)]
+    it.3.pop_first(world);
+    #[expect(unused_must_use)]
+    it.3.pop_last(world);
+    #[expect(unused_must_use)]
+    it.3.drain_range(0_u8..9, world);
+    world.with_field(
+        town,
+        |it| it,
+        |town, world| {
+            #[expect(unused_must_use)]
+            town.map.insert(0, hut(9, world), world);
+            #[expect(unused_must_use)]
+            town.sorted.insert(0, hut(9, world), world);
+        },
+    );
+    #[expect(unused_must_use)]
+    world.take(town);
+    assert_eq!(world.count::<Hut>(), 18);
+}
+
+#[test]
+fn what_leaves_a_lent_field_outlives_its_object_and_the_rest_does_not() {
+    let mut world = World::new();
+    let (old, new) = (town(&mut world), world.spawn(Town::default()));
+    world.with_field(
+        old,
+        |it| it,
+        |town, world| {
+            world.with(new, |it, heap| it.list.append(&mut town.list, heap));
+            town.map.set(9, hut(9, world), world);
+            world.despawn(old);
+        },
+    );
+    assert!(world[new].list.iter(&world).map(|it| world[it.handle()].0).eq(0..4));
+    assert_eq!(world.count::<Hut>(), 4);
+    assert_no_garbage(&world);
+}
+
+#[test]
+fn a_game_without_a_declared_version_is_warned_of_an_owner_whose_object_was_dropped() {
+    #[derive(Snapshot)]
+    struct Camp(Owned<Hut>);
+    let mut world = World::new();
+    let camp = Camp(hut(0, &mut world));
+    world.spawn(camp);
+    let loader = snapshot_core::Loader::new().migrate(|it| it.drop_type("Hut"));
+    let loaded = loader.load_bytes(&world.to_bytes()).unwrap();
+    let warnings = loaded.migrations.iter().filter(|it| it.is_warning());
+    assert!(warnings.map(|it| it.place()).eq(["Camp.0"]), "{:?}", loaded.migrations);
+    assert_eq!(loaded.world.verify()[0].kind, snapshot_core::ProblemKind::Lost);
 }

@@ -93,3 +93,20 @@ fn a_grid_that_is_too_large_is_refused_before_it_is_made() {
     assert!(Grid::<u8>::try_from_fn(u32::MAX, u32::MAX, world, |_, _| unreachable!()).is_err());
     assert_eq!(Grid::filled(0, 1 << 30, 0_u8, world).iter(world).count(), 0);
 }
+
+#[test]
+fn a_saved_size_is_checked_and_bounds_the_cells() {
+    let heap = &mut World::new();
+    let mut bytes = [0; Grid::<u8>::WIDTH];
+    Grid::filled(2, 3, 7_u8, heap).pack(&mut bytes);
+    let mut resized = |width: u32, height: u32| {
+        (width, height).pack(&mut bytes);
+        Grid::<u8>::unpack(&bytes)
+    };
+    assert!(resized(1 << 31, 3).is_err() && resized(2, 1 << 31).is_err());
+    assert_eq!(resized(u32::MAX >> 1, u32::MAX >> 1).unwrap().iter(heap).count(), 6);
+    let mut low = resized(2, 1).unwrap();
+    assert_eq!((low.get((1, 0), heap), low.get((0, 1), heap)), (Some(&7), None));
+    assert_eq!(low.view(heap).row(1), None);
+    assert_eq!(low.get_mut((0, 1), heap), None);
+}

@@ -1,5 +1,6 @@
 //! The containers' methods against std's, the borrowing forms, and std's types as fields.
 
+mod accessors;
 mod bit_set;
 mod borrowing;
 mod bulk;
@@ -7,6 +8,7 @@ mod fields;
 mod grid;
 mod indexes;
 mod maps;
+mod order;
 mod priority_queue;
 mod sorted;
 #[allow(dead_code, reason = "the other test program uses the rest")]

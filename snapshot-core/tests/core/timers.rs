@@ -51,7 +51,7 @@ fn cancelled_timers_do_not_pile_up_behind_a_pending_one() {
     timers.schedule(1, 0_u32, &mut world);
     for due in 2..5_000 {
         let timer = timers.schedule(due, 0, &mut world);
-        timers.cancel(timer, &mut world);
+        _ = timers.cancel(timer, &mut world);
     }
     assert!(world.packed_size() < 200);
 }

@@ -1,8 +1,7 @@
 //! An owned object that a migration drops leaves whatever held it.
 
 use snapshot_core::{
-    Deque, Grid, InlineList, List, Loaded, Map, Owned, ProblemKind, Snapshot, SortedMap, Text,
-    Timers, World,
+    Deque, Grid, InlineList, List, Loaded, Map, Owned, Snapshot, SortedMap, Text, Timers, World,
 };
 
 use crate::{assert_noted, load};
@@ -110,7 +109,7 @@ fn a_step_does_the_same_also_in_holders_that_it_has_changed() {
 }
 
 #[test]
-fn one_that_nothing_can_let_go_of_is_reported() {
+fn one_that_nothing_can_let_go_of_must_be_replaced() {
     #[derive(Snapshot)]
     struct Square {
         hall: Any,
@@ -120,9 +119,45 @@ fn one_that_nothing_can_let_go_of_is_reported() {
     let hall = building(0, &mut world);
     let cells = Grid::from_fn(2, 1, &mut world, |(x, _), world| building(x as u8, world));
     world.spawn(Square { hall, cells });
-    let loaded = load(&world, |it| it.drop_type("Mill")).unwrap();
-    assert_noted(&loaded, "Square.hall: finds nothing where its object was dropped");
-    let (world, square) = (&loaded.world, loaded.world.single::<Square>().unwrap());
-    assert!(square.cells.iter(world).map(|(_, it)| world.contains(it.handle())).eq([false, true]));
-    assert!(world.verify().iter().all(|problem| problem.kind != ProblemKind::Shared));
+    let error = load(&world, |it| it.drop_type("Mill")).unwrap_err().to_string();
+    assert!(error.contains("Square.hall: finds nothing where its object was dropped"), "{error}");
+
+    let replace = |cell_too: bool| {
+        load(&world, move |it| {
+            it.drop_type("Mill");
+            it.after(move |_, world| {
+                let (square, hall) = (world.single_handle::<Square>().unwrap(), building(1, world));
+                world[square].hall = hall;
+                if cell_too {
+                    let cell = building(1, world);
+                    world.with(square, |it, heap| it.cells.set((0, 0), cell, heap));
+                }
+                Ok(())
+            });
+        })
+    };
+    assert!(replace(false).is_err());
+    let loaded = replace(true).unwrap();
+    assert!(
+        loaded.world.verify().is_empty() && !loaded.migrations.iter().any(|it| it.is_warning())
+    );
+}
+
+#[test]
+fn the_next_timer_is_one_that_is_left() {
+    #[derive(Snapshot)]
+    struct Plans(Timers<Any>);
+    for (count, next) in [(1, None), (4, Some(1))] {
+        let (mut world, mut timers) = (World::new(), Timers::new());
+        for number in 0..count {
+            timers.schedule(number.into(), building(number, &mut world), &mut world);
+        }
+        world.spawn(Plans(timers));
+        let world = &mut load(&world, |it| it.drop_type("Mill")).unwrap().world;
+        let Plans(mut timers) = world.take(world.single_handle::<Plans>().unwrap()).unwrap();
+        assert_eq!(timers.next_due(world), next);
+        while let Some(due) = timers.next_due(world) {
+            assert!(timers.pop_due(due, world).is_some());
+        }
+    }
 }

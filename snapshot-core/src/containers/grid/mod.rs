@@ -7,7 +7,7 @@ pub use view::{GridView, GridViewMut};
 use super::List;
 use crate::Snapshot;
 use crate::arena::Elements;
-use crate::schema::duplicate;
+use crate::schema::{Adapter, duplicate};
 use crate::store::{Heap, HeapMut, SizeLimitError};
 
 /// A rectangle of cells in a world's heap, row by row. It follows the conventions of [`List`].
@@ -36,20 +36,37 @@ pub struct Grid<T> {
 #[derive(Snapshot, Clone, Copy, Debug)]
 #[snapshot(name = "snapshot::GridSize")]
 struct Size {
+    #[snapshot(with = Side)]
     width: u32,
+    #[snapshot(with = Side)]
     height: u32,
+}
+
+/// Refuses a save with a side that no grid can have.
+struct Side;
+
+impl Adapter<u32> for Side {
+    type Stored = u32;
+
+    fn store(side: &u32) -> u32 {
+        *side
+    }
+
+    fn load(side: u32) -> Option<u32> {
+        (side <= Size::MAX).then_some(side)
+    }
 }
 
 impl Size {
     /// No side is longer, so every cell has a position and no negative position has a cell.
     const MAX: u32 = i32::MAX as u32;
 
-    /// A position above or below the grid has an index beyond the cells, where a lookup fails.
+    /// A save may hold more cells than its size says, so this checks both sides.
     #[inline]
     fn index(self, (x, y): (i32, i32)) -> Option<usize> {
         let (x, y) = (x.cast_unsigned(), y.cast_unsigned());
         let index = u64::from(y) * u64::from(self.width) + u64::from(x);
-        usize::try_from(index).ok().filter(|_| x < self.width)
+        usize::try_from(index).ok().filter(|_| x < self.width && y < self.height)
     }
 
     /// The position of each cell in turn.
@@ -85,8 +102,7 @@ impl<T> Grid<T> {
     /// The place of a cell in [`as_slice`](Self::as_slice), unless the position is outside.
     #[inline]
     pub fn index_of(&self, position: impl Into<(i32, i32)>) -> Option<usize> {
-        let (x, y) = position.into();
-        self.size.index((x, y)).filter(|_| y.cast_unsigned() < self.size.height)
+        self.size.index(position.into())
     }
 
     /// The reverse of [`index_of`](Self::index_of).

@@ -22,7 +22,7 @@ use crate::store::{
 /// # snapshot_core::register!(Map<Text, u32>);
 /// # let mut world = World::new();
 /// let mut stock: Map<Text, u32> = Map::new();
-/// stock.insert(Text::new("arrows", &mut world), 12, &mut world);
+/// stock.set(Text::new("arrows", &mut world), 12, &mut world);
 /// *stock.entry_str("arrows", &mut world).or_default() += 1;
 /// assert_eq!(stock.get("arrows", &world), Some(&13));
 /// ```
@@ -214,6 +214,7 @@ impl<K: Key, V: Snapshot> Map<K, V> {
     /// Gives the key a value, and returns the one that it had.
     #[inline]
     #[track_caller]
+    #[must_use = "use `set`, which frees what the old value owned, if you do not need that value"]
     pub fn insert(&mut self, key: K, value: V, heap: &mut impl HeapMut) -> Option<V> {
         SizeLimitError::or_panic(self.try_insert(key, value, heap))
     }

@@ -8,7 +8,7 @@ use super::range::Walk;
 use super::tree::{Tree, Wanted};
 use crate::containers::entry::{Keyed, MapEntry, Spot};
 use crate::containers::{List, Text};
-use crate::schema::{Snapshot, duplicate};
+use crate::schema::{Link, Snapshot, duplicate};
 use crate::store::{Heap, HeapMut, SizeLimitError};
 
 /// A map in a world's heap whose entries are in order of key. It follows the conventions of
@@ -28,6 +28,16 @@ use crate::store::{Heap, HeapMut, SizeLimitError};
 /// ```
 pub struct SortedMap<K, V>(pub(in crate::containers) Tree<K, V>);
 
+/// Whether a key can have become equal to another in its map: a copy from another world makes
+/// handles dangle, and a text whose block is gone reads as empty.
+fn may_repeat(key: &impl Snapshot, heap: &Heap) -> bool {
+    let mut may = false;
+    key.links(&mut |link| {
+        may |= !matches!(link, Link::Block(id, _) if heap.blocks.get(id).is_some());
+    });
+    may
+}
+
 impl<K, V> SortedMap<K, V> {
     /// An empty map.
     pub const fn new() -> Self {
@@ -44,15 +54,38 @@ impl<K: Compare + Snapshot, V: Snapshot> SortedMap<K, V> {
         map
     }
 
-    /// `None` if two keys are equal, or the world is at its size limit.
+    /// `None` if the world is at its size limit, or if two keys are equal that no running game
+    /// could have made so. Whatever saves must load, so other equal keys both stay.
     pub(in crate::containers) fn from_list(
         mut entries: List<(K, V)>,
         heap: &mut Heap,
     ) -> Option<Self> {
         let (mut map, entries) = (Self::new(), entries.drain(.., heap));
-        let is_new = |(key, value)| matches!(map.try_insert(key, value, heap), Ok(None));
-        let all_are_new = entries.into_iter().all(is_new);
-        all_are_new.then_some(map)
+        for (key, value) in entries {
+            let vacancy = match map.spot(&key, heap) {
+                Err(vacancy) => vacancy,
+                Ok(_) if may_repeat(&key, heap) => Spot { block: None, index: 0 },
+                Ok(_) => return None,
+            };
+            map.0.insert_new(vacancy, (key, value), heap).ok()?;
+        }
+        Some(map)
+    }
+
+    /// Sorts the entries after the handles in their keys have changed. The tree keeps its shape.
+    pub(in crate::containers) fn restore_order(&mut self, heap: &mut Heap) {
+        if self.keys(heap).is_sorted_by(|a, b| K::compare(a, b, heap).is_le()) {
+            return;
+        }
+        let (spots, list) = (self.0.spots(heap), List::<(K, V)>::at);
+        let entries = spots.iter().filter_map(|it| list(it.block).get(it.index, heap));
+        let mut entries: Vec<(K, V)> = entries.map(duplicate).collect();
+        entries.sort_by(|a, b| a.0.compare(&b.0, heap));
+        for (spot, entry) in spots.iter().zip(entries) {
+            if let Some(place) = list(spot.block).get_mut(spot.index, heap) {
+                *place = entry;
+            }
+        }
     }
 
     /// The number of entries.
@@ -194,6 +227,7 @@ impl<K: Compare + Snapshot, V: Snapshot> SortedMap<K, V> {
     /// Gives the key a value, and returns the one that it had.
     #[inline]
     #[track_caller]
+    #[must_use = "use `set`, which frees what the old value owned, if you do not need that value"]
     pub fn insert(&mut self, key: K, value: V, heap: &mut impl HeapMut) -> Option<V> {
         SizeLimitError::or_panic(self.try_insert(key, value, heap))
     }

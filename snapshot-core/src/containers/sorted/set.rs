@@ -31,6 +31,10 @@ impl<K: Compare + Snapshot> SortedSet<K> {
         SortedMap::from_list(keys, heap).map(Self)
     }
 
+    pub(in crate::containers) fn restore_order(&mut self, heap: &mut Heap) {
+        self.0.restore_order(heap);
+    }
+
     /// The number of keys.
     pub fn len(&self, heap: &impl AsRef<Heap>) -> usize {
         self.0.len(heap)
@@ -97,16 +101,19 @@ impl<K: Compare + Snapshot> SortedSet<K> {
     }
 
     /// Removes the least key, if there is one.
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn pop_first(&mut self, heap: &mut impl HeapMut) -> Option<K> {
         Some(self.0.pop_first(heap)?.0)
     }
 
     /// Removes the greatest key, if there is one.
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn pop_last(&mut self, heap: &mut impl HeapMut) -> Option<K> {
         Some(self.0.pop_last(heap)?.0)
     }
 
     /// Removes the keys in `range`, and returns them in order.
+    #[must_use = "what it owns stays for a while if it is dropped; see `HeapMut::discard`"]
     pub fn drain_range<Q: Compare<K> + ?Sized>(
         &mut self,
         range: impl RangeBounds<Q>,

@@ -103,7 +103,7 @@ impl<K: Compare + Snapshot, V: Snapshot> Tree<K, V> {
         }
     }
 
-    /// Adds an entry whose key `find` has missed at `vacancy`.
+    /// Adds an entry whose key `find` has missed at `vacancy`. Without a block, it searches.
     #[inline]
     #[track_caller]
     pub(super) fn insert_new(

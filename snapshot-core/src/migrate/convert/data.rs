@@ -182,7 +182,7 @@ impl Converter<'_> {
                 (Some(collection), _) if collection.is_ordered => {
                     // Sorting reads the texts in keys, so their blocks cannot wait.
                     let block = this.with_blocks(|this| this.block_of(items, collection, site))?;
-                    let rebuild = kind(new)?.description.rebuild;
+                    let rebuild = kind(new)?.description.order.map(|order| order.rebuild);
                     let built = rebuild.is_some_and(|rebuild| rebuild(block, &mut this.heap, out));
                     if built { Ok(()) } else { fail(&equal_keys(site)) }
                 }

@@ -65,6 +65,8 @@ pub struct Converter<'a> {
     late_copies: Option<foldhash::HashMap<Id, Id>>,
     /// Where the value in hand owns an object that was dropped.
     lost: Option<Site>,
+    /// Where such a value had to stay.
+    pub(super) dangling: BTreeSet<Site>,
     /// Whether something was converted and then left out.
     pub(super) has_garbage: bool,
     /// The rules that are running, innermost last. What they convert is copied, so that they can
@@ -190,6 +192,7 @@ impl<'a> Converter<'a> {
             spawned: Vec::new(),
             late_copies: None,
             lost: None,
+            dangling: BTreeSet::new(),
             has_garbage: false,
             hooks: Vec::new(),
             depth: 0,
@@ -225,9 +228,7 @@ impl<'a> Converter<'a> {
     fn must_stay(&mut self, convert: impl FnOnce(&mut Self) -> Outcome) -> Outcome {
         let outer = self.lost.take();
         convert(self)?;
-        if let Some(site) = std::mem::replace(&mut self.lost, outer) {
-            self.note(&site, "finds nothing where its object was dropped; replace it in `after`");
-        }
+        self.dangling.extend(std::mem::replace(&mut self.lost, outer));
         Ok(())
     }
 

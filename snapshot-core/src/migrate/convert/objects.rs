@@ -36,7 +36,7 @@ impl Converter<'_> {
         }
     }
 
-    pub(super) fn is_dropped(&self, id: Id) -> bool {
+    pub(in crate::migrate) fn is_dropped(&self, id: Id) -> bool {
         matches!(self.fate(id), Some((PoolPlan::Dropped, _)))
     }
 

@@ -181,7 +181,7 @@ fn a_duplicated_container_shows_while_any_holder_does_and_empty_values_count() {
         let encoder = &mut ViewEncoder::default();
         client.receive(&view.update(&replica, encoder, |it| it.show_all::<Marks>()), encoder);
         assert_eq!(client.world()[second].0.len(client.world()), 3);
-        world.take(first);
+        _ = world.take(first);
     }
 }
 

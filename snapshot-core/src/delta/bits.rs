@@ -48,24 +48,32 @@ fn low(bits: u64, count: u32) -> u64 {
 }
 
 /// How many numbers of a column have each length in bits.
-struct Lengths([u32; 65]);
+struct Lengths {
+    counts: [u32; 65],
+    /// No number is longer than this. A short column would spend its time on the counts beyond.
+    longest: usize,
+}
 
 impl Lengths {
     fn of(numbers: &[u64]) -> Self {
         let mut counts = [0; 65];
         numbers.iter().for_each(|&number| counts[length(number) as usize] += 1);
-        Self(counts)
+        Self {
+            counts,
+            longest: length(numbers.iter().fold(0, |all, number| all | number)) as usize,
+        }
     }
 
     /// The order that codes them shortest, which is about their median, and the bits they take.
     fn best_order(&self) -> (u32, u64) {
-        let (mut order, mut within) = (0, self.0[0]);
-        let total: u32 = self.0.iter().sum();
-        while within < total - within - self.0[order + 1] {
+        let (mut order, mut within) = (0, self.counts[0]);
+        let total: u32 = self.counts[..=self.longest].iter().sum();
+        while within < total - within - self.counts[order + 1] {
             order += 1;
-            within += self.0[order];
+            within += self.counts[order];
         }
-        let longer = (order + 1..65).map(|len| u64::from(self.0[len]) * (2 * len - order) as u64);
+        let longer = (order + 1..self.longest + 1)
+            .map(|len| u64::from(self.counts[len]) * (2 * len - order) as u64);
         (order as u32, u64::from(within) * (order as u64 + 1) + longer.sum::<u64>())
     }
 }
@@ -77,11 +85,13 @@ pub(super) struct BitWriter {
     /// The `used` bits, fewer than 8, that follow.
     open: u64,
     used: u32,
+    /// Scratch space, kept so that it is allocated once.
+    column: Vec<u64>,
 }
 
 impl BitWriter {
     pub(super) fn after(bytes: Vec<u8>) -> Self {
-        Self { len: bytes.len(), bytes, open: 0, used: 0 }
+        Self { len: bytes.len(), bytes, open: 0, used: 0, column: Vec::with_capacity(64) }
     }
 
     pub(super) fn finish(mut self) -> Vec<u8> {
@@ -140,7 +150,11 @@ impl BitWriter {
 
     /// Numbers whose count the reader knows.
     pub(super) fn column(&mut self, numbers: impl Iterator<Item = u64>) {
-        self.column_of(&numbers.collect::<Vec<_>>());
+        let mut column = std::mem::take(&mut self.column);
+        column.clear();
+        column.extend(numbers);
+        self.column_of(&column);
+        self.column = column;
     }
 
     pub(super) fn column_of(&mut self, numbers: &[u64]) {
@@ -149,7 +163,7 @@ impl BitWriter {
         }
         let mut lengths = Lengths::of(numbers);
         let (order, dense) = lengths.best_order();
-        let others = numbers.len() as u64 - u64::from(std::mem::take(&mut lengths.0[0]));
+        let others = numbers.len() as u64 - u64::from(std::mem::take(&mut lengths.counts[0]));
         let for_gaps = 20 + others * u64::from(1 + length(numbers.len() as u64 / others));
         let is_sparse = for_gaps < dense && for_gaps + lengths.best_order().1 < dense;
         self.flag(is_sparse);
@@ -180,9 +194,9 @@ impl BitWriter {
     fn codes(&mut self, numbers: &[u64], order: u32) {
         self.put(order.into(), 6);
         // A local copy can live in registers.
-        let mut this = Self { bytes: std::mem::take(&mut self.bytes), ..*self };
+        let mut this = Self { bytes: std::mem::take(&mut self.bytes), column: Vec::new(), ..*self };
         numbers.iter().for_each(|&number| this.code(number, order));
-        *self = this;
+        (self.bytes, self.len, self.open, self.used) = (this.bytes, this.len, this.open, this.used);
     }
 }
 

@@ -27,6 +27,8 @@ pub(crate) struct FieldCoder {
     lanes: HashMap<TypeIndex, Vec<Lane>>,
     /// The bits that differ in any value of a batch.
     differing: Vec<u8>,
+    /// The lanes that have such a bit.
+    used: Vec<u32>,
     old: Vec<u64>,
     new: Vec<u64>,
 }
@@ -46,23 +48,13 @@ impl FieldCoder {
         let lanes = self.lanes.entry(kind.index).or_insert_with(|| lanes_of(kind));
         for (start, new) in (0..).step_by(BATCH * width).zip(new.chunks(BATCH * width)) {
             let old = old.map(|old| &old[start..][..new.len()]);
-            self.differing.clear();
-            self.differing.resize(width, 0);
-            for (row, new) in new.chunks_exact(width).enumerate() {
-                let bytes = self.differing.iter_mut().zip(new);
-                match old {
-                    Some(old) => {
-                        bytes.zip(&old[row * width..]).for_each(|((any, a), b)| *any |= a ^ b)
-                    }
-                    None => bytes.for_each(|(any, byte)| *any |= byte),
-                }
-            }
+            differing_bits(old, new, width, &mut self.differing);
             let differs =
-                |lane: &Lane| self.differing[lane.start..][..lane.width] != [0; 8][..lane.width];
-            let used: Vec<u32> =
-                (0..).zip(&*lanes).filter(|it| differs(it.1)).map(|it| it.0).collect();
-            out.positions(used.iter().copied());
-            for lane in used.into_iter().map(|number| lanes[number as usize]) {
+                |lane: &Lane| self.differing[lane.start..][..lane.width].iter().any(|it| *it != 0);
+            self.used.clear();
+            self.used.extend((0..).zip(&*lanes).filter(|it| differs(it.1)).map(|it| it.0));
+            out.positions(self.used.iter().copied());
+            for lane in self.used.iter().map(|&number| lanes[number as usize]) {
                 lane.load(new, width, &mut self.new);
                 lane.load(old.unwrap_or_default(), width, &mut self.old);
                 let grid = lane.grid(self.new.iter().chain(&self.old).copied());
@@ -160,6 +152,25 @@ impl FieldCoder {
             }
         }
         Ok(())
+    }
+}
+
+/// Leaves in the first `width` bytes of `out` the bits that differ in any value, or that are set in
+/// any fresh one. Rows are taken several at a time, so that narrow ones fill the vector registers.
+fn differing_bits(old: Option<&[u8]>, new: &[u8], width: usize, out: &mut Vec<u8>) {
+    let stride = ((128 / width).max(1) * width).min(new.len());
+    out.clear();
+    out.resize(stride, 0);
+    for (start, new) in (0..).step_by(stride).zip(new.chunks(stride)) {
+        let bytes = out.iter_mut().zip(new);
+        match old {
+            Some(old) => bytes.zip(&old[start..]).for_each(|((any, a), b)| *any |= a ^ b),
+            None => bytes.for_each(|(any, byte)| *any |= byte),
+        }
+    }
+    let (first, rest) = out.split_at_mut(width);
+    for row in rest.chunks_exact(width) {
+        first.iter_mut().zip(row).for_each(|(any, byte)| *any |= byte);
     }
 }
 

@@ -9,6 +9,7 @@ use foldhash::HashMap;
 
 use super::site::{Part, Site};
 use super::state::map_memory;
+use crate::arena::{Delay, prefetch};
 use crate::schema::{AnySlice, Id, Snapshot};
 use crate::world::World;
 
@@ -196,32 +197,41 @@ impl Grid {
         self.len += 1;
     }
 
-    /// Leaves in `found` the objects within the area or its margin, with their squared distances.
-    pub(super) fn search(&self, area: Area, found: &mut Vec<(Id, f32)>) {
-        let (Point(centre), reach) = (area.centre, area.reach());
-        found.clear();
-        let mut scan = |items: &Vec<Item>| {
+    /// The objects within the area or its margin, with their squared distances.
+    pub(super) fn search<'a>(&self, area: Area, buffer: &'a mut Vec<(Id, f32)>) -> &'a [(Id, f32)] {
+        let (Point(centre), reach, mut len) = (area.centre, area.reach(), 0);
+        let mut scan = |items: &[Item]| {
+            if buffer.len() < len + items.len() {
+                buffer.resize(len + items.len(), (Id::DANGLING, 0.0));
+            }
             // Whether an object is near is a branch that no processor predicts. So each is written,
             // and kept only by counting it.
-            let mut len = found.len();
-            found.resize(len + items.len(), (Id::DANGLING, 0.0));
+            let (room, mut count) = (&mut buffer[len..], 0);
             for &Item(Point(at), id) in items {
-                let [x, y, z] = [0, 1, 2].map(|axis| at[axis] - centre[axis]);
+                let (x, y, z) = (at[0] - centre[0], at[1] - centre[1], at[2] - centre[2]);
                 let squared = x * x + y * y + z * z;
-                found[len] = (id, squared);
-                len += usize::from(squared <= reach * reach);
+                room[count] = (id, squared);
+                count += usize::from(squared <= reach * reach);
             }
-            found.truncate(len);
+            len += count;
         };
         let [xs, ys, zs] = [0, 1, 2].map(|axis| {
             let (low, high) = self.bounds[axis];
             self.cell(centre[axis] - reach).max(low)..self.cell(centre[axis] + reach).min(high) + 1
         });
         if xs.len() as u64 * ys.len() as u64 * zs.len() as u64 > self.cells.len() as u64 {
-            return self.cells.values().for_each(scan);
+            self.cells.values().for_each(|items| scan(items));
+        } else {
+            // Each cell is memory of its own, which is asked for while others are searched.
+            let mut delay = Delay::default();
+            for (z, y) in zs.flat_map(|z| ys.clone().map(move |y| (z, y))) {
+                for items in xs.clone().filter_map(|x| self.cells.get(&cell_key([x, y, z]))) {
+                    items.iter().step_by(3).take(12).for_each(|item| prefetch(item));
+                    delay.pass(&items[..]).into_iter().for_each(&mut scan);
+                }
+            }
+            delay.rest().for_each(scan);
         }
-        for (z, y) in zs.flat_map(|z| ys.clone().map(move |y| (z, y))) {
-            xs.clone().filter_map(|x| self.cells.get(&cell_key([x, y, z]))).for_each(&mut scan);
-        }
+        &buffer[..len]
     }
 }

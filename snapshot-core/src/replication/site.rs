@@ -26,6 +26,12 @@ impl Site {
         self.0 & !BLOCK
     }
 
+    /// An object's slot, or a number above every slot.
+    #[inline]
+    pub(super) fn number(self) -> usize {
+        self.0 as usize
+    }
+
     #[inline]
     pub(super) fn is_block(self) -> bool {
         self.0 & BLOCK != 0

@@ -17,6 +17,7 @@ use self::values::Values;
 use super::grid::Grids;
 use super::site::{Part, Site};
 use super::state::{Block, map_memory};
+use crate::arena::prefetch;
 use crate::limits::MEMORY_PER_PACKED_BYTE;
 use crate::mask::{Floats, Mask, Role};
 use crate::schema::{Id, Kind};
@@ -28,9 +29,9 @@ const MAX_LOGGED_UPDATES: usize = 64;
 
 /// A room's copy of its world, made ready for sending. Any number of threads can read it.
 pub struct Replica {
-    /// Tells a view whether its versions are from this replica.
+    /// Tells a view whether its epochs are those of this replica.
     pub(super) identity: u64,
-    /// Counts updates, and wraps around to one. A record's versions are values of it.
+    /// Counts updates, and wraps around to one.
     pub(super) epoch: u32,
     pub(super) tick: u64,
     /// The source as it was at the last update. Its stamps tell what has changed since.
@@ -38,11 +39,14 @@ pub struct Replica {
     pub(super) grids: Grids,
     /// By table and by slot.
     records: [Vec<Record>; 2],
+    /// For each record, the epoch of the last change to what is sent of it, or to who may see it.
+    /// Every view reads these for all that it shows, so they lie close together.
+    pub(super) changed_in: [Vec<u32>; 2],
     /// That of every part that is held, or that has an owner.
     lineages: HashMap<Site, Lineage>,
     claims: Claims,
     values: Values,
-    /// The sites whose versions changed in each of the last updates, oldest first.
+    /// The sites that changed in each of the last updates, oldest first.
     log: VecDeque<Vec<Site>>,
     /// How many parts have a field marked `owner_only`.
     personal: usize,
@@ -51,8 +55,6 @@ pub struct Replica {
 /// What a replica knows of a slot.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Record {
-    /// For each role, the epoch of the last change to the value, or to who may see it.
-    pub(super) versions: [u32; 2],
     /// The epoch in which it last came to hold something.
     pub(super) adopted: u32,
     /// The epoch in which what is in the slot was spawned.
@@ -119,6 +121,7 @@ impl Replica {
             world: World::new(),
             grids: Grids::default(),
             records: Default::default(),
+            changed_in: Default::default(),
             lineages: HashMap::default(),
             claims: Claims::default(),
             values: Values::new(owners_floats),
@@ -152,7 +155,7 @@ impl Replica {
     /// About how many bytes it takes.
     pub fn memory(&self) -> usize {
         let world = self.world.packed_size() * MEMORY_PER_PACKED_BYTE / 2;
-        let records = self.records.iter().map(|it| it.capacity() * size_of::<Record>());
+        let records = self.records.iter().map(|it| it.capacity() * (size_of::<Record>() + 4));
         let log = self.log.iter().map(|it| it.capacity() * size_of::<Site>());
         let links = map_memory(&self.lineages) + self.claims.memory();
         let rest = links + self.values.memory() + self.grids.memory();
@@ -196,6 +199,13 @@ impl Replica {
         }
     }
 
+    #[inline]
+    pub(super) fn prefetch_value(&self, site: Site) {
+        if let Some(Record { entry: Some(entry), .. }) = self.records[0].get(site.number()) {
+            prefetch(self.values.object(entry.kind, entry.row, Role::Public).as_ptr());
+        }
+    }
+
     /// Appends the parts that the value at `site` holds, whoever may see them.
     #[inline]
     pub(super) fn held_by(&self, site: Site, scratch: &mut Vec<u8>, out: &mut Vec<Site>) {
@@ -210,7 +220,7 @@ impl Replica {
         }
     }
 
-    /// The sites whose versions changed in each update since `epoch`, if the log reaches that far.
+    /// The sites that changed in each update since `epoch`, if the log reaches that far.
     pub(super) fn changes_since(
         &self,
         epoch: u32,

@@ -17,7 +17,7 @@ pub(super) struct Update<'a> {
     replica: &'a mut Replica,
     source: &'a World,
     found: Found,
-    /// The sites whose versions have changed.
+    /// The sites that have changed.
     log: Vec<Site>,
     scratch: Vec<u8>,
 }
@@ -37,11 +37,13 @@ struct Found {
 }
 
 impl<'a> Update<'a> {
-    /// Returns the sites whose versions have changed. The caller then copies the source.
+    /// Returns the sites that have changed. The caller then copies the source.
     pub(super) fn run(replica: &'a mut Replica, source: &'a World) -> Vec<Site> {
         let lens = [source.objects.slots.table.len(), source.heap.blocks.slots().table.len()];
-        for (records, len) in replica.records.iter_mut().zip(lens) {
-            records.resize(records.len().max(len), Record::default());
+        for (table, len) in lens.into_iter().enumerate() {
+            let len = replica.records[table].len().max(len);
+            replica.records[table].resize(len, Record::default());
+            replica.changed_in[table].resize(len, 0);
         }
         let objects = written_objects(&replica.world, source);
         replica.grids.update(source, &objects);
@@ -57,11 +59,9 @@ impl<'a> Update<'a> {
         &mut self.replica.records[site.table()][site.slot() as usize]
     }
 
-    fn note_change(&mut self, site: Site, roles: [bool; 2]) {
-        let epoch = self.replica.epoch;
-        if roles != [false; 2] {
-            let versions = &mut self.record(site).versions;
-            *versions = [0, 1].map(|role| if roles[role] { epoch } else { versions[role] });
+    fn note_change(&mut self, site: Site) {
+        let changed_in = &mut self.replica.changed_in[site.table()][site.slot() as usize];
+        if std::mem::replace(changed_in, self.replica.epoch) != self.replica.epoch {
             self.log.push(site);
         }
     }
@@ -91,7 +91,7 @@ impl<'a> Update<'a> {
                 true => self.replica.values.remove_block(site.slot()),
                 false => self.replica.values.remove_object(entry.kind, entry.row),
             }
-            self.note_change(site, [true; 2]);
+            self.note_change(site);
         }
         sites
     }
@@ -101,20 +101,22 @@ impl<'a> Update<'a> {
         let Found { written, positions, .. } = std::mem::take(&mut self.found);
         for (site, range) in written {
             let (entry, part) = (self.record(site).entry, Part::at(self.source, site));
-            if let Some((entry, part)) = entry.zip(part) {
-                let changed = self.write_values(site, entry, part.values, &positions[range]);
-                self.note_change(site, changed);
+            if let Some((entry, part)) = entry.zip(part)
+                && self.write_values(site, entry, part.values, &positions[range])
+            {
+                self.note_change(site);
             }
         }
     }
 
+    /// Returns whether anybody would see a change.
     fn write_values(
         &mut self,
         site: Site,
         entry: Entry,
         values: AnySlice<'_>,
         positions: &[u32],
-    ) -> [bool; 2] {
+    ) -> bool {
         if !site.is_block() {
             return self.replica.values.write_object(entry.row, values);
         }
@@ -141,9 +143,7 @@ impl<'a> Update<'a> {
             // A view that has the holder, or an older self, must look for what is new under it.
             for site in lineage.holder.map(|(holder, _)| holder).into_iter().chain([site]) {
                 self.record(site).adopted = epoch;
-                if self.record(site).versions != [epoch; 2] {
-                    self.note_change(site, [true; 2]);
-                }
+                self.note_change(site);
             }
             each_link(site, part.values, &mut self.scratch, |(target, _)| sites.push(target.site));
         }

@@ -76,16 +76,16 @@ impl Values {
         self.objects[kind.index.get()].free.push(row);
     }
 
-    /// Returns, for each role, whether its value changed.
-    pub(super) fn write_object(&mut self, row: u32, value: AnySlice<'_>) -> [bool; 2] {
-        let (kind, mask, mut changed) = (value.kind(), Mask::of(value.kind()), [false; 2]);
+    /// Returns whether it changed for any role.
+    pub(super) fn write_object(&mut self, row: u32, value: AnySlice<'_>) -> bool {
+        let (kind, mask, mut changed) = (value.kind(), Mask::of(value.kind()), false);
         self.scratch.resize(kind.width, 0);
         for &role in self.roles(mask) {
             self.masker.pack(value, (mask, role), &mut self.scratch);
             let ObjectValues { bytes, stride, .. } = &mut self.objects[kind.index.get()];
             let old =
                 &mut bytes[row as usize * *stride + role as usize * kind.width..][..kind.width];
-            changed[role as usize] = *old != *self.scratch;
+            changed |= *old != *self.scratch;
             old.copy_from_slice(&self.scratch);
         }
         changed
@@ -97,35 +97,35 @@ impl Values {
     }
 
     /// Writes the elements at `positions` and those beyond the old length, of a block that is a
-    /// part of `object`. Returns, for each role, whether they changed.
+    /// part of `object`. Returns whether they changed for any role.
     pub(super) fn write_block(
         &mut self,
         (id, object): (Id, Id),
         values: AnySlice<'_>,
         positions: &[u32],
-    ) -> [bool; 2] {
-        let (kind, mask, mut changed) = (values.kind(), Mask::of(values.kind()), [false; 2]);
+    ) -> bool {
+        let (kind, mask, mut changed) = (values.kind(), Mask::of(values.kind()), false);
         self.blocks.resize(self.blocks.len().max(id.slot as usize + 1), [None, None]);
         for &role in self.roles(mask) {
             let place = &mut self.blocks[id.slot as usize][role as usize];
             let old = place.as_deref();
             let mut rows =
                 old.map_or_else(|| Rows::of_values(kind.width), |it| it.elements.clone());
-            let (old_len, changed) = (rows.len(), &mut changed[role as usize]);
-            *changed = old_len != values.len();
+            let (old_len, mut differs) = (rows.len(), rows.len() != values.len());
             rows.resize(values.len());
             self.scratch.resize(kind.width, 0);
             for &at in positions {
                 self.masker.pack(values.at(at as usize), (mask, role), &mut self.scratch);
                 if *rows.get(at as usize) != *self.scratch {
                     rows.get_mut(at as usize).copy_from_slice(&self.scratch);
-                    *changed = true;
+                    differs = true;
                 }
             }
             for page in rows.pages_of(old_len..values.len()) {
                 self.masker.pack(values.range(page.clone()), (mask, role), rows.range_mut(page));
             }
-            if *changed {
+            if differs {
+                changed = true;
                 let new = Block::new((id, kind, object), rows, old, &mut self.scratch);
                 self.block_memory = self.block_memory + memory_of(&new) - old.map_or(0, memory_of);
                 *place = Some(new.into());

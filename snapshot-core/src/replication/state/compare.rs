@@ -96,20 +96,20 @@ fn compare_pool<'a>(
     let [old_len, len] = [old, new].map(|pool| pool.map_or(0, Pool::len));
     let (mut changed, mut placed) = (Vec::new(), Vec::new());
     if let Some((old, new)) = old.zip(new).filter(|(old, new)| !std::ptr::eq(*old, *new)) {
-        old.members.each_unshared(&new.members, |position, old, new| {
-            if old[0] != new[0] {
-                placed.push((position as u32, new[0].slot));
-            }
+        old.members.each_differing(&new.members, |position, _, new| {
+            placed.push((position as u32, new[0].slot));
         });
+        // Room for what a view of a few hundred objects mostly needs saves growing step by step.
+        changed.reserve(64);
+        values.old.reserve(2048);
+        values.updated.reserve(2048);
         let mut skipped = placed.iter().map(|it| it.0 as usize).peekable();
-        old.values.each_unshared(&new.values, |position, old, new| {
-            if old != new {
-                while skipped.next_if(|&at| at < position).is_some() {}
-                if skipped.peek() != Some(&position) {
-                    changed.push(position as u32);
-                    values.old.extend_from_slice(old);
-                    values.updated.extend_from_slice(new);
-                }
+        old.values.each_differing(&new.values, |position, old, new| {
+            while skipped.next_if(|&at| at < position).is_some() {}
+            if skipped.peek() != Some(&position) {
+                changed.push(position as u32);
+                values.old.extend_from_slice(old);
+                values.updated.extend_from_slice(new);
             }
         });
     }
@@ -179,12 +179,10 @@ fn compare_block(old: Option<&Block>, new: &Block, patch: &mut Patch) {
     let element_pool = Values::element_pool(&mut patch.element_pools, new.kind);
     let values = &mut patch.element_pools[element_pool];
     if let Some(old) = old {
-        old.elements.each_unshared(&new.elements, |position, old, new| {
-            if old != new {
-                patch.elements.push(position as u32);
-                values.old.extend_from_slice(old);
-                values.updated.extend_from_slice(new);
-            }
+        old.elements.each_differing(&new.elements, |position, old, new| {
+            patch.elements.push(position as u32);
+            values.old.extend_from_slice(old);
+            values.updated.extend_from_slice(new);
         });
     }
     let (old_len, len) = (old.map_or(0, |old| old.elements.len()), new.elements.len());

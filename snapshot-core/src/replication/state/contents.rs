@@ -3,7 +3,7 @@
 use std::num::NonZeroU32;
 use std::sync::Arc;
 
-use super::rows::Rows;
+use super::rows::{Item, Rows};
 use crate::arena::SlotRecord;
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_GENERATION};
 use crate::schema::{Id, Kind, TypeIndex};
@@ -87,6 +87,10 @@ impl Contents {
         Arc::make_mut(&mut self.pools[at])
     }
 
+    pub(in crate::replication) fn prefetch(&self) {
+        self.pools.iter().for_each(|pool| pool.values.prefetch());
+    }
+
     pub(super) fn packed_size(&self) -> u64 {
         let [objects, blocks] = self.slots.map(u64::from);
         let pools = self.pools.iter().map(|it| it.len() as u64 * object_cost(it.kind.width));
@@ -122,12 +126,9 @@ impl Contents {
     /// The blocks of each that are not in the same row of the other, in order of slot.
     pub(super) fn blocks_apart<'a>(&'a self, other: &'a Self) -> [Vec<&'a Block>; 2] {
         let mut apart = [Vec::new(), Vec::new()];
-        self.blocks.each_unshared(&other.blocks, |_, a, b| {
-            let [a, b] = [a, b].map(|row| row[0].as_deref());
-            if a.map(std::ptr::from_ref) != b.map(std::ptr::from_ref) {
-                apart[0].extend(a);
-                apart[1].extend(b);
-            }
+        self.blocks.each_differing(&other.blocks, |_, own, others| {
+            apart[0].extend(own[0].as_deref());
+            apart[1].extend(others[0].as_deref());
         });
         let shared = self.blocks.len().min(other.blocks.len());
         for (rows, blocks) in [&self.blocks, &other.blocks].into_iter().zip(&mut apart) {
@@ -164,6 +165,21 @@ impl Pool {
 
     fn memory(&self) -> usize {
         size_of::<Self>() + self.members.memory() + self.values.memory()
+    }
+}
+
+impl Item for Member {
+    #[inline]
+    fn mismatch(a: &[Self], b: &[Self]) -> Option<usize> {
+        a.iter().zip(b).position(|(a, b)| a != b)
+    }
+}
+
+/// Blocks never change, so two that are at one address are the same.
+impl Item for Option<Arc<Block>> {
+    fn mismatch(a: &[Self], b: &[Self]) -> Option<usize> {
+        let address = |block: &Self| block.as_ref().map(Arc::as_ptr);
+        a.iter().zip(b).position(|(a, b)| address(a) != address(b))
     }
 }
 

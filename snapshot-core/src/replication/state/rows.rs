@@ -3,11 +3,54 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use crate::arena::prefetch_chunk;
 use crate::store::sums::values_per_run;
 
 /// A page of packed values is this many runs of the checksum. Larger pages make a write copy more,
 /// and smaller ones take more allocations.
 const RUNS_PER_PAGE: usize = 8;
+/// Most of a larger table is not looked at in an update.
+const MAX_PREFETCHED_BYTES: usize = 16 << 10;
+
+/// What a table holds.
+pub(in crate::replication) trait Item: Clone + Default {
+    /// The first position at which two slices of one length differ.
+    fn mismatch(a: &[Self], b: &[Self]) -> Option<usize>;
+}
+
+impl Item for u8 {
+    /// Comparing words across rows is several times quicker than comparing row by row.
+    #[inline]
+    fn mismatch(a: &[u8], b: &[u8]) -> Option<usize> {
+        let ((a_words, a_rest), (b_words, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+        for (at, (a, b)) in a_words.iter().zip(b_words).enumerate() {
+            if a != b {
+                let bits = u128::from_le_bytes(*a) ^ u128::from_le_bytes(*b);
+                return Some(16 * at + bits.trailing_zeros() as usize / 8);
+            }
+        }
+        Some(16 * a_words.len() + a_rest.iter().zip(b_rest).position(|(a, b)| a != b)?)
+    }
+}
+
+/// Calls `visit` with the number and the range of each group of `size` items in which two slices
+/// differ, as far as both go.
+#[inline]
+fn each_differing_group<T: Item>(
+    a: &[T],
+    b: &[T],
+    size: usize,
+    mut visit: impl FnMut(usize, Range<usize>),
+) {
+    let (mut start, len) = (0, a.len().min(b.len()));
+    while start < len
+        && let Some(at) = T::mismatch(&a[start..len], &b[start..len])
+    {
+        let group = ((start + at) as u32 / size as u32) as usize;
+        start = (group + 1) * size;
+        visit(group, group * size..start);
+    }
+}
 
 /// `len` rows of `width` items each.
 #[derive(Clone)]
@@ -31,7 +74,7 @@ impl Rows<u8> {
     }
 }
 
-impl<T: Clone + Default> Rows<T> {
+impl<T: Item> Rows<T> {
     /// For rows of one item.
     pub(super) fn of_items(per_page: usize) -> Self {
         Self { pages: Vec::new(), len: 0, width: 1, per_page }
@@ -118,16 +161,17 @@ impl<T: Clone + Default> Rows<T> {
         pages.filter(|(_, old, new)| self.width > 0 && !std::ptr::eq(*old, *new))
     }
 
-    /// Calls `visit` with each row that both have, and that is in a page that they do not share.
+    /// Calls `visit` with each row that both have, and in which they differ.
     #[inline]
-    pub(in crate::replication) fn each_unshared<'a>(
+    pub(in crate::replication) fn each_differing<'a>(
         &'a self,
         new: &'a Self,
         mut visit: impl FnMut(usize, &'a [T], &'a [T]),
     ) {
         for (first, old, new) in self.unshared(new) {
-            let rows = old.chunks_exact(self.width).zip(new.chunks_exact(self.width));
-            (first..).zip(rows).for_each(|(row, (old, new))| visit(row, old, new));
+            each_differing_group(old, new, self.width, |row, items| {
+                visit(first + row, &old[items.clone()], &new[items]);
+            });
         }
     }
 
@@ -138,25 +182,41 @@ impl<T: Clone + Default> Rows<T> {
         new: &Self,
         per_run: usize,
         mut hash: impl FnMut(usize, &[T]) -> u64,
-    ) -> u64
-    where
-        T: PartialEq,
-    {
-        let mut change = 0_u64;
+    ) -> u64 {
+        let (size, mut change) = (per_run * self.width, 0_u64);
         for (first, old, new) in self.unshared(new) {
-            let [mut old, mut new] = [old, new].map(|it| it.chunks(per_run * self.width));
-            for run in first / per_run.. {
-                match (old.next(), new.next()) {
-                    (None, None) => break,
-                    (old, new) if old == new => {}
-                    (old, new) => {
-                        change = change.wrapping_sub(old.map_or(0, |items| hash(run, items)));
-                        change = change.wrapping_add(new.map_or(0, |items| hash(run, items)));
-                    }
-                }
+            let first = first / per_run;
+            let mut rehash = |run, items: Range<usize>| {
+                let mut of = |all: &[T]| match all.get(items.start..items.end.min(all.len())) {
+                    None | Some([]) => 0,
+                    Some(items) => hash(first + run, items),
+                };
+                change = change.wrapping_sub(of(old)).wrapping_add(of(new));
+            };
+            if old.len() == new.len() {
+                each_differing_group(old, new, size, rehash);
+            } else {
+                let whole = old.len().min(new.len()) / size;
+                each_differing_group(&old[..whole * size], new, size, &mut rehash);
+                let rest = whole..old.len().max(new.len()).div_ceil(size);
+                rest.for_each(|run| rehash(run, run * size..(run + 1) * size));
             }
         }
         change
+    }
+
+    /// Asks for the memory of a small table. A room's views do not fit in the cache together, and
+    /// misses that are asked for at once overlap.
+    #[inline]
+    pub(super) fn prefetch(&self) {
+        if self.len * self.width * size_of::<T>() <= MAX_PREFETCHED_BYTES {
+            for page in &self.pages {
+                let start = page.as_ptr().cast::<u8>();
+                (0..size_of_val(&**page))
+                    .step_by(128)
+                    .for_each(|at| prefetch_chunk(start.wrapping_add(at)));
+            }
+        }
     }
 
     pub(in crate::replication) fn memory(&self) -> usize {

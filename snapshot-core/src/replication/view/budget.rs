@@ -94,13 +94,14 @@ impl Update<'_> {
         fields: &mut FieldCoder,
         choose: impl FnOnce(&mut Choice),
     ) -> Vec<Waiting> {
+        self.lists.named.sort();
         let stale = self.stale_by_object();
         let mut offered = self.changed_objects(&stale, base, fields);
         self.add_pending();
-        for (id, priority) in std::mem::take(&mut self.lists.named.entering) {
+        for id in std::mem::take(&mut self.lists.entering) {
             self.lists.pending.push(Site::object(id.slot));
             if let bits @ 1.. = self.pending_bits(fields) {
-                offered.push((Candidate { id, priority, parts: 0..0 }, bits));
+                offered.push((Candidate { id, priority: self.priority(id), parts: 0..0 }, bits));
             }
         }
         offered.sort_unstable_by_key(|(candidate, _)| candidate.id);
@@ -120,7 +121,7 @@ impl Update<'_> {
                 waiting.push(self.waiting(&candidate));
                 stale[candidate.parts].iter().for_each(|&(_, site)| self.keep_stale(site));
             } else if candidate.parts.is_empty() {
-                self.enter(candidate.id, candidate.priority);
+                self.enter(candidate.id);
             } else {
                 stale[candidate.parts].iter().for_each(|&(_, site)| self.refresh(site));
             }
@@ -132,11 +133,11 @@ impl Update<'_> {
         waiting
     }
 
-    /// A part that only a full review found stale must still look so in the next update.
+    /// Has the next update look at a part again, and at what it holds if this one had to.
     fn keep_stale(&mut self, site: Site) {
+        self.view.deferred_parts.push(site);
         if self.reviews_all {
-            let node = self.view.members.nodes.get_mut(&site).expect("it was kept");
-            (node.version, node.adopted) = (0, 0);
+            self.view.members.nodes.entry(site).and_modify(|node| node.adopted = 0);
         }
     }
 
@@ -189,13 +190,11 @@ impl Update<'_> {
     fn priority(&self, object: Id) -> f32 {
         let mut site = Site::object(object.slot);
         for _ in 0..MAX_INHERITANCE {
-            let Some(node) = self.view.members.nodes.get(&site) else { break };
-            let of_type = self.lists.named.has_type(site, node.ty).then_some(1.0_f32);
-            let own = (node.named_in == self.view.update).then_some(node.priority);
-            if let Some(priority) = own.into_iter().chain(of_type).reduce(f32::max) {
+            let Some(offer) = self.offer(site) else { break };
+            if let Some(priority) = self.lists.named.priority(site, offer.entry.kind.index) {
                 return priority;
             }
-            site = Site::object(self.offer(site).map_or(u32::MAX, holder_of));
+            site = Site::object(holder_of(offer));
         }
         1.0
     }
@@ -287,10 +286,8 @@ fn object_bits(
 fn block_bits(old: &Block, new: &Block, fields: &mut FieldCoder) -> u64 {
     let (old_len, len) = (old.elements.len(), new.elements.len());
     let mut bits = if old_len == len { 0 } else { 2 * POSITION_BITS };
-    old.elements.each_unshared(&new.elements, |_, old, value| {
-        if old != value {
-            bits += POSITION_BITS + fields.estimate(new.kind, Some(old), value);
-        }
+    old.elements.each_differing(&new.elements, |_, old, value| {
+        bits += POSITION_BITS + fields.estimate(new.kind, Some(old), value);
     });
     let appended = new.elements.slices(old_len..len);
     bits + appended.map(|bytes| fields.estimate(new.kind, None, bytes)).sum::<u64>()

@@ -3,17 +3,12 @@
 use std::any::Any;
 use std::fmt;
 
-use foldhash::HashMap;
-
-use super::members::Node;
+use super::named::{Listed, Named};
 use crate::replication::grid::{Area, Spatial};
 use crate::replication::replica::Replica;
-use crate::replication::site::Site;
-use crate::schema::{Id, Object, TypeIndex};
+use crate::schema::{Id, Object};
 use crate::store::Handle;
 
-/// A priority is at least this, so that no object waits for ever.
-const MIN_PRIORITY: f32 = 1e-3;
 /// The priority of an object at the edge of an area. One at the centre has 1.
 const EDGE_PRIORITY: f32 = 0.1;
 
@@ -29,54 +24,7 @@ const EDGE_PRIORITY: f32 = 0.1;
 #[doc(alias = "interest management", alias = "relevancy", alias = "area of interest")]
 pub struct Interest<'a> {
     pub(super) replica: &'a Replica,
-    /// What the viewer has. Naming one of them marks it with `update`.
-    pub(super) nodes: &'a mut HashMap<Site, Node>,
-    pub(super) update: u32,
     pub(super) named: &'a mut Named,
-}
-
-/// What an interest has said, apart from its marks on the view.
-#[derive(Default)]
-pub(super) struct Named {
-    /// The objects that the view lacks, with their priorities.
-    pub(super) entering: Vec<(Id, f32)>,
-    /// The types whose objects are all shown, in order once the interest is complete.
-    pub(super) types: Vec<TypeIndex>,
-    /// Whether any object was named by itself.
-    pub(super) has_list: bool,
-    /// A bit for each slot, up to the last owned object that stays hidden although its holder shows.
-    refused: Vec<u64>,
-    nearby: Vec<(Id, f32)>,
-}
-
-impl Named {
-    pub(super) fn clear(&mut self) {
-        self.entering.clear();
-        self.types.clear();
-        self.refused.clear();
-        self.has_list = false;
-    }
-
-    #[inline]
-    pub(super) fn has_type(&self, site: Site, ty: TypeIndex) -> bool {
-        !site.is_block() && self.types.binary_search(&ty).is_ok()
-    }
-
-    pub(super) fn has_refusals(&self) -> bool {
-        !self.refused.is_empty()
-    }
-
-    #[inline]
-    pub(super) fn refuses(&self, site: Site) -> bool {
-        let word = self.refused.get(site.slot() as usize / 64).filter(|_| !site.is_block());
-        word.is_some_and(|word| word >> (site.slot() % 64) & 1 == 1)
-    }
-
-    fn refuse(&mut self, slot: u32) {
-        let word = slot as usize / 64;
-        self.refused.resize(self.refused.len().max(word + 1), 0);
-        self.refused[word] |= 1 << (slot % 64);
-    }
 }
 
 impl Interest<'_> {
@@ -90,7 +38,7 @@ impl Interest<'_> {
     #[inline]
     pub fn show_with_priority<T: Object + ?Sized>(&mut self, object: Handle<T>, priority: f32) {
         if self.replica.world.contains(object) {
-            self.name(object.id, priority, true);
+            self.named.add(Listed { id: object.id, priority, may_enter: true });
         }
     }
 
@@ -129,7 +77,7 @@ impl Interest<'_> {
             for &id in pool.ids.iter() {
                 let is_owned = objects.slots.table[id.slot as usize].0.is_owned();
                 match (visible(Handle::new(id)), is_owned) {
-                    (true, false) => self.name(id, 1.0, true),
+                    (true, false) => self.named.add(Listed { id, priority: 1.0, may_enter: true }),
                     (false, true) => self.named.refuse(id.slot),
                     _ => {}
                 }
@@ -137,29 +85,20 @@ impl Interest<'_> {
         }
     }
 
+    #[inline]
     fn search<T: Spatial>(&mut self, area: Area, mut priority: impl FnMut(Id, f32) -> Option<f32>) {
         let mut nearby = std::mem::take(&mut self.named.nearby);
-        self.replica.grids.get::<T>(&self.replica.world, area).search(area, &mut nearby);
-        for &(id, squared) in &nearby {
+        let grid = self.replica.grids.get::<T>(&self.replica.world, area);
+        for &(id, squared) in grid.search(area, &mut nearby) {
             if let Some(priority) = priority(id, squared.sqrt()) {
-                self.name(id, priority, squared <= area.radius * area.radius);
+                self.named.add(Listed {
+                    id,
+                    priority,
+                    may_enter: squared <= area.radius * area.radius,
+                });
             }
         }
         self.named.nearby = nearby;
-    }
-
-    #[inline]
-    fn name(&mut self, id: Id, priority: f32, may_enter: bool) {
-        let priority = priority.max(MIN_PRIORITY);
-        self.named.has_list = true;
-        match self.nodes.get_mut(&Site::object(id.slot)) {
-            Some(node) if node.id == id => {
-                let is_again = std::mem::replace(&mut node.named_in, self.update) == self.update;
-                node.priority = if is_again { node.priority.max(priority) } else { priority };
-            }
-            _ if may_enter => self.named.entering.push((id, priority)),
-            _ => {}
-        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! The parts that a view shows now: where each is in the contents, and which version it is.
+//! The parts that a view shows now: where each is in the contents.
 
 use std::collections::BTreeSet;
 
@@ -19,18 +19,22 @@ pub(super) struct Node {
     pub(super) ty: TypeIndex,
     /// Its place in its pool, or its row among the blocks.
     pub(super) position: u32,
-    /// Those of the replica's record when the value was taken.
-    pub(super) version: u32,
+    /// Its place in the roster.
+    index: u32,
+    /// That of the replica's record when the value was taken.
     pub(super) adopted: u32,
     /// The slot of the object that held it then, itself or in a container.
     pub(super) holder: u32,
-    /// The update in which the game last named it, and with what priority.
-    pub(super) named_in: u32,
-    pub(super) priority: f32,
     pub(super) role: Role,
     pub(super) is_held: bool,
-    /// Whether it is here because it is named, and not because its holder is.
-    pub(super) needs_name: bool,
+}
+
+/// The little that every update reads of every part.
+#[derive(Clone, Copy)]
+pub(super) struct RosterEntry {
+    pub(super) site: Site,
+    /// Its type, if it is here because it is named, and not because its holder is.
+    pub(super) named_as: Option<TypeIndex>,
 }
 
 impl Node {
@@ -49,6 +53,7 @@ pub(super) fn holder_of(offer: Offer<'_>) -> u32 {
 #[derive(Default)]
 pub(super) struct Members {
     pub(super) nodes: HashMap<Site, Node>,
+    pub(super) roster: Vec<RosterEntry>,
     pub(super) contents: Contents,
     /// The positions of objects that left in this update. One that enters takes such a place, so
     /// that no third object has to move.
@@ -62,7 +67,13 @@ fn element_bytes(block: &Block) -> u64 {
 }
 
 impl Members {
-    pub(super) fn insert(&mut self, site: Site, offer: Offer<'_>, value: Value<'_>) -> &mut Node {
+    pub(super) fn insert(
+        &mut self,
+        site: Site,
+        offer: Offer<'_>,
+        value: Value<'_>,
+        is_named: bool,
+    ) {
         let (Offer { record, entry, role, .. }, contents) = (offer, &mut self.contents);
         let (id, ty, is_held) = (entry.id, entry.kind.index, entry.is_held);
         let position = match value {
@@ -89,27 +100,20 @@ impl Members {
         let slots = &mut contents.slots[site.table()];
         *slots = (*slots).max(site.slot() + 1);
         self.sums.touch(site, true);
-        self.nodes.entry(site).or_insert(Node {
-            id,
-            ty,
-            position,
-            version: record.versions[role as usize],
-            adopted: record.adopted,
-            holder: holder_of(offer),
-            named_in: 0,
-            priority: 1.0,
-            role,
-            is_held,
-            needs_name: false,
-        })
+        let (index, adopted, holder) = (self.roster.len() as u32, record.adopted, holder_of(offer));
+        self.nodes.insert(site, Node { id, ty, position, index, adopted, holder, role, is_held });
+        self.roster.push(RosterEntry { site, named_as: is_named.then_some(ty) });
+    }
+
+    pub(super) fn set_named(&mut self, node: &Node, is_named: bool) {
+        self.roster[node.index as usize].named_as = is_named.then_some(node.ty);
     }
 
     /// Gives a part that is here its newest value.
     pub(super) fn write(&mut self, site: Site, offer: Offer<'_>, value: Value<'_>) {
         let node = self.nodes.get_mut(&site).expect("the caller has found it");
-        (node.version, node.adopted) =
-            (offer.record.versions[offer.role as usize], offer.record.adopted);
-        (node.role, node.holder) = (offer.role, holder_of(offer));
+        (node.adopted, node.role, node.holder) =
+            (offer.record.adopted, offer.role, holder_of(offer));
         let (position, contents) = (node.position as usize, &mut self.contents);
         match value {
             Value::Object(bytes) => {
@@ -137,6 +141,10 @@ impl Members {
     pub(super) fn remove(&mut self, site: Site) {
         let node = self.nodes.remove(&site).expect("the caller has found it");
         self.sums.touch(site, false);
+        self.roster.swap_remove(node.index as usize);
+        if let Some(moved) = self.roster.get(node.index as usize) {
+            self.nodes.entry(moved.site).and_modify(|moved| moved.index = node.index);
+        }
         if site.is_block() {
             self.contents.element_bytes -= element_bytes(block_at(&self.contents, &node));
             self.contents.blocks.get_mut(node.position as usize)[0] = None;
@@ -166,9 +174,10 @@ impl Members {
 
     /// `last` is the contents as they were at the previous call.
     pub(super) fn checksum(&mut self, last: &Contents, scratch: &mut Vec<u8>) -> Checksum {
-        let Self { nodes, contents, sums, .. } = self;
+        let Self { nodes, roster, contents, sums, .. } = self;
         if nodes.capacity() > 4 * nodes.len() + 64 {
             nodes.shrink_to_fit();
+            roster.shrink_to_fit();
         }
         let occupant = |site: Site| match &nodes[&site] {
             node if site.is_block() => Occupant::Block(block_at(contents, node)),
@@ -178,7 +187,8 @@ impl Members {
     }
 
     pub(super) fn memory(&self) -> usize {
-        let rows = 4 * self.free_block_rows.capacity();
+        let rows =
+            4 * self.free_block_rows.capacity() + self.roster.capacity() * size_of::<RosterEntry>();
         map_memory(&self.nodes) + self.contents.memory() + self.sums.memory() + rows
     }
 }

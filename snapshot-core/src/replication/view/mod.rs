@@ -3,6 +3,7 @@
 mod budget;
 mod interest;
 mod members;
+mod named;
 mod update;
 
 use std::fmt;
@@ -25,12 +26,12 @@ use crate::store::Handle;
 pub struct View {
     viewer: Option<u64>,
     members: Members,
-    /// Counts updates, to tell the marks of this one's interest from older ones. It is never zero.
-    update: u32,
     last: ViewState,
     previous: Option<Previous>,
     /// In order of ID.
     waiting: Vec<Waiting>,
+    /// The parts of those objects that are out of date.
+    deferred_parts: Vec<Site>,
 }
 
 /// What the previous update was made from.
@@ -63,7 +64,7 @@ impl View {
         encoder: &mut ViewEncoder,
         interest: impl FnOnce(&mut Interest<'_>),
     ) -> ViewState {
-        self.ask(replica, &mut encoder.lists, interest);
+        encoder.ask(replica, interest);
         let mut update = self.start(replica, &mut encoder.lists, true);
         update.refresh_all();
         update.finish(Vec::new())
@@ -79,7 +80,7 @@ impl View {
         interest: impl FnOnce(&mut Interest<'_>),
         choose: impl FnOnce(&mut Choice),
     ) -> ViewState {
-        self.ask(replica, &mut encoder.lists, interest);
+        encoder.ask(replica, interest);
         let mut update = self.start(replica, &mut encoder.lists, false);
         let waiting = update.refresh_within(&base.0.contents, &mut encoder.fields, choose);
         update.finish(waiting)
@@ -98,21 +99,9 @@ impl View {
 
     /// About how many bytes it takes, with its newest state.
     pub fn memory(&self) -> usize {
-        let waiting = self.waiting.capacity() * size_of::<Waiting>();
+        let waiting =
+            self.waiting.capacity() * size_of::<Waiting>() + 4 * self.deferred_parts.capacity();
         size_of::<Self>() + self.members.memory() + self.last.own_memory() + waiting
-    }
-
-    /// Only marks are made here, so a panic in the game's code leaves the view as it was.
-    fn ask(&mut self, replica: &Replica, lists: &mut Lists, ask: impl FnOnce(&mut Interest<'_>)) {
-        lists.clear();
-        self.update = self.update.checked_add(1).unwrap_or_else(|| {
-            self.members.nodes.values_mut().for_each(|node| node.named_in = 0);
-            1
-        });
-        let (nodes, named) = (&mut self.members.nodes, &mut lists.named);
-        ask(&mut Interest { replica, nodes, update: self.update, named });
-        named.types.sort_unstable();
-        named.types.dedup();
     }
 
     /// Removes what must go.
@@ -125,14 +114,17 @@ impl View {
         let named = &lists.named;
         let previous = self.previous.as_ref().filter(|it| it.replica == replica.identity);
         let reviews_all = named.has_refusals() || previous.is_none_or(|it| it.has_refusals);
-        let is_steady = may_use_log && !reviews_all && !named.has_list && self.waiting.is_empty();
+        let is_steady = may_use_log && !reviews_all && !named.has_list() && self.waiting.is_empty();
+        let age = previous.map_or(0, |previous| replica.epoch.wrapping_sub(previous.epoch));
         let previous = previous.filter(|it| is_steady && !it.has_list && it.types == named.types);
         let since = previous.map(|previous| previous.epoch);
         let mut update = Update { view: self, replica, lists, reviews_all, is_logged: false };
         update.is_logged = since.is_some_and(|since| update.search_log(since));
         if !update.is_logged {
-            update.search_view();
+            update.search_view(age);
         }
+        update.view.deferred_parts.clear();
+        update.prefetch();
         update.remove_unwanted();
         update
     }
@@ -152,10 +144,7 @@ impl Update<'_> {
         while let Some(site) = self.lists.stale.pop() {
             self.refresh(site);
         }
-        for at in 0..self.lists.named.entering.len() {
-            let (id, priority) = self.lists.named.entering[at];
-            self.enter(id, priority);
-        }
+        (0..self.lists.entering.len()).for_each(|at| self.enter(self.lists.entering[at]));
         self.add_pending();
     }
 
@@ -172,7 +161,7 @@ impl Update<'_> {
         (view.last, view.waiting) = (ViewState(Arc::new(state)), waiting);
         let mut types = view.previous.take().map_or(Vec::new(), |previous| previous.types);
         types.clone_from(&named.types);
-        let (has_list, has_refusals) = (named.has_list, named.has_refusals());
+        let (has_list, has_refusals) = (named.has_list(), named.has_refusals());
         let (epoch, replica) = (replica.epoch, replica.identity);
         view.previous = Some(Previous { replica, epoch, types, has_list, has_refusals });
         view.last.clone()
@@ -180,9 +169,20 @@ impl Update<'_> {
 }
 
 impl ViewEncoder {
+    /// No view changes here, so a panic in the game's code leaves each as it was.
+    fn ask(&mut self, replica: &Replica, interest: impl FnOnce(&mut Interest<'_>)) {
+        self.lists.clear();
+        let named = &mut self.lists.named;
+        named.reset(replica.world.objects.slots.table.len());
+        interest(&mut Interest { replica, named });
+        named.types.sort_unstable();
+        named.types.dedup();
+    }
+
     /// The delta that turns the world of `base` into that of `state`, for
     /// [`DeltaCodec::apply`](crate::DeltaCodec::apply). They may be states of different views.
     pub fn encode(&mut self, base: &ViewState, state: &ViewState) -> Vec<u8> {
+        base.0.contents.prefetch();
         let (patch, outline) = compare(&base.0.contents, &state.0.contents);
         patch.encode(&outline, [base.checksum(), state.checksum()], &mut self.fields)
     }

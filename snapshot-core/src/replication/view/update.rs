@@ -6,13 +6,17 @@
 use std::any::Any;
 
 use super::View;
-use super::interest::Named;
-use super::members::Node;
+use super::members::{Node, RosterEntry};
+use super::named::Named;
+use crate::arena::prefetch;
 use crate::replication::replica::{Offer, Replica};
 use crate::replication::site::Site;
 use crate::replication::state::Transition;
 use crate::schema::Id;
 use crate::store::Handle;
+
+/// More would leave the cache again before they are used.
+const MAX_PREFETCHED_PARTS: usize = 256;
 
 /// The lists of an update, kept so that they are allocated once.
 #[derive(Default)]
@@ -25,6 +29,8 @@ pub(super) struct Lists {
     /// The slots of objects whose refresh cannot wait: they link to a part that has gone or moved,
     /// or have another owner.
     pub(super) urgent: Vec<u32>,
+    /// The objects that are named, and that the view lacks.
+    pub(super) entering: Vec<Id>,
     /// Held parts that the view may lack.
     pub(super) pending: Vec<Site>,
     removed: Vec<Id>,
@@ -34,9 +40,8 @@ pub(super) struct Lists {
 
 impl Lists {
     pub(super) fn clear(&mut self) {
-        self.named.clear();
         [&mut self.suspects, &mut self.stale, &mut self.pending].into_iter().for_each(Vec::clear);
-        [&mut self.removed, &mut self.added].into_iter().for_each(Vec::clear);
+        [&mut self.entering, &mut self.removed, &mut self.added].into_iter().for_each(Vec::clear);
         self.urgent.clear();
     }
 }
@@ -45,17 +50,10 @@ pub(super) struct Update<'a> {
     pub(super) view: &'a mut View,
     pub(super) replica: &'a Replica,
     pub(super) lists: &'a mut Lists,
-    /// Whether versions say too little, and every part is looked at.
+    /// Whether epochs say too little, and every part is looked at.
     pub(super) reviews_all: bool,
     /// Whether the replica's log has named every part that is new, so no holder need be searched.
     pub(super) is_logged: bool,
-}
-
-impl Node {
-    #[inline]
-    fn is_named(&self, site: Site, update: u32, named: &Named) -> bool {
-        self.named_in == update || named.has_type(site, self.ty)
-    }
 }
 
 impl<'a> Update<'a> {
@@ -79,7 +77,7 @@ impl<'a> Update<'a> {
             self.lists.suspects.extend(node.map(|_| site));
             match self.offer(site).filter(|&offer| node.is_none_or(|node| !node.is(offer))) {
                 Some(Offer { entry, .. }) if self.lists.named.has_type(site, entry.kind.index) => {
-                    self.lists.named.entering.push((entry.id, 1.0));
+                    self.lists.entering.push(entry.id);
                 }
                 Some(_) => self.lists.pending.push(site),
                 None => {}
@@ -88,70 +86,82 @@ impl<'a> Update<'a> {
         true
     }
 
-    /// Takes the suspects from all that the view shows.
-    pub(super) fn search_view(&mut self) {
-        let nodes = &self.view.members.nodes;
-        for (&site, node) in nodes {
-            let version = self.replica.record(site).map(|it| it.versions[node.role as usize]);
-            let is_unnamed =
-                node.needs_name && !node.is_named(site, self.view.update, &self.lists.named);
-            if version != Some(node.version) || is_unnamed || self.reviews_all {
-                self.lists.suspects.push(site);
-            }
+    /// Takes the suspects from all that the view shows: what has changed in the last `age` updates
+    /// of the replica, and what is no longer named.
+    pub(super) fn search_view(&mut self, age: u32) {
+        let Lists { named, suspects, entering, .. } = &mut *self.lists;
+        let (members, Replica { epoch, changed_in, .. }) = (&self.view.members, self.replica);
+        // Each is written and kept only by counting it, which saves a branch that is hard to predict.
+        suspects.resize(members.roster.len(), Site::object(0));
+        let mut count = 0;
+        for &RosterEntry { site, named_as } in &members.roster {
+            named.set_shown(site, true);
+            let changed_in = changed_in[site.table()].get(site.slot() as usize).unwrap_or(epoch);
+            let is_unnamed = named_as.is_some_and(|ty| !named.names(site, ty));
+            suspects[count] = site;
+            count += usize::from(
+                (epoch.wrapping_sub(*changed_in) < age) | is_unnamed | self.reviews_all,
+            );
         }
-        let Named { types, entering, .. } = &mut self.lists.named;
+        suspects.truncate(count);
+        suspects.extend(&self.view.deferred_parts);
         for pool in &self.replica.world.objects.pools {
-            let ty = pool.kind().index;
-            if types.binary_search(&ty).is_ok() {
-                let has = |id: &Id| {
-                    nodes.get(&Site::object(id.slot)).is_some_and(|it| (it.id, it.ty) == (*id, ty))
-                };
-                entering.extend(pool.ids.iter().filter(|id| !has(id)).map(|&id| (id, 1.0)));
+            if named.types.binary_search(&pool.kind().index).is_ok() {
+                entering.extend(pool.ids.iter().filter(|&&id| !self.view.has(id)));
             }
         }
     }
 
+    /// Asks for what the rest of the update reads, so that the cache misses overlap.
+    pub(super) fn prefetch(&self) {
+        let suspects = self.lists.suspects.iter().rev().take(MAX_PREFETCHED_PARTS);
+        for site in suspects.clone() {
+            self.replica.record(*site).into_iter().for_each(|record| prefetch(record));
+            self.view.members.nodes.get(site).into_iter().for_each(|node| prefetch(node));
+        }
+        self.view.members.contents.prefetch();
+        suspects.for_each(|site| self.replica.prefetch_value(*site));
+    }
+
     /// Removes the suspects that must go, with what they hold, and lists the others as stale.
     pub(super) fn remove_unwanted(&mut self) {
-        let len = self.view.members.nodes.len();
         while let Some(site) = self.lists.suspects.pop() {
-            let Some(node) = self.view.members.nodes.get_mut(&site) else {
+            let Some(&node) = self.view.members.nodes.get(&site) else {
                 // The view may lack a new container, and yet have what was moved into it.
                 if site.is_block() {
                     self.replica.held_by(site, &mut self.lists.bytes, &mut self.lists.suspects);
                 }
                 continue;
             };
-            let is_named = node.is_named(site, self.view.update, &self.lists.named);
-            node.needs_name = is_named;
-            let (node, offer) = (*node, self.offer(site));
+            let (offer, is_named) = (self.offer(site), self.lists.named.names(site, node.ty));
             let is_held = |offer: Offer<'_>| offer.holder.is_some_and(|(_, it)| self.view.has(it));
-            match offer.is_some_and(|offer| node.is(offer) && (is_named || is_held(offer))) {
-                true => self.lists.stale.push(site),
-                false => self.remove(site, &node, offer),
+            if offer.is_some_and(|offer| node.is(offer) && (is_named || is_held(offer))) {
+                self.view.members.set_named(&node, is_named);
+                self.lists.stale.push(site);
+            } else {
+                self.remove(site, &node, offer);
             }
         }
-        let Lists { stale, named: Named { entering, .. }, .. } = &mut *self.lists;
-        if len != self.view.members.nodes.len() {
+        let Lists { stale, named, entering, urgent, removed, .. } = &mut *self.lists;
+        if !urgent.is_empty() || !removed.is_empty() {
             stale.retain(|site| self.view.members.nodes.contains_key(site));
         }
-        // The order of a hash map or of the game's list must not decide the bytes that are sent.
-        entering.sort_unstable_by(|a, b| a.0.cmp(&b.0).then(b.1.total_cmp(&a.1)));
-        entering.dedup_by_key(|(id, _)| *id);
+        // The order of the game's list must not decide the bytes that are sent.
+        entering.extend(named.entering());
+        entering.sort_unstable();
+        entering.dedup();
     }
 
     fn remove(&mut self, site: Site, node: &Node, offer: Option<Offer<'_>>) {
         self.view.members.remove(site);
-        let Lists { named, suspects, bytes, urgent, removed, .. } = &mut *self.lists;
+        let Lists { named, suspects, entering, bytes, urgent, removed, .. } = &mut *self.lists;
+        named.set_shown(site, false);
         urgent.extend(node.is_held.then_some(node.holder));
         removed.extend((!site.is_block()).then_some(node.id));
         self.replica.held_by(site, bytes, suspects);
-        // After a rollback, the handle that was named can be that of another kind of object.
-        if let Some(Offer { entry, .. }) = offer.filter(|offer| offer.entry.id == node.id)
-            && (node.named_in == self.view.update || named.has_type(site, entry.kind.index))
-        {
-            named.entering.push((node.id, node.priority));
-        }
+        // After a rollback, its ID can be that of another kind of object.
+        let successor = offer.filter(|offer| named.has_type(site, offer.entry.kind.index));
+        entering.extend(successor.map(|offer| offer.entry.id));
     }
 
     /// Whether a part may hold something that the view lacks.
@@ -173,12 +183,10 @@ impl<'a> Update<'a> {
     }
 
     /// Adds an object that was named, and lists what it holds as pending.
-    pub(super) fn enter(&mut self, id: Id, priority: f32) {
-        let (site, update) = (Site::object(id.slot), self.view.update);
-        if let Some(offer) = self.offer(site).filter(|offer| offer.entry.id == id)
-            && let Some(node) = self.add(site, offer)
-        {
-            (node.needs_name, node.named_in, node.priority) = (true, update, priority);
+    pub(super) fn enter(&mut self, id: Id) {
+        let site = Site::object(id.slot);
+        if let Some(offer) = self.offer(site) {
+            self.add(site, offer, true);
         }
     }
 
@@ -189,18 +197,17 @@ impl<'a> Update<'a> {
             if let Some(offer) = self.offer(site)
                 && offer.holder.is_some_and(|(it, _)| self.view.members.nodes.contains_key(&it))
             {
-                self.add(site, offer);
+                self.add(site, offer, false);
             }
         }
     }
 
-    fn add(&mut self, site: Site, offer: Offer<'_>) -> Option<&mut Node> {
-        if self.view.members.nodes.contains_key(&site) {
-            return None;
+    fn add(&mut self, site: Site, offer: Offer<'_>, is_named: bool) {
+        if !self.view.members.nodes.contains_key(&site) {
+            self.lists.added.extend((!site.is_block()).then_some(offer.entry.id));
+            self.replica.held_by(site, &mut self.lists.bytes, &mut self.lists.pending);
+            self.view.members.insert(site, offer, self.replica.value(site, offer), is_named);
         }
-        self.lists.added.extend((!site.is_block()).then_some(offer.entry.id));
-        self.replica.held_by(site, &mut self.lists.bytes, &mut self.lists.pending);
-        Some(self.view.members.insert(site, offer, self.replica.value(site, offer)))
     }
 
     /// Whether an object was spawned after the view's previous update, or was waiting since it was.

@@ -1,16 +1,17 @@
 //! Sequences of safe calls, right and wrong, of three bytes each.
 //!
 //! They run twice, and the second time every world is reloaded or copied between the calls. Both
-//! runs must end alike, and a mirror and a projection must follow all the way.
+//! runs must end alike, and a mirror, a projection and a view must follow all the way.
 #![no_main]
 
 use std::any::Any;
 use std::mem::{replace, swap, take};
 use std::panic::{self, AssertUnwindSafe};
 
+use snapshot_core::replication::{Replica, View, ViewEncoder, ViewState};
 use snapshot_core::{
-    DeltaCodec, Deque, Handle, Image, List, Map, Objects, Owned, Projection, Set, Snapshot, Text,
-    Timers, Watcher, World,
+    DeltaCodec, Deque, Handle, Image, Interest, List, Map, Objects, Owned, Projection, Set,
+    Snapshot, Text, Timers, Watcher, World,
 };
 use snapshot_fuzz::{LIMIT, reload};
 
@@ -187,6 +188,8 @@ libfuzzer_sys::fuzz_target!(init: allow_the_size_limit(), |data: &[u8]| {
     let calls = data[..data.len().min(3 * MAX_CALLS)].as_chunks().0;
     let (mut base, mut mirror, mut codec) = (World::new(), World::new(), DeltaCodec::new());
     let (mut projection, mut watcher) = (Projection::new(), Watcher::new());
+    let (mut replica, mut view, mut encoder) = (Replica::new(), View::new(None), ViewEncoder::default());
+    let (mut state, mut client) = (ViewState::default(), World::new());
     let straight = run(calls, |world, [call, which, _]| {
         if call & 64 != 0 {
             let delta = codec.encode(&mut base, world);
@@ -195,6 +198,17 @@ libfuzzer_sys::fuzz_target!(init: allow_the_size_limit(), |data: &[u8]| {
             base.clone_from(world);
             let visible = |it: Handle<dyn Any>| !(it.to_bits() + u64::from(which)).is_multiple_of(3);
             _ = (projection.update_visible(world, visible), watcher.look(world));
+            replica.update(world, 0);
+            let show = |interest: &mut Interest| match which % 2 {
+                0 => interest.show_all::<dyn Any>(),
+                _ => interest.show_where(visible),
+            };
+            let next = match which % 4 {
+                0 | 1 => view.update(&replica, &mut encoder, show),
+                _ => view.update_within(&replica, &mut encoder, &state, show, |it| it.fill(0)),
+            };
+            codec.apply(&mut client, &encoder.encode(&state, &next)).unwrap();
+            state = next;
         }
     });
     reload(&mut projection.world().clone());

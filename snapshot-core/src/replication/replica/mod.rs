@@ -18,7 +18,6 @@ use super::grid::Grids;
 use super::site::{Part, Site};
 use super::state::{Block, map_memory};
 use crate::arena::prefetch;
-use crate::limits::MEMORY_PER_PACKED_BYTE;
 use crate::mask::{Floats, Mask, Role};
 use crate::schema::{Id, Kind};
 use crate::world::World;
@@ -138,11 +137,11 @@ impl Replica {
         let changed = Update::run(self, source);
         self.world.copy_arena_from(source);
         self.log.push_back(changed);
-        // A log that is longer than the world is of use to no view.
-        let mut excess = self.log.iter().map(Vec::len).sum::<usize>() as isize
-            - self.records.iter().map(Vec::len).sum::<usize>() as isize / 2;
-        while excess > 0 || self.log.len() > MAX_LOGGED_UPDATES {
-            excess -= self.log.pop_front().map_or(0, |oldest| oldest.len()) as isize;
+        // With this many changes, looking at a whole view is no slower than reading the log.
+        let slots = self.records.iter().map(Vec::len).sum::<usize>();
+        let mut logged = self.log.iter().map(Vec::len).sum::<usize>();
+        while logged > slots / 2 || self.log.len() > MAX_LOGGED_UPDATES {
+            logged -= self.log.pop_front().map_or(0, |oldest| oldest.len());
         }
     }
 
@@ -154,14 +153,17 @@ impl Replica {
 
     /// About how many bytes it takes.
     pub fn memory(&self) -> usize {
-        let world = self.world.packed_size() * MEMORY_PER_PACKED_BYTE / 2;
+        // With its padding, tables and stamps, a world takes about twice its packed size.
+        let world = usize::try_from(2 * self.world.packed_size()).unwrap_or(usize::MAX);
         let records = self.records.iter().map(|it| it.capacity() * (size_of::<Record>() + 4));
         let log = self.log.iter().map(|it| it.capacity() * size_of::<Site>());
-        let links = map_memory(&self.lineages) + self.claims.memory();
-        let rest = links + self.values.memory() + self.grids.memory();
-        usize::try_from(world)
-            .unwrap_or(usize::MAX)
-            .saturating_add(records.chain(log).sum::<usize>() + rest)
+        let rest = [
+            map_memory(&self.lineages),
+            self.claims.memory(),
+            self.values.memory(),
+            self.grids.memory(),
+        ];
+        records.chain(log).chain(rest).fold(world, usize::saturating_add)
     }
 
     #[inline]

@@ -2,6 +2,7 @@
 
 mod compare;
 mod contents;
+mod pages;
 mod rows;
 mod sums;
 

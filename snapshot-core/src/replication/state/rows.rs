@@ -1,8 +1,8 @@
 //! A table whose copies share the pages that neither has written.
 
 use std::ops::Range;
-use std::sync::Arc;
 
+use super::pages::Pages;
 use crate::arena::prefetch_chunk;
 use crate::store::sums::values_per_run;
 
@@ -56,7 +56,7 @@ fn each_differing_group<T: Item>(
 #[derive(Clone)]
 pub(in crate::replication) struct Rows<T> {
     /// Only the last may have room for fewer than `per_page` rows.
-    pages: Vec<Arc<[T]>>,
+    pages: Pages<T>,
     len: usize,
     width: usize,
     per_page: usize,
@@ -70,19 +70,24 @@ impl Rows<u8> {
             1..=256 => RUNS_PER_PAGE * values_per_run(width),
             _ => 1,
         };
-        Self { pages: Vec::new(), len: 0, width, per_page }
+        Self { pages: Pages::default(), len: 0, width, per_page }
     }
 }
 
 impl<T: Item> Rows<T> {
     /// For rows of one item.
     pub(super) fn of_items(per_page: usize) -> Self {
-        Self { pages: Vec::new(), len: 0, width: 1, per_page }
+        Self { pages: Pages::default(), len: 0, width: 1, per_page }
     }
 
     #[inline]
     pub(in crate::replication) fn len(&self) -> usize {
         self.len
+    }
+
+    #[inline]
+    fn page(&self, page: usize) -> &[T] {
+        self.pages.get(page).unwrap_or_default()
     }
 
     /// The page of some rows that lie in one, and their items there.
@@ -97,14 +102,14 @@ impl<T: Item> Rows<T> {
     #[inline]
     pub(in crate::replication) fn get(&self, row: usize) -> &[T] {
         let (page, items) = self.locate(row..row + 1);
-        &self.pages[page][items]
+        &self.page(page)[items]
     }
 
     /// Rows that lie in one page, as those of [`pages_of`](Self::pages_of) do.
     #[inline]
     pub(in crate::replication) fn range_mut(&mut self, rows: Range<usize>) -> &mut [T] {
         let (page, items) = self.locate(rows);
-        &mut Arc::make_mut(&mut self.pages[page])[items]
+        &mut self.pages.get_mut(page)[items]
     }
 
     #[inline]
@@ -126,7 +131,7 @@ impl<T: Item> Rows<T> {
 
     /// The items of `rows`, a page at a time.
     pub(in crate::replication) fn slices(&self, rows: Range<usize>) -> impl Iterator<Item = &[T]> {
-        self.pages_of(rows).map(|rows| self.locate(rows)).map(|(page, it)| &self.pages[page][it])
+        self.pages_of(rows).map(|rows| self.locate(rows)).map(|(page, it)| &self.page(page)[it])
     }
 
     /// The caller writes each new row.
@@ -134,7 +139,7 @@ impl<T: Item> Rows<T> {
         self.pages.truncate(len.div_ceil(self.per_page));
         for rows in self.pages_of(self.len..len) {
             let (page, items) = self.locate(rows);
-            let old = self.pages.get(page).map_or(&[][..], |page| page);
+            let old = self.page(page);
             if page == self.pages.len() || old.len() < items.end {
                 let size = items.end.max(2 * old.len()).min(self.per_page * self.width);
                 let padding = std::iter::repeat_n(T::default(), size - old.len());
@@ -149,14 +154,14 @@ impl<T: Item> Rows<T> {
     #[inline]
     fn rows_in(&self, page: usize) -> &[T] {
         let rows = self.len.saturating_sub(page * self.per_page).min(self.per_page);
-        self.pages.get(page).map_or(&[], |page| &page[..rows * self.width])
+        &self.page(page)[..rows * self.width]
     }
 
     /// The pages that the two do not share: the first row, and the items of each table. Those of
     /// the shorter table may be fewer, or none.
     #[inline]
     fn unshared<'a>(&'a self, new: &'a Self) -> impl Iterator<Item = (usize, &'a [T], &'a [T])> {
-        let pages = 0..self.pages.len().max(new.pages.len());
+        let pages = self.pages.apart_from(&new.pages);
         let pages = pages.map(|page| (page * self.per_page, self.rows_in(page), new.rows_in(page)));
         pages.filter(|(_, old, new)| self.width > 0 && !std::ptr::eq(*old, *new))
     }
@@ -210,9 +215,9 @@ impl<T: Item> Rows<T> {
     #[inline]
     pub(super) fn prefetch(&self) {
         if self.len * self.width * size_of::<T>() <= MAX_PREFETCHED_BYTES {
-            for page in &self.pages {
+            for page in (0..self.pages.len()).map(|page| self.page(page)) {
                 let start = page.as_ptr().cast::<u8>();
-                (0..size_of_val(&**page))
+                (0..size_of_val(page))
                     .step_by(128)
                     .for_each(|at| prefetch_chunk(start.wrapping_add(at)));
             }
@@ -220,19 +225,19 @@ impl<T: Item> Rows<T> {
     }
 
     pub(in crate::replication) fn memory(&self) -> usize {
-        let full = self.pages.len().saturating_sub(1) * self.per_page * self.width;
-        let items = full + self.pages.last().map_or(0, |page| page.len());
+        let full = self.pages.len().saturating_sub(1);
+        let items = full * self.per_page * self.width + self.pages.get(full).map_or(0, <[T]>::len);
         items * size_of::<T>() + self.pages.len() * PAGE_OVERHEAD
     }
 
     /// The memory that is not shared with `other`.
     pub(super) fn memory_beyond(&self, other: &Self) -> usize {
-        let is_own = |(at, page): &(usize, &Arc<[T]>)| {
-            other.pages.get(*at).is_none_or(|other| !Arc::ptr_eq(page, other))
+        let of = |page: usize| match (self.pages.get(page), other.pages.get(page)) {
+            (None, _) => 0,
+            (Some(own), Some(other)) if std::ptr::eq(own, other) => size_of::<&[T]>(),
+            (Some(own), _) => size_of_val(own) + PAGE_OVERHEAD,
         };
-        let own = self.pages.iter().enumerate().filter(is_own);
-        size_of_val(&self.pages[..])
-            + own.map(|(_, page)| size_of_val(&**page) + PAGE_OVERHEAD).sum::<usize>()
+        self.pages.apart_from(&other.pages).map(of).sum()
     }
 }
 

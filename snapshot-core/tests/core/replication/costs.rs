@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 
 use allocation_counter::measure;
 use snapshot_core::replication::{Replica, View, ViewEncoder, ViewState};
-use snapshot_core::{Interest, List, World};
+use snapshot_core::{Interest, List, Rng, World};
 
 use super::Client;
 use super::nearby::{Mote, mote};
@@ -51,8 +51,30 @@ fn a_view_of_everything_allocates_for_what_changed() {
             replica.update(&world, tick as u64);
             last = view.update(&replica, encoder, |interest| interest.show_all::<dyn Any>());
         });
-        assert!(tick < 2 || memory.bytes_total < world.packed_size() / 20, "{memory:?}");
+        assert!(tick < 2 || memory.bytes_total < 16 << 10, "{memory:?}");
         client.receive(&last, encoder);
+    }
+}
+
+#[test]
+fn a_large_view_shrinks_and_grows_again() {
+    let (mut world, mut replica, mut view) = (World::new(), Replica::new(), View::new(None));
+    let (terrain, encoder) = (world.spawn(Terrain(List::new())), &mut ViewEncoder::default());
+    let (mut client, rng) = (Client::new(), &mut Rng::new(1));
+    // These are around the ends of pages, and of groups of pages.
+    for (tick, len) in (0..).zip([4_097, 4_096, 9_300, 4_608, 4_609, 9_216, 0, 4_100]) {
+        let motes = world.handles::<Mote>();
+        motes.iter().skip(len).for_each(|&it| _ = world.despawn(it));
+        (motes.len()..len).for_each(|at| _ = world.spawn(mote([at as f32, tick as f32, 0.0])));
+        let (objects, heap) = world.split();
+        objects[terrain].0.resize(4 * len, tick, heap);
+        replica.update(&world, tick.into());
+        client.base(rng);
+        client.receive(&view.update(&replica, encoder, |it| it.show_all::<dyn Any>()), encoder);
+        let seen = client.world();
+        assert_eq!(seen[terrain].0.as_slice(seen), world[terrain].0.as_slice(&world));
+        assert_eq!(seen.count::<Mote>(), len);
+        assert!(world.iter::<Mote>().all(|(handle, it)| seen[handle].at == it.at));
     }
 }
 

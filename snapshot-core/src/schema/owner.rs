@@ -7,6 +7,13 @@ use super::{Schema, Shape, Snapshot, TypeIndex};
 /// The object belongs to that player, and so does what the object owns, unless that names another.
 /// Under state sync only the owner is sent the fields marked `#[snapshot(owner_only)]`, and what
 /// they own. Everybody else sees their default. With no owner they are hidden from all.
+///
+/// A plain number is not an owner, so a team's or a seat's cannot be taken for a player's:
+///
+/// ```compile_fail,E0277
+/// #[derive(snapshot_core::Snapshot)]
+/// struct Tank(#[snapshot(owner)] Option<u32>);
+/// ```
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot name an owner",
     label = "marked `#[snapshot(owner)]`",

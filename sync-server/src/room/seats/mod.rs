@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use sync_protocol::limits::MAX_PLAYERS;
+use sync_protocol::limits::{MAX_PLAYERS, MAX_STATE_SYNC_PLAYERS};
 use sync_protocol::wire::{Attempt, Frame, FrameCommand, FrameInput, decode_untrusted};
 use sync_protocol::{Account, Cause, Game, Name, PlayerId, Reason, SeatChange};
 
@@ -318,9 +318,11 @@ impl Seats {
     /// way, and so does one whose player has left, though its last commands still run.
     fn make_room(&mut self, limit: usize) -> bool {
         self.limit = limit;
+        // Only a room under state sync has a limit above that of lockstep.
+        let most = if limit > MAX_PLAYERS { MAX_STATE_SYNC_PLAYERS } else { MAX_PLAYERS };
         let is_full = |seats: &BTreeMap<PlayerId, Seat>| {
             let taken = seats.values().filter(|seat| seat.holder != Holder::Leaving);
-            taken.count() >= limit || seats.len() >= MAX_PLAYERS
+            taken.count() >= limit || seats.len() >= most
         };
         while is_full(&self.seats) {
             let Some((&abandoned, _)) = self.seats.iter().find(|(_, seat)| seat.is_abandoned())

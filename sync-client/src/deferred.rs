@@ -50,6 +50,11 @@ impl Deferred {
         });
     }
 
+    /// Puts every object where the view is.
+    pub(crate) fn finish(&mut self) {
+        self.tracks.clear();
+    }
+
     /// The view sets out from one state to the next. `notes` are those of the states after the first.
     pub(crate) fn start(
         &mut self,

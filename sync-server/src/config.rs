@@ -308,6 +308,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn the_settings_of_views_are_stored_only_if_set_and_checked_when_read() {
+        let keys = ["send_budget", "max_view_memory", "threads"];
+        assert!(!keys.iter().any(|&key| RoomConfig::default().keys().contains_key(key)));
+        let set = RoomConfig::default().send_budget(5000).max_view_memory(7).threads(3);
+        assert_eq!(RoomConfig::default().overlay(set.keys()).unwrap().keys(), set.keys());
+        for (key, value, problem) in
+            [("send_budget", 128, "bytes a second"), ("threads", 0, "nonzero")]
+        {
+            let error = set.overlay(Keys::from_iter([(key.into(), value.into())])).unwrap_err();
+            assert!(error.to_string().contains(problem), "{error}");
+        }
+    }
+
+    #[test]
     fn any_time_survives_being_stored() {
         for time in [Duration::ZERO, Duration::from_nanos(1_000_001), Duration::MAX] {
             let keys = RoomConfig::default().grace(time).keys();

@@ -25,6 +25,9 @@ struct Race {
     script: fn(&mut World, u64),
 }
 
+/// Later than any other test looks.
+const PAUSE: u64 = 451;
+
 impl Game for Race {
     const NAME: &str = "race";
     const VERSION: &str = "1";
@@ -43,6 +46,9 @@ impl Game for Race {
     fn step(&self, world: &mut World, step: &mut Step<Self>) {
         (self.script)(world, step.tick().get());
         step.emit(());
+        if step.tick().get() == PAUSE {
+            step.set_paused(true);
+        }
     }
 
     fn sight<'a>(&'a self, world: &'a World, _: Option<PlayerId>) -> Sight<'a, Self> {
@@ -229,6 +235,17 @@ fn protocol_1_keeps_to_a_budget_with_fewer_whole_states() {
         assert!(view.confirmed.as_slice::<Runner>().iter().all(is_fresh));
     });
     assert!((rig.peers[0].bytes - before) as u64 / 5 <= BUDGET * 11 / 10);
+}
+
+#[test]
+fn a_pause_shows_one_tick_whatever_the_budget() {
+    let mut rig = budgeted(Link { loss: 0.2, ..Link::FAST }, Protocol::V2);
+    rig.run(12.0);
+    let view = rig.peers[0].session.view().unwrap();
+    assert_eq!((rig.room.tick().get(), view.tick.get()), (PAUSE, PAUSE));
+    for (_, it) in view.iter::<Runner>() {
+        assert_eq!((it.current.place as u64, it.blend), (PAUSE, 1.0));
+    }
 }
 
 #[test]

@@ -159,6 +159,11 @@ impl JitterBuffer {
         self.deferred.start(ticks, worlds, notes.as_deref().unwrap_or_default());
     }
 
+    /// No state may follow, so no object must be left on its way to the last one.
+    pub(super) fn finish_blends(&mut self) {
+        self.deferred.finish();
+    }
+
     pub(super) fn explain(&mut self, changes: &mut Changes) {
         self.transitions.explain(changes);
     }

@@ -361,6 +361,7 @@ impl<G: Game> Replication<G> for StateSync<G> {
         self.have().map_or(Ok(None), |newest| self.show((newest, 0.0), out))?;
         if rewind {
             self.predictor.stop();
+            self.states.iter_mut().for_each(JitterBuffer::finish_blends);
         }
         self.events.cancel(out);
         Ok(true)

@@ -88,7 +88,7 @@ impl Client {
             stage: Stage::NeedsSnapshot,
             snapshot: None,
             snapshot_at: None,
-            is_newcomer: !returning && hello.have.is_none(),
+            is_newcomer: !returning,
             refusal: None,
             own_view: None,
             watching: None,

@@ -84,6 +84,7 @@ impl<G: Game> Replication<G> for StateSync {
         client.own_view = awaited.and_then(|it| it.own_view.take());
         let start = baseline.map_or(Start::Snapshot(cx.tick()), |state| {
             client.stage = Stage::Following(Window::new(G::TICK_RATE, state));
+            client.is_newcomer = false;
             Start::Resume
         });
         self.clients.insert(joiner.connection, client);

@@ -61,3 +61,30 @@ impl Workers {
         });
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc;
+    use std::thread;
+
+    use super::*;
+
+    #[test]
+    fn another_thread_takes_items_and_its_panic_reaches_the_room() {
+        let (own, (sender, receiver)) = (thread::current().id(), mpsc::channel());
+        let (receiver, mut items) = (Mutex::new(receiver), [false; 2 * VIEWERS_PER_THREAD]);
+        let has_cores = POOL.as_ref().is_some_and(|pool| pool.current_num_threads() > 1);
+        items[0] = has_cores;
+        let outcome = catch(|| {
+            Workers::new(2).for_each(&mut items, |_, waits| match thread::current().id() == own {
+                // Whoever has the first item, the other thread gets to work.
+                true => waits.then(|| receiver.lock().unwrap().recv()).map_or((), drop),
+                false => {
+                    sender.send(()).unwrap();
+                    panic!("a sight failed");
+                }
+            });
+        });
+        assert_eq!(outcome.err().as_deref(), has_cores.then_some("a sight failed"));
+    }
+}

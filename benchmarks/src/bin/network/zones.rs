@@ -24,7 +24,7 @@ pub const SERVE: &str = "--serve-zone";
 const CROWDED: Zone = Zone { creatures: 20_000, movers: 2000, side: 1000.0, radius: 64.0 };
 const CLIENTS: usize = 200;
 
-const MAX_WAIT: Duration = Duration::from_secs(120);
+const MAX_WAIT: Duration = Duration::from_secs(40);
 
 struct Player {
     link: LossyLink,
@@ -36,7 +36,9 @@ impl Player {
     fn join(zone: Zone, server: SocketAddr, folder: &Path, path: Conditions) -> Result<Self> {
         let link = LossyLink::start(server, path, 0)?;
         let trust = Trust::pinned_file(folder.join("cert.pem"))?;
-        Ok(Self { client: Client::connect(zone, link.address(), trust, seat()?)?, link, states: 0 })
+        // One thread polls them all, so one that is behind skips to its newest state at once.
+        let config = seat()?.catch_up_budget(Duration::ZERO);
+        Ok(Self { client: Client::connect(zone, link.address(), trust, config)?, link, states: 0 })
     }
 
     fn poll(&mut self, presses: u32) -> Result {
@@ -71,14 +73,16 @@ fn run(rate: u32, time: Duration, mut frame: impl FnMut() -> Result<bool>) -> Re
 
 /// Waits until all play, and then lets the rate settle.
 fn enter(players: &mut [Player], rate: u32) -> Result {
-    let mut poll = || {
-        players.iter_mut().try_for_each(|player| player.poll(0))?;
-        Ok(players.iter().all(|player| player.client.status() == Status::Playing))
-    };
-    if !run(rate, MAX_WAIT, &mut poll)? {
-        return Err(format!("a client was not playing after {MAX_WAIT:?}").into());
+    let poll = |players: &mut [Player]| players.iter_mut().try_for_each(|player| player.poll(0));
+    let plays = |player: &Player| player.client.status() == Status::Playing;
+    run(rate, MAX_WAIT, || poll(players).map(|()| players.iter().all(plays)))?;
+    let waiting = Vec::from_iter(players.iter().filter(|player| !plays(player)));
+    if let Some(Player { client, .. }) = waiting.first() {
+        let (count, status, stats) = (waiting.len(), client.status(), client.stats());
+        let first = format!("the first is {status}, with {stats:?}");
+        return Err(format!("{count} clients were not playing after {MAX_WAIT:?}; {first}").into());
     }
-    run(rate, Duration::from_secs(6), || poll().map(|_| false)).map(drop)
+    run(rate, Duration::from_secs(6), || poll(players).map(|()| false)).map(drop)
 }
 
 /// What a player sees behind 128 kbit/s with a queue of 250 ms, at 60 frames a second.

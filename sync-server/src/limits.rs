@@ -250,6 +250,7 @@ pub const STORE_CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 pub const STORE_BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The size that SQLite's write-ahead log shrinks back to after a large checkpoint.
+#[cfg(feature = "sqlite")]
 pub(crate) const MAX_IDLE_WAL_BYTES: i64 = 16 << 20;
 
 /// The default for how long a silent node keeps its rooms in a shared store.

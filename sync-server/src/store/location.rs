@@ -20,6 +20,7 @@ use crate::store_error::StoreError;
 #[must_use]
 pub struct Store {
     kind: Kind,
+    #[cfg_attr(not(feature = "postgres"), allow(dead_code, reason = "only PostgreSQL has TLS"))]
     pub(crate) authorities: Option<PathBuf>,
     pub(crate) lease: Duration,
 }

@@ -70,7 +70,7 @@ fn filled(size: u32, heap: &mut Heap) -> Large {
 }
 
 fn change(large: &mut Large, number: u32, heap: &mut Heap) {
-    _ = large.map.insert(2 * number + 1, 0, heap);
+    large.map.insert(2 * number + 1, 0, heap);
     large.queue.push(number, heap);
     _ = large.queue.pop(heap);
     large

@@ -163,19 +163,9 @@ fn so_is_dropping_what_any_other_call_hands_back() {
     it.3.pop_last(world);
     #[expect(unused_must_use)]
     it.3.drain_range(0_u8..9, world);
-    world.with_field(
-        town,
-        |it| it,
-        |town, world| {
-            #[expect(unused_must_use)]
-            town.map.insert(0, hut(9, world), world);
-            #[expect(unused_must_use)]
-            town.sorted.insert(0, hut(9, world), world);
-        },
-    );
     #[expect(unused_must_use)]
     world.take(town);
-    assert_eq!(world.count::<Hut>(), 18);
+    assert_eq!(world.count::<Hut>(), 16);
 }
 
 #[test]

@@ -242,7 +242,7 @@ fn maps_that_share_or_have_lost_their_nodes_never_panic_or_hang() {
         world.discard(twin);
         world.collect_now();
         assert_eq!((lost.len(&world), lost.iter(&world).count()), (0, 0));
-        _ = lost.insert(1, 1, &mut world);
+        lost.insert(1, 1, &mut world);
         assert_eq!(lost.len(&world), 1);
     });
 }

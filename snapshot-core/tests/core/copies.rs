@@ -30,7 +30,7 @@ fn build(world: &mut World) -> Handle<Ship> {
     objects[ship].turrets.push(turret, heap);
     for number in 0..20 {
         let key = Text::new(&format!("{NAME} {number}"), heap);
-        _ = objects[ship].cargo.insert(key, List::from_items([number], heap), heap);
+        objects[ship].cargo.insert(key, List::from_items([number], heap), heap);
     }
     ship
 }

@@ -90,7 +90,7 @@ fn keys_that_print_alike_are_no_difference() {
     (0..9).for_each(|_| _ = Text::new("a text that takes up a slot", &mut other));
     let (objects, heap) = world.split();
     for (count, key) in (0..).zip(["a long text of another world", "and a second one from there"]) {
-        _ = objects[squad].ammo.insert(Text::new(key, &mut other), count, heap);
+        objects[squad].ammo.insert(Text::new(key, &mut other), count, heap);
     }
     let mut after = world.clone();
     after[world[squad].flag.handle()].0 = 7.0;

@@ -227,7 +227,6 @@ impl<K: Compare + Snapshot, V: Snapshot> SortedMap<K, V> {
     /// Gives the key a value, and returns the one that it had.
     #[inline]
     #[track_caller]
-    #[must_use = "use `set`, which frees what the old value owned, if you do not need that value"]
     pub fn insert(&mut self, key: K, value: V, heap: &mut impl HeapMut) -> Option<V> {
         SizeLimitError::or_panic(self.try_insert(key, value, heap))
     }

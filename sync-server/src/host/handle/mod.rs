@@ -1,98 +1,32 @@
 //! What the host program can ask of a running server.
 
-use std::pin::Pin;
+mod answers;
+mod requests;
+
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
 use snapshot_core::World;
-use sync_protocol::{Cause, Game, Name, PlayerId, Reason, SavedMatch, Tick};
+use sync_protocol::{Game, Name, PlayerId, Reason, SavedMatch, Tick};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
-use tokio::time::timeout;
 
-use super::driver::{Directory, REACH_ATTEMPTS, Request, RoomSender, Share, catch_blocking, lock};
+pub use self::answers::{Reply, RoomInfo, RoomState};
+use self::requests::Inner;
+use super::driver::{Directory, catch_blocking};
 use super::error::RequestError;
-use super::room::{Creation, RoomStatus, Stop};
-use crate::journal::{EncodedCommand, RestoreError, Source};
-use crate::limits::LINK_TIMEOUT;
+use super::room::Stop;
+use crate::journal::{EncodedCommand, Source};
 use crate::panics::catch;
 use crate::room::{PlayerInfo, Room};
-use crate::store::{Listed, Write};
-use crate::{Migrations, RoomConfig, StoreError};
+use crate::store::Write;
+use crate::{RoomConfig, StoreError};
 
 /// Reaches the rooms of a [`Server`](crate::Server) from any thread. Clones share it.
 ///
 /// A request starts at once. To be sure of the order of two, wait for the first.
 pub struct ServerHandle<G: Game>(Arc<Inner<G>>);
-
-struct Inner<G: Game> {
-    directory: Arc<Directory<G>>,
-    runtime: Handle,
-    /// Two linked checkpoints could each hold a room that the other waits for.
-    linking: tokio::sync::Mutex<()>,
-}
-
-/// The answer to a request: `.await` it on any executor, or [`wait`](Self::wait) for it.
-#[must_use = "the request goes ahead, but may fail"]
-pub struct Reply<T>(oneshot::Receiver<Result<T, RequestError>>);
-
-/// A room in the store.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct RoomInfo {
-    /// Its name.
-    pub name: Name,
-    /// Its latest tick, or the latest stored one if it does not run here.
-    pub tick: Tick,
-    /// Where it is.
-    #[serde(flatten)]
-    pub state: RoomState,
-    /// How many of its posts are set aside, because the last build to try could not read them.
-    #[serde(default)]
-    pub posts_set_aside: u64,
-}
-
-/// What a room is doing.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "state", rename_all = "lowercase")]
-#[non_exhaustive]
-#[allow(missing_docs, reason = "each variant's text covers its fields")]
-pub enum RoomState {
-    /// It runs here, with this many seats taken or held.
-    #[non_exhaustive]
-    Running { players: usize, spectators: usize },
-    /// It runs on the node with this address.
-    #[non_exhaustive]
-    Elsewhere { node: String },
-    /// It returns at the next join, command or query.
-    Unloaded,
-    /// It is kept as it was stored, until a restart or a [`retry`](ServerHandle::retry).
-    #[non_exhaustive]
-    Failed { problem: String },
-}
-
-impl<T> Reply<T> {
-    /// Blocks until the answer is there. Do not wait in an
-    /// [`observe`](crate::ServerBuilder::observe) hook or a query, which hold up their room.
-    ///
-    /// # Panics
-    ///
-    /// In a task of a Tokio runtime, where it is to be awaited.
-    pub fn wait(self) -> Result<T, RequestError> {
-        self.0.blocking_recv().unwrap_or(Err(RequestError::Stopped))
-    }
-}
-
-impl<T> Future for Reply<T> {
-    type Output = Result<T, RequestError>;
-
-    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.0).poll(context).map(|it| it.unwrap_or(Err(RequestError::Stopped)))
-    }
-}
 
 impl<G: Game> Clone for ServerHandle<G> {
     fn clone(&self) -> Self {
@@ -192,7 +126,8 @@ impl<G: Game> ServerHandle<G> {
     /// As [`save`](Self::save), as the bytes of a file with the server's game version.
     #[cfg(feature = "cli")]
     pub(crate) fn save_bytes(&self, room: Name) -> Reply<Vec<u8>> {
-        let encode = |saved: SavedMatch, it: &Migrations| it.saver().try_to_bytes(saved.world());
+        let encode =
+            |saved: SavedMatch, it: &crate::Migrations| it.saver().try_to_bytes(saved.world());
         self.ask(|it| async move {
             Ok(it.save(&room, encode).await?.map_err(|it| StoreError::unsavable(&it))?)
         })
@@ -287,123 +222,4 @@ impl<G: Game> ServerHandle<G> {
         self.0.runtime.spawn(async { drop(answer.send(request.await)) });
         Reply(reply)
     }
-}
-
-impl<G: Game> Inner<G> {
-    async fn resolve(&self, name: &Name) -> Result<Name, StoreError> {
-        self.directory.shared.store.resolve(name).await
-    }
-
-    async fn call<T: Send + 'static>(
-        &self,
-        room: &Name,
-        call: impl FnOnce(&mut Room<G>) -> T + Send + 'static,
-    ) -> Result<T, RequestError> {
-        // A room that is being unloaded drops its requests, and the call is then made again.
-        let call = Arc::new(Mutex::new(Some(call)));
-        for _ in 0..REACH_ATTEMPTS {
-            let sender = self.directory.reach(room, false).await?;
-            let ((answer, answered), call) = (oneshot::channel(), call.clone());
-            let run = move |room: &mut Room<G>| {
-                let _ = answer.send(lock(&call).take().map(|call| call(room)));
-            };
-            let _ = sender.requests.send(Request::Call(Box::new(run))).await;
-            if let Ok(answer) = answered.await {
-                return answer.ok_or_else(RequestError::unloaded);
-            }
-        }
-        Err(RequestError::unloaded())
-    }
-
-    async fn create(
-        &self,
-        room: Name,
-        config: Option<RoomConfig>,
-        source: Source,
-    ) -> Result<(), RequestError> {
-        let room = self.resolve(&room).await?;
-        match self.directory.open(&room, Creation::Only(Box::new((config, source))))? {
-            (sender, true) => sender.started().await?,
-            (_, false) => return Err(RequestError::Exists),
-        }
-        self.link([room]).await
-    }
-
-    /// The match is checked before the room is created, so that a bad one leaves no failed room.
-    async fn resume(
-        &self,
-        room: Name,
-        config: Option<RoomConfig>,
-        load: impl FnOnce(&Migrations) -> Result<SavedMatch, RestoreError> + Send + 'static,
-    ) -> Result<(), RequestError> {
-        let settings = self.directory.shared.settings.clone();
-        let adopt = move || settings.migrations.adopt(&*settings.game, load(&settings.migrations)?);
-        let saved =
-            catch_blocking(adopt).await.and_then(|it| it.map_err(|error| error.to_string()));
-        self.create(room, config, Source::Saved(saved.map_err(RequestError::BadSave)?)).await
-    }
-
-    /// Copies the world, and passes the match to `then`, off the room's thread.
-    async fn save<T: Send + 'static>(
-        &self,
-        room: &Name,
-        then: impl FnOnce(SavedMatch, &Migrations) -> T + Send + 'static,
-    ) -> Result<T, RequestError> {
-        let room = self.resolve(room).await?;
-        let (image, record) =
-            self.call(&room, |room| (room.image_to_save(), room.match_record())).await?;
-        let settings = self.directory.shared.settings.clone();
-        let save = move || {
-            then(SavedMatch::from_parts(image.world().clone(), record), &settings.migrations)
-        };
-        catch_blocking(save).await.map_err(RequestError::Panicked)
-    }
-
-    async fn link(&self, rooms: impl IntoIterator<Item = Name>) -> Result<(), RequestError> {
-        let _turn = self.linking.lock().await;
-        let mut senders = Vec::new();
-        for room in rooms {
-            senders.push(self.directory.reach(&room, false).await?);
-        }
-        let late = |_| Reason::new(Cause::Unavailable, "a room is too slow to give its checkpoint");
-        let shares = timeout(LINK_TIMEOUT, gather(senders)).await.map_err(late)??;
-        let (entries, waiting): (_, Vec<_>) =
-            shares.into_iter().map(|share| (share.entry, share.stored)).unzip();
-        self.directory.shared.write(Write { entries, posts: Vec::new() }, Duration::ZERO).await?;
-        waiting.into_iter().for_each(|room| _ = room.send(()));
-        Ok(())
-    }
-
-    fn describe(&self, Listed { name, tick, elsewhere, problem, set_aside }: Listed) -> RoomInfo {
-        let here = self.directory.get(&name).filter(|sender| sender.is_running());
-        let (tick, state) = match (problem, elsewhere, here) {
-            (Some(problem), ..) => (tick, RoomState::Failed { problem }),
-            (_, Some(node), _) => (tick, RoomState::Elsewhere { node }),
-            (.., Some(sender)) => {
-                let RoomStatus { tick, players, spectators, .. } = sender.status();
-                (tick, RoomState::Running { players, spectators })
-            }
-            _ => (tick, RoomState::Unloaded),
-        };
-        RoomInfo { name, tick, state, posts_set_aside: set_aside }
-    }
-}
-
-/// Each room stores nothing more until its share is answered or dropped.
-async fn gather<G: Game>(rooms: Vec<Arc<RoomSender<G>>>) -> Result<Vec<Share>, RequestError> {
-    let mut asked = Vec::new();
-    for room in rooms {
-        if let Some(error) = room.status().store_error {
-            return Err(error.into());
-        }
-        let (host, share) = oneshot::channel();
-        let _ = room.requests.send(Request::Checkpoint(host)).await;
-        asked.push((room, share));
-    }
-    let mut shares = Vec::new();
-    for (room, share) in asked {
-        let refusal = |_| room.status().store_error.map_or_else(RequestError::unloaded, Into::into);
-        shares.push(share.await.map_err(refusal)?);
-    }
-    Ok(shares)
 }

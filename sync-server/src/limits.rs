@@ -310,5 +310,9 @@ pub(crate) const MAX_STEADY_GAP: Duration = Duration::from_millis(400);
 pub(crate) const GAP_RECOVERY: Duration = Duration::from_secs(2);
 
 /// How far behind its newest state a client may claim to have drawn, beyond the time between two
-/// states. That covers a jitter buffer on a bad link, and is all that a false claim can gain.
+/// states. That covers a jitter buffer on a bad link.
 pub const MAX_CLAIMED_BUFFER: Duration = Duration::from_millis(200);
+
+/// How much further back the claim of a late input may reach for being late. With
+/// [`MAX_CLAIMED_BUFFER`], it is all that a false claim can gain.
+pub const MAX_CLAIMED_LATENESS: Duration = Duration::from_millis(100);

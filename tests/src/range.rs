@@ -96,6 +96,8 @@ pub struct Range<const HZ: u16> {
     pub radius: f32,
     /// Whether rockets go through `Step::spawned_by`.
     pub names_rockets: bool,
+    /// If there are mines, a rocket further east than this is out of sight.
+    pub horizon: f32,
     pub flaw: Option<Flaw>,
     /// The last tick that ran, and when by the real clock.
     pub stepped: Arc<Mutex<Option<(Tick, Instant)>>>,
@@ -104,7 +106,15 @@ pub struct Range<const HZ: u16> {
 impl<const HZ: u16> Default for Range<HZ> {
     fn default() -> Self {
         let stepped = Arc::default();
-        Self { targets: 1, mines: 0, radius: 0.25, names_rockets: true, flaw: None, stepped }
+        Self {
+            targets: 1,
+            mines: 0,
+            radius: 0.25,
+            names_rockets: true,
+            horizon: f32::INFINITY,
+            flaw: None,
+            stepped,
+        }
     }
 }
 
@@ -215,13 +225,15 @@ impl<const HZ: u16> Game for Range<HZ> {
             }
             // Hidden objects take the slots that a client would think vacant.
             if self.mines > 0 && step.tick().get().is_multiple_of(3) {
-                world.spawn(Mine(step.tick().get()));
+                let mine = world.spawn(Mine(step.tick().get()));
+                step.spawned_by(PlayerId::new(0), mine);
             }
         }
         step.commands().to_vec().into_iter().for_each(|it| Self::obey(world, step, it.command));
     }
 
     fn predict(&self, world: &mut World, step: &mut Step<Self>) {
+        assert_eq!(step.inputs().len(), 1, "also when a server asks whether this exists");
         self.control(world, step, self.flaw);
     }
 
@@ -237,14 +249,15 @@ impl<const HZ: u16> Game for Range<HZ> {
         }
     }
 
-    fn sight<'a>(&'a self, _: &'a World, _: Option<PlayerId>) -> Sight<'a, Self> {
+    fn sight<'a>(&'a self, world: &'a World, _: Option<PlayerId>) -> Sight<'a, Self> {
         if self.mines == 0 {
             return Sight::everything();
         }
         let list = |interest: &mut Interest| {
             interest.show_all::<Soldier>();
             interest.show_all::<Target>();
-            interest.show_all::<Rocket>();
+            let rockets = world.iter::<Rocket>().filter(|(_, it)| it.position[0] <= self.horizon);
+            rockets.for_each(|(rocket, _)| interest.show(rocket));
         };
         Sight::listed(list).events(|_| true)
     }
@@ -289,7 +302,7 @@ impl Marksman {
         if let Some((since, _)) = self.pressed.take_if(|(_, from)| from.distance(at) > 1e-5) {
             self.key_delays.push(now - since);
         }
-        if now >= self.next_turn {
+        if now >= self.next_turn && self.pressed.is_none() {
             let walk = self.random.pick([[0, 0], [0, 0], [1, 0], [-1, 1], [0, -1], [-1, 0]]);
             self.pressed = (input.walk == [0, 0] && walk != [0, 0]).then_some((now, at));
             let rest = Duration::from_millis(if walk == [0, 0] { 500 } else { 100 });

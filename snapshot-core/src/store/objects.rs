@@ -181,8 +181,15 @@ impl Objects {
     /// The slots, in order, whose records or objects may differ between two worlds. Between a
     /// world and an earlier copy of it, the cost follows what changed.
     pub(crate) fn differing(&self, other: &Self) -> Vec<u32> {
-        let changed = self.slots.table.differing(&other.slots.table).flatten();
-        let mut slots: Vec<u32> = changed.map(|slot| slot as u32).collect();
+        let (ours, theirs, mut slots) = (&*self.slots.table, &*other.slots.table, Vec::new());
+        for range in self.slots.table.differing(&other.slots.table) {
+            // Views that grew from different baselines share no stamps, and are mostly vacant.
+            let is_same_vacancy = |at: usize| match (ours.get(at), theirs.get(at)) {
+                (Some((a, ())), Some((b, ()))) => a == b && !a.is_live(),
+                _ => false,
+            };
+            slots.extend(range.filter(|&at| !is_same_vacancy(at)).map(|at| at as u32));
+        }
         for pool in &self.pools {
             if let Some(number) = other.kinds.find(pool.kind().rust_type()) {
                 let changed = pool.values.differing(&other.pools[number].values).flatten();

@@ -13,8 +13,6 @@ use crate::identity::{Birth, Object};
 pub(super) struct ChangeTracker {
     watcher: Watcher,
     lineage: Option<u64>,
-    /// Whether the look that is under way is at another lineage than the last.
-    has_restarted: bool,
     /// The objects that were drawn from the predicted world, with their fingerprints if it had them.
     predicted: BTreeMap<Object, Option<u64>>,
     /// Those whose handles were not final.
@@ -22,21 +20,28 @@ pub(super) struct ChangeTracker {
 }
 
 impl ChangeTracker {
-    /// The changes of the view's `current` world, for [`finish`](Self::finish).
+    /// The changes of what is drawn, for the mode to explain and then for [`finish`](Self::finish).
     pub(super) fn look(&mut self, view: &View<'_>) -> Changes {
         let lineage = view.identities.map(|identities| identities.lineage);
-        self.has_restarted = std::mem::replace(&mut self.lineage, lineage) != lineage;
-        let gone = self.has_restarted.then(|| self.watcher.look(&World::new()).despawned);
+        let has_restarted = std::mem::replace(&mut self.lineage, lineage) != lineage;
+        let gone = has_restarted.then(|| self.watcher.look(&World::new()).despawned);
         let mut changes = self.watcher.look(view.current);
         changes.despawned.extend(gone.into_iter().flatten());
+        self.add_predicted(view, has_restarted, &mut changes);
+        self.unconfirmed.retain(|_| !has_restarted);
         changes
     }
 
-    /// Makes those the changes of what is drawn.
+    /// Adds what only the prediction knows.
     pub(super) fn finish(&mut self, view: &View<'_>, changes: &mut Changes) {
-        self.add_predicted(view, changes);
+        // What `predict` itself has made or removed did not cross the edge of the sight.
+        for object in view.predicted_objects() {
+            let has_it = view.confirmed.contains(object);
+            set(if has_it { &mut changes.left } else { &mut changes.entered }, object, false);
+        }
         let Some(identities) = view.identities else { return };
-        for (old, birth) in self.unconfirmed.drain(..).filter(|_| !self.has_restarted) {
+        for (old, birth) in self.unconfirmed.drain(..) {
+            set(&mut changes.left, old, false);
             let new = identities.find(birth).filter(|&new| view.get(new).is_some());
             if new != Some(old) {
                 set(&mut changes.despawned, old, true);
@@ -51,7 +56,7 @@ impl ChangeTracker {
         self.unconfirmed.extend(identities.unconfirmed().filter(|it| view.get(it.0).is_some()));
     }
 
-    fn add_predicted(&mut self, view: &View<'_>, changes: &mut Changes) {
+    fn add_predicted(&mut self, view: &View<'_>, has_restarted: bool, changes: &mut Changes) {
         let now = view.predicted_objects().map(|it| (it, fingerprint(view.predicted, it)));
         let before = std::mem::replace(&mut self.predicted, now.collect());
         for &object in BTreeSet::from_iter(before.keys().chain(self.predicted.keys())) {
@@ -60,13 +65,11 @@ impl ChangeTracker {
                 || view.current.contains(object) && !is_in(&changes.spawned);
             let was_drawn = before.get(&object).map_or(was_in_current, Option::is_some);
             let is_drawn = view.get(object).is_some();
-            let stays = was_drawn && is_drawn && !self.has_restarted;
+            let stays = was_drawn && is_drawn && !has_restarted;
             let differs = before.get(&object) != self.predicted.get(&object);
             set(&mut changes.spawned, object, is_drawn && !stays);
             set(&mut changes.despawned, object, was_drawn && !stays);
             set(&mut changes.changed, object, stays && differs);
-            set(&mut changes.entered, object, false);
-            set(&mut changes.left, object, false);
         }
     }
 }

@@ -90,7 +90,8 @@ pub trait Game: Send + Sync + Sized + 'static {
     ///
     /// `world` is a copy of the newest state, with only what that player is sent, and `step` has only
     /// their input. On each new state this runs again for every input since. Do not assume that any
-    /// object exists: a server calls it once on an empty world, to learn whether the game has it.
+    /// object exists: each room calls it once on an empty world, with a default input for player 0,
+    /// to learn whether the game has it.
     #[doc(alias = "client-side prediction", alias = "reconciliation")]
     #[allow(unused_variables, reason = "the names document the arguments")]
     fn predict(&self, world: &mut World, step: &mut Step<Self>) {

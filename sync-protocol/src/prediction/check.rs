@@ -114,7 +114,7 @@ impl Check {
         let first_slot = slot_count(room.world());
         let (outcome, provisional) =
             log_spawns(&mut predicted, Some(Provisional { first_slot, round: 0 }), |world| {
-                run_predict(room.game(), world, tick, Some((player, &bytes)))
+                run_predict(room.game(), world, tick, (player, &bytes))
             });
         let outcome =
             outcome.map_err(OfflineError::from)?.ok_or(PredictionError::NothingPredicted)?;

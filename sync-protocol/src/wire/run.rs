@@ -105,11 +105,10 @@ pub fn run_predict<G: Game>(
     game: &G,
     world: &mut World,
     tick: Tick,
-    input: Option<(PlayerId, &Bytes)>,
+    (player, bytes): (PlayerId, &Bytes),
 ) -> Result<Option<Outcome<G>>, WireError> {
-    let input =
-        input.map(|(player, bytes)| FrameInput { player, bytes: bytes.clone(), late: false });
-    let mut step = Frame { tick, inputs: Vec::from_iter(input), ..Frame::default() }.decode()?;
+    let inputs = vec![FrameInput { player, bytes: bytes.clone(), late: false }];
+    let mut step = Frame { tick, inputs, ..Frame::default() }.decode()?;
     game.predict(world, &mut step);
     Ok((!step.is_ignored).then(|| Outcome::take(&mut step, world)))
 }

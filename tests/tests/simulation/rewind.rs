@@ -1,12 +1,13 @@
 //! Lag compensation: the server tests a shot against what its player had on screen.
 
+use std::cell::Cell;
 use std::io::Cursor;
 use std::time::Duration;
 
 use snapshot_core::limits::DEFAULT_SIZE_LIMIT;
 use sync_client::Notice;
 use sync_protocol::wire::{
-    Claim, ClientDatagram, Frame, FrameClaim, FrameInput, History, Protocol, encode_input,
+    Claim, ClientDatagram, Frame, FrameClaim, FrameInput, History, Progress, Protocol, encode_input,
 };
 use sync_protocol::{
     Game, Mode, Offline, PlayerId, Replay, ReplayHeader, ReplayWriter, SeatChange, Tick, TickRate,
@@ -122,6 +123,27 @@ fn a_false_claim_gains_no_more_than_a_jitter_buffer() {
         assert!(rewinds.iter().all(|ticks| range.contains(&ticks.unwrap())), "{rewinds:?}");
     }
     assert_eq!(MAX_CLAIMED_BUFFER, Duration::from_millis(200), "the ranges above count on it");
+}
+
+#[test]
+fn holding_inputs_back_gains_little_more() {
+    let mut rig = open(9, pinhead::<60>(), RoomConfig::default(), link(100));
+    let acknowledges = Cell::new(false);
+    rig.peers[0].tamper = Some(Box::new(move |datagram: &mut ClientDatagram| {
+        if acknowledges.replace(!acknowledges.get()) {
+            return datagram.inputs.clear();
+        }
+        (datagram.received, datagram.newest_input) =
+            (datagram.received.back(40), datagram.newest_input.back(40));
+        (datagram.progress, datagram.ack_delay) = (Progress::Simulated(Tick::ZERO), None);
+        datagram.claims.fill(Claim::at(Tick::new(1)));
+    }));
+    play(&mut rig, 2.0);
+    let rewinds = rewinds(&mut rig);
+    assert!(
+        rewinds.len() > 5 && rewinds.iter().all(|it| (25..=32).contains(&it.unwrap())),
+        "{rewinds:?}"
+    );
 }
 
 #[test]

@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use snapshot_core::{Blend, Handle, World};
 use sync_client::{ClientConfig, Smoother};
+use sync_protocol::wire::{Receipt, StateDatagram};
 use sync_protocol::{Cause, Mode, PlayerId};
 use sync_server::RoomConfig;
 use tests::range::{Command, ROCKET_SPEED, Range, Rocket, TELEPORT, Target};
 use tests::rig::{FRAME, Link, Peer, Rig};
-use tests::sim::{MODES, name};
+use tests::sim::{MODES, Packet, name};
 use tests::trial::open;
 
 struct Sprite {
@@ -206,4 +207,40 @@ fn a_room_that_starts_again_has_all_new_objects() {
         });
         assert!(is_new, "{mode}");
     }
+}
+
+#[test]
+fn a_predicted_rocket_that_flies_out_of_sight_has_left_and_one_that_burns_out_has_not() {
+    for (horizon, leaves) in [(8.0, 1), (f32::INFINITY, 0)] {
+        let game = Range::<30> { mines: 10, horizon, ..Range::default() };
+        let (mut rig, mut counts) = (open(6, game, RoomConfig::default(), link(100)), [0; 4]);
+        rig.peers[0].session.take_changes();
+        rig.peers[0].input.launch = true;
+        rig.watch(2.0, |rig| {
+            let it = rig.peers[0].session.take_changes();
+            let lists = [it.spawned, it.entered, it.despawned, it.left];
+            counts.iter_mut().zip(lists).for_each(|(count, list)| *count += list.len());
+        });
+        // It comes and goes under its provisional handle, and then under the server's.
+        assert_eq!(counts, [2, 0, 2, leaves]);
+    }
+}
+
+#[test]
+fn a_player_is_not_told_of_a_spawn_that_they_cannot_see() {
+    let game = Range::<30> { mines: 10, ..Range::default() };
+    let mut rig = open(7, game, RoomConfig::default(), link(100));
+    rig.peers[0].input.launch = true;
+    rig.run(0.5);
+    let mut named = BTreeSet::new();
+    for packet in rig.peers[0].traffic.iter().filter(|it| matches!(it, Packet::Datagram(_))) {
+        let StateDatagram { tick, part, .. } =
+            StateDatagram::decode(packet.bytes().to_vec().into()).unwrap();
+        let receipt = part.and_then(|part| Receipt::split(tick, part.bytes).unwrap().0);
+        named.extend(receipt.into_iter().flat_map(|it| it.spawns).map(|spawn| spawn.object));
+    }
+    assert_eq!(
+        named,
+        BTreeSet::from([rig.room.world().single_handle::<Rocket>().unwrap().upcast()])
+    );
 }

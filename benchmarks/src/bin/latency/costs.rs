@@ -87,7 +87,11 @@ pub fn reconcile() -> Result {
             }
         });
     }
-    let [without, with] = times.map(median);
+    // These are by the wall clock, which other programs can only add to.
+    let [without, with] = times.map(|mut times| {
+        times.sort_unstable();
+        times[times.len() / 4]
+    });
     let depth = depths.iter().sum::<u64>() as f64 / depths.len() as f64;
     let cost = with.saturating_sub(without);
     println!("  a poll takes {without:.1?}, and {with:.1?} with {depth:.1} ticks predicted");

@@ -164,7 +164,11 @@ impl JitterBuffer {
         self.deferred.finish();
     }
 
-    pub(super) fn explain(&mut self, changes: &mut Changes) {
+    pub(super) fn explain(&mut self, changes: &mut Changes, predicts: bool) {
+        // A predicted object comes and goes with the newest state, before the view reaches that.
+        let unshown = self.by_tick.range(self.current + 1..);
+        let unshown = unshown.filter_map(|(_, state)| state.notes.as_deref());
+        unshown.filter(|_| predicts).for_each(|notes| self.transitions.note(notes));
         self.transitions.explain(changes);
     }
 

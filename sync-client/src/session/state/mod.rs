@@ -230,7 +230,8 @@ impl<G: Game> Replication<G> for StateSync<G> {
     }
 
     fn explain(&mut self, changes: &mut Changes) {
-        self.states.iter_mut().for_each(|states| states.explain(changes));
+        let predicts = self.predictor.done_with().is_some();
+        self.states.iter_mut().for_each(|states| states.explain(changes, predicts));
     }
 
     fn start(

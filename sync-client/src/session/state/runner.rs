@@ -79,7 +79,7 @@ impl<G: Game> Runner<G> {
         let first_slot = first_slot.unwrap_or(base.slots + SLOT_HEADROOM);
         let (outcome, spawned) =
             log_spawns(world, Some(Provisional { first_slot, round: tick.get() }), |world| {
-                run_predict(&*self.game, world, tick, Some((own.player, &input)))
+                run_predict(&*self.game, world, tick, (own.player, &input))
             });
         let outcome = outcome?.unwrap_or_default();
         self.first_slots.extend(spawned.first().map(|first| (tick, first.to_bits() as u32)));

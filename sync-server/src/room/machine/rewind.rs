@@ -6,6 +6,7 @@ use sync_protocol::wire::{Claim, ClientDatagram, Frame, FrameClaim, RefreshLog};
 use sync_protocol::{Game, PlayerId};
 
 use super::Room;
+use crate::limits::MAX_CLAIMED_LATENESS;
 use crate::room::output::ConnectionId;
 
 impl<G: Game> Room<G> {
@@ -16,9 +17,10 @@ impl<G: Game> Room<G> {
             return;
         }
         let delay = self.replication.longest_view_delay(from);
+        let earliest = self.tick().back(G::TICK_RATE.ticks(MAX_CLAIMED_LATENESS));
         for (age, claim) in (0..).zip(&mut datagram.claims) {
             // A late input was made in time for its own tick.
-            let oldest = self.tick().min(datagram.newest_input.back(age)).back(delay);
+            let oldest = datagram.newest_input.back(age).clamp(earliest, self.tick()).back(delay);
             *claim = claim.within(oldest, datagram.received.max(oldest));
         }
     }

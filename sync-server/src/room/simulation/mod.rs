@@ -8,7 +8,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use snapshot_core::{Checksum, World};
 use sync_protocol::wire::{
-    Emitted, Frame, History, Outcome, RefreshLog, Request, Spawn, run_predict,
+    Emitted, Frame, History, Outcome, RefreshLog, Request, Spawn, encode_input, run_predict,
 };
 use sync_protocol::{Game, Mode, PlayerId, Tick, WireError};
 
@@ -98,7 +98,7 @@ impl<G: Game> Simulation<G> {
 
 /// A `predict` that panics on an empty world is the game's own too.
 fn has_predict<G: Game>(game: &G) -> bool {
-    let is_default =
-        || matches!(run_predict(game, &mut World::new(), Tick::new(1), None), Ok(None));
-    panics::catch_quietly(is_default) != Ok(true)
+    let Ok(input) = encode_input(&G::Input::default()) else { return false };
+    let probe = || run_predict(game, &mut World::new(), Tick::new(1), (PlayerId::new(0), &input));
+    !matches!(panics::catch_quietly(probe), Ok(Ok(None)))
 }

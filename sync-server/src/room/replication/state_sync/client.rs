@@ -220,7 +220,7 @@ impl Client {
             delta = [&StateNotes::encode(state.tick, notes)[..], &delta].concat().into();
         }
         if let Some(receipts) = &mut self.receipts {
-            delta = [&receipts.encode([baseline, state.tick])[..], &delta].concat().into();
+            delta = [&receipts.encode([baseline, state.tick], view)[..], &delta].concat().into();
         }
         if let Some(log) = &mut self.refreshes {
             // An object is drawn by refreshes that may be as old as its longest wait.

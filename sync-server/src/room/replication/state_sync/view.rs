@@ -1,9 +1,10 @@
 //! What one client, or one team, sees of the world from state to state.
 
+use std::any::Any;
 use std::collections::VecDeque;
 
 use snapshot_core::replication::{self, Replica, Transition, ViewEncoder, ViewState};
-use snapshot_core::{Interest, Owner, World};
+use snapshot_core::{Handle, Interest, Owner, World};
 use sync_protocol::wire::{StateNotes, ViewKey};
 use sync_protocol::{Game, PlayerId, Sight, Tick};
 
@@ -51,6 +52,11 @@ impl View {
 
     pub(super) fn latest(&self) -> Option<&State> {
         self.latest.as_ref()
+    }
+
+    /// Whether its latest state has an object.
+    pub(super) fn contains(&self, object: Handle<dyn Any>) -> bool {
+        self.objects.contains(object)
     }
 
     /// Its bytes with those of its latest state.

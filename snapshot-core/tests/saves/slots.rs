@@ -35,7 +35,8 @@ fn any_name_that_a_player_types_stays_in_the_folder() {
     }
     typed.sort_unstable();
     assert_eq!(names(&saves), typed);
-    assert_eq!(fs::read_dir(root.path().join("new/saves")).unwrap().count(), typed.len());
+    let files = fs::read_dir(root.path().join("new/saves")).unwrap().map(Result::unwrap);
+    assert_eq!(files.filter(|file| file.file_name() != ".playthroughs").count(), typed.len());
     for name in ["", "a\nb", &"x".repeat(300)] {
         assert!(matches!(saves.save(name, &day(0), &Saver::new()), Err(SlotError::Name(_))));
     }

@@ -21,6 +21,7 @@ const WALKER_EVERY: usize = 10;
 pub const STEP: f32 = 1.0 / 64.0;
 
 #[derive(Clone, Copy, Snapshot)]
+#[snapshot(name = "ZoneUnit")]
 pub struct Unit {
     #[snapshot(quantize = STEP as f64)]
     pub position: [f32; 2],

@@ -114,6 +114,10 @@ pub const MAX_ACCEPTED_STACK_BYTES: usize = 640 << 10;
 /// The most other nodes that a client is told of, to try if its own dies.
 pub const MAX_KNOWN_NODES: usize = 16;
 
+/// How many errors in a row QUIC's socket may report. With one more, a server stops and a client
+/// dials again.
+pub const MAX_RECEIVE_ERRORS: usize = 4096;
+
 /// The largest PEM file of certificates or keys: several times a system's whole trust store.
 pub const MAX_PEM_BYTES: u64 = 4 << 20;
 

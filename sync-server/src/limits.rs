@@ -38,9 +38,6 @@ pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 256 << 10;
 /// What the server asks the system to hold of packets that it has not read yet.
 pub(crate) const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 
-/// How many errors in a row QUIC's socket may report. With one more, the server stops.
-pub const MAX_RECEIVE_ERRORS: usize = 4096;
-
 /// The most messages that wait for a room, and the most datagrams. Connections then wait their turn.
 pub(crate) const ROOM_CHANNEL_MESSAGES: usize = 1024;
 

@@ -5,10 +5,12 @@
 //! code and text of the closing packet. A node that shares its rooms opens one bidirectional
 //! stream too, for messages that list the other nodes, one `host:port` to a line.
 
+mod bind;
 mod closing;
 mod congestion;
 mod lossy_link;
 mod pem;
+mod socket;
 mod stream;
 
 use std::sync::Arc;
@@ -17,9 +19,11 @@ use std::time::Duration;
 use quinn::{TransportConfig, VarInt};
 use rustls::crypto::CryptoProvider;
 
+pub use bind::{bind_tcp, bind_udp};
 pub use closing::{close, reason};
 pub use lossy_link::{Conditions, LossyLink, Traffic};
 pub use pem::{PemError, read_certificates, read_private_key};
+pub use socket::wrap_socket;
 pub use stream::{Outbox, read_message};
 
 pub use crate::base::Timeouts;

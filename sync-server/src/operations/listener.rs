@@ -3,6 +3,7 @@
 use std::io;
 use std::net::SocketAddr;
 
+use sync_protocol::quic::bind_tcp;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 
@@ -13,9 +14,7 @@ pub(super) fn listen<F: Future<Output: Send> + Send + 'static>(
     address: SocketAddr,
     answer: impl Fn(TcpStream) -> F,
 ) -> io::Result<(SocketAddr, impl Future<Output = ()>)> {
-    let listener = std::net::TcpListener::bind(address)?;
-    listener.set_nonblocking(true)?;
-    let listener = TcpListener::from_std(listener)?;
+    let listener = TcpListener::from_std(bind_tcp(address)?)?;
     Ok((listener.local_addr()?, async move {
         let mut open = JoinSet::new();
         loop {

@@ -2,7 +2,7 @@
 
 use std::hash::{BuildHasher, RandomState};
 use std::io;
-use std::net::{Ipv4Addr, SocketAddr, UdpSocket};
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -204,7 +204,7 @@ fn listen<G: Game>(
         return Ok(((Ipv4Addr::UNSPECIFIED, 0).into(), advertised));
     };
     let cannot_listen = |error| StartError::Listen(ports.listen, error);
-    let socket = UdpSocket::bind(ports.listen).map_err(cannot_listen)?;
+    let socket = sync_protocol::quic::bind_udp(ports.listen).map_err(cannot_listen)?;
     let address = socket.local_addr().map_err(cannot_listen)?;
     let advertised = ports.advertise.clone().unwrap_or_else(|| address.to_string());
     if is_shared && !can_be_dialled(&advertised) {

@@ -7,6 +7,7 @@
 //! QUIC's do: the join hook, limits, stored rooms and reconnects. `sync_client::transport` has the
 //! other end, and the `transport` example has both.
 
+mod pacer;
 pub(crate) mod quic;
 
 use std::io;

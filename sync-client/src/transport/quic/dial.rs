@@ -1,6 +1,6 @@
 //! From a host name to a QUIC connection.
 
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
@@ -96,8 +96,10 @@ impl Remote {
         // A socket has only this connection, which therefore needs no ID in the server's packets.
         let mut config = EndpointConfig::default();
         config.cid_generator(|| Box::new(RandomConnectionIdGenerator::new(0)));
-        let endpoint = UdpSocket::bind((local_ip(address.ip()), 0))
-            .and_then(|socket| Endpoint::new(config, None, socket, Arc::new(quinn::TokioRuntime)))
+        let runtime = Arc::new(quinn::TokioRuntime);
+        let endpoint = quic::bind_udp((local_ip(address.ip()), 0).into())
+            .and_then(quic::wrap_socket)
+            .and_then(|socket| Endpoint::new_with_abstract_socket(config, None, socket, runtime))
             .map_err(|error| failed(&error))?;
         let connecting = endpoint.connect_with(self.config.clone(), address, host);
         let connecting = connecting.map_err(|error| failed(&error))?;

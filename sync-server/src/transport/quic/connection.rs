@@ -4,7 +4,6 @@ use std::net::SocketAddr;
 use std::num::NonZeroU64;
 use std::pin::Pin;
 use std::sync::{Arc, Mutex, OnceLock};
-use std::time::Duration;
 
 use bytes::Bytes;
 use quinn::{Incoming, RecvStream};
@@ -13,12 +12,9 @@ use sync_protocol::{Cause, NodeAddress, Reason};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
-use tokio::time::{Instant, sleep_until};
 
+use crate::transport::pacer::SnapshotPacer;
 use crate::transport::{Connection, Received};
-
-/// How much of a snapshot is handed to QUIC at a time.
-const SNAPSHOT_CHUNK_BYTES: usize = 128 << 10;
 
 type Reading = Pin<Box<dyn Future<Output = (RecvStream, Result<Bytes, Reason>)> + Send>>;
 
@@ -112,7 +108,7 @@ impl Connection for QuicConnection {
         else {
             return;
         };
-        let task = self.network.spawn(stream(connection.clone(), snapshot, bytes_per_second.get()));
+        let task = self.network.spawn(stream(connection.clone(), snapshot, bytes_per_second));
         if let Some(superseded) = current.replace(task.abort_handle()) {
             superseded.abort();
         }
@@ -144,19 +140,15 @@ impl Connection for QuicConnection {
 /// is paced. A failure needs no report: the room watches the client's progress.
 async fn stream(
     connection: quinn::Connection,
-    mut snapshot: Bytes,
-    bytes_per_second: u64,
+    snapshot: Bytes,
+    bytes_per_second: NonZeroU64,
 ) -> Option<()> {
     let mut stream = connection.open_uni().await.ok()?;
     stream.set_priority(-1).ok()?;
     stream.write_all(&(snapshot.len() as u64).to_le_bytes()).await.ok()?;
-    let chunk_bytes = SNAPSHOT_CHUNK_BYTES.min(bytes_per_second.div_ceil(10) as usize);
-    while !snapshot.is_empty() {
-        let chunk = snapshot.split_to(snapshot.len().min(chunk_bytes));
-        let share = Duration::from_secs_f64(chunk.len() as f64 / bytes_per_second as f64);
-        let next = Instant::now() + share;
+    let mut pacer = SnapshotPacer::new(snapshot, bytes_per_second);
+    while let Some(chunk) = pacer.next().await {
         stream.write_chunk(chunk).await.ok()?;
-        sleep_until(next).await;
     }
     stream.finish().ok()
 }

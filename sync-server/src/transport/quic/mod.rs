@@ -2,7 +2,6 @@
 
 mod certificate;
 mod connection;
-mod socket;
 
 use std::io;
 use std::net::UdpSocket;
@@ -10,11 +9,10 @@ use std::sync::Arc;
 
 pub(crate) use certificate::Source;
 pub use certificate::{Certificate, CertificateError};
-use quinn::{AsyncUdpSocket, Endpoint, Runtime, TokioRuntime};
+use quinn::{Endpoint, TokioRuntime};
 use sync_protocol::{Timeouts, quic};
 
 use self::connection::QuicConnection;
-use self::socket::TolerantSocket;
 use super::Transport;
 use crate::limits::{RECEIVE_WINDOW_BYTES, SOCKET_BUFFER_BYTES, UNVALIDATED_HANDSHAKES};
 
@@ -40,10 +38,6 @@ impl Quic {
     pub(crate) fn new(socket: UdpSocket, settings: &QuicSettings<'_>) -> io::Result<Self> {
         // The system may grant less, which only costs packets in a burst.
         let _ = socket2::SockRef::from(&socket).set_recv_buffer_size(SOCKET_BUFFER_BYTES);
-        Self::on(TokioRuntime.wrap_udp_socket(socket)?, settings)
-    }
-
-    fn on(socket: Arc<dyn AsyncUdpSocket>, settings: &QuicSettings<'_>) -> io::Result<Self> {
         let &QuicSettings { certificate, advertised, timeouts, max_handshakes } = settings;
         let mut transport = quic::transport(timeouts);
         transport
@@ -55,7 +49,7 @@ impl Quic {
         let endpoint = Endpoint::new_with_abstract_socket(
             certificate.endpoint_config(advertised),
             Some(config),
-            Arc::new(TolerantSocket(socket)),
+            quic::wrap_socket(socket)?,
             Arc::new(TokioRuntime),
         )?;
         let busy_at = UNVALIDATED_HANDSHAKES.min(max_handshakes.div_ceil(2));

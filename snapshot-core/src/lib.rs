@@ -37,6 +37,9 @@ extern crate self as snapshot_core;
 // Each layer uses only those above it in this list.
 pub mod limits;
 
+#[doc(hidden)]
+pub mod slices;
+
 mod schema;
 
 mod arena;

@@ -8,6 +8,7 @@ use crate::format::{self, LoadError, Save, SaveInfo, declared_game_version};
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SIZE_LIMIT, MEMORY_PER_PACKED_BYTE};
 use crate::migrate::{Budget, Migrated, Migration, attach, migrate};
 use crate::schema::with_stack_for_any_value;
+use crate::slices::{Meter, at_once};
 use crate::world::{Playthrough, World};
 
 type Hook = dyn Fn(&mut Migration<'_>) + Send + Sync;
@@ -135,7 +136,13 @@ impl Loader {
 
     /// Loads bytes.
     pub fn load_bytes(&self, bytes: &[u8]) -> Result<Loaded, LoadError> {
-        let (info, packed) = format::decode(bytes, self.limit)?;
+        at_once(async |meter| self.load_in_slices(bytes, meter).await)
+    }
+
+    /// A migration is one slice, and so are the attachments.
+    #[doc(hidden)]
+    pub async fn load_in_slices(&self, bytes: &[u8], meter: &Meter) -> Result<Loaded, LoadError> {
+        let (info, packed) = format::decode(bytes, self.limit, meter).await?;
         let saved = info.game_version();
         let running = declared_game_version().unwrap_or(saved);
         if saved > running {
@@ -152,7 +159,7 @@ impl Loader {
             Some(matched) => {
                 drop(migration);
                 budget.charge(0, packed.memory(&matched))?;
-                let mut world = packed.build(&matched)?;
+                let mut world = packed.build(&matched, meter).await?;
                 let migrations = attach(&packed, &[], &mut world)?;
                 (world, migrations)
             }
@@ -172,13 +179,14 @@ impl Loader {
 
     /// As [`inspect`](Self::inspect), for bytes.
     pub fn inspect_bytes(&self, bytes: &[u8]) -> Result<Save, LoadError> {
-        let (info, packed) = format::decode(bytes, self.limit)?;
+        let (info, packed) = at_once(async |meter| format::decode(bytes, self.limit, meter).await)?;
         Save::checked(info, packed)
     }
 
     /// Checks a file's length and hash without decoding it.
     pub(crate) fn check(&self, path: &Path) -> Result<SaveInfo, LoadError> {
-        Ok(format::unwrap(&format::read_file(path, self.limit)?, self.limit)?.0)
+        let bytes = format::read_file(path, self.limit)?;
+        at_once(async |meter| Ok(format::unwrap(&bytes, self.limit, meter).await?.0))
     }
 }
 

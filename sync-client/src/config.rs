@@ -117,7 +117,8 @@ impl ClientConfig {
     /// How long one poll goes on stepping while catching up: 8 ms unless set. To gain on the room,
     /// it must cover more steps than fall due between polls. A poll that comes over 100 ms after
     /// the last, as from a hidden window, may take half of that gap, up to
-    /// [`MAX_SLOW_POLL_BUDGET`](crate::limits::MAX_SLOW_POLL_BUDGET).
+    /// [`MAX_SLOW_POLL_BUDGET`](crate::limits::MAX_SLOW_POLL_BUDGET). On wasm32 it is also how long
+    /// one poll goes on loading a snapshot.
     pub fn catch_up_budget(self, catch_up_budget: Duration) -> Self {
         Self { catch_up_budget, ..self }
     }

@@ -12,9 +12,10 @@ use sync_protocol::Reason;
 pub enum Status {
     /// It is reaching the server, or waiting to try again.
     Connecting,
-    /// It has `received` of a snapshot's `total` bytes. Both are zero until the first arrive.
+    /// It has `received` of a snapshot's `total` bytes. Both are zero until the first arrive. Once
+    /// all are there, `unpacked` rises to `total` as the world is built from them.
     #[non_exhaustive]
-    Loading { received: u64, total: u64 },
+    Loading { received: u64, unpacked: u64, total: u64 },
     /// It has simulated `done` of the `total` ticks up to the present.
     #[non_exhaustive]
     CatchingUp { done: u64, total: u64 },
@@ -30,7 +31,12 @@ impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Connecting => write!(f, "connecting"),
-            Self::Loading { received, total } => write!(f, "loading: {received} of {total} bytes"),
+            Self::Loading { unpacked: unpacked @ 1.., total, .. } => {
+                write!(f, "loading: unpacked {unpacked} of {total} bytes")
+            }
+            Self::Loading { received, total, .. } => {
+                write!(f, "loading: {received} of {total} bytes")
+            }
             Self::CatchingUp { done, total } => write!(f, "catching up: {done} of {total} ticks"),
             Self::Entering => write!(f, "entering"),
             Self::Playing => write!(f, "playing"),

@@ -2,6 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::region::Region;
+use crate::slices::Meter;
 
 /// Offsets count units of this many bytes, which is also the least alignment.
 pub(super) const UNIT: usize = 8;
@@ -111,6 +112,10 @@ impl Allocator {
         self.region.mark(start..start + size_of::<u32>());
         // SAFETY: the range is at least one unit long, and is ours again.
         unsafe { self.address(offset).cast::<u32>().write(next) };
+    }
+
+    pub(super) async fn copied(&self, meter: &Meter) -> Self {
+        Self { region: self.region.copied(meter).await, free: self.free.clone() }
     }
 
     pub(super) fn copy_from(&mut self, source: &Self) {

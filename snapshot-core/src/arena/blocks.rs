@@ -7,6 +7,7 @@ use super::allocator::{Allocator, Class, UNIT};
 use super::region::elements;
 use super::{Kinds, Marks, Slot, SlotRecord, Slots};
 use crate::schema::{AnySlice, AnySliceMut, Id, Invalid, Kind, Snapshot};
+use crate::slices::Meter;
 
 /// Spare memory below this is never worth compacting.
 const MIN_WASTE: usize = 64 << 10;
@@ -57,12 +58,14 @@ fn size_of_block(kind: &Kind, len: usize) -> usize {
 
 impl Blocks {
     /// Blocks whose live slots are reserved, with room for `bytes` of values.
-    pub(crate) fn reserved(
-        records: impl ExactSizeIterator<Item = SlotRecord>,
+    pub(crate) async fn reserved<Row>(
+        (rows, record): (&[Row], impl Fn(&Row) -> SlotRecord),
         first_free: Option<u32>,
         bytes: usize,
+        meter: &Meter,
     ) -> Self {
-        let mut blocks = Self { slots: Slots::reserved(records, first_free), ..Self::default() };
+        let slots = Slots::reserved((rows, record), first_free, meter).await;
+        let mut blocks = Self { slots, ..Self::default() };
         blocks.allocator.region.reserve(bytes);
         blocks
     }
@@ -244,6 +247,14 @@ impl Blocks {
         Ok(())
     }
 
+    /// Makes room for `capacity` values in all. Panics unless the block exists.
+    pub(crate) fn reserve(&mut self, id: Id, capacity: usize) {
+        let block = self.find(id).expect("the caller has looked the block up");
+        if size_of_block(block.kind, capacity) > block.class.bytes() {
+            self.grow(block, capacity);
+        }
+    }
+
     #[cold]
     fn grow(&mut self, old: Block, capacity: usize) -> Block {
         let mut new = Block { class: Class::holding(size_of_block(old.kind, capacity)), ..old };
@@ -349,6 +360,19 @@ impl Blocks {
         }
         self.allocator = compacted;
         moved.into_iter().for_each(|block| self.store(block));
+    }
+
+    /// The bytes that a copy takes.
+    pub(crate) fn image_size(&self) -> usize {
+        self.allocator.region.len() + size_of_val(&*self.slots.table)
+    }
+
+    pub(crate) async fn copied(&self, meter: &Meter) -> Self {
+        let (slots, allocator) =
+            (self.slots.copied(meter).await, self.allocator.copied(meter).await);
+        let mut copy = Self { slots, kinds: Kinds::default(), allocator, used: self.used };
+        copy.kinds.follow(&self.kinds);
+        copy
     }
 
     pub(crate) fn copy_from(&mut self, source: &Self) {

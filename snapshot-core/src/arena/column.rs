@@ -7,6 +7,7 @@ use std::ptr::NonNull;
 
 use super::region::{Region, elements};
 use crate::schema::{AnySlice, AnySliceMut, Invalid, Kind, Snapshot};
+use crate::slices::Meter;
 
 /// The region starts with `len` valid values of `kind`.
 pub(crate) struct Column {
@@ -130,6 +131,10 @@ impl Column {
     pub(crate) fn truncate(&mut self, len: usize) {
         self.len = self.len.min(len);
         self.region.resize(self.len * self.kind.size());
+    }
+
+    pub(crate) async fn copied(&self, meter: &Meter) -> Self {
+        Self { region: self.region.copied(meter).await, ..*self }
     }
 
     pub(crate) fn copy_from(&mut self, source: &Self) {

@@ -8,6 +8,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use super::memory::Memory;
 use super::stamps::{CHUNK, Marker, Marks, Stamps};
 use super::{Delay, prefetch_chunk};
+use crate::slices::Meter;
 
 /// `len` bytes that may be uninitialised. They are copied, never compared.
 ///
@@ -97,6 +98,24 @@ impl Region {
         self.reserve(len);
         self.mark(len..self.len);
         self.len = len;
+    }
+
+    /// A new region with the same bytes and stamps.
+    pub(super) async fn copied(&self, meter: &Meter) -> Self {
+        let (mut copy, whole_chunks) = (Self::default(), self.len.next_multiple_of(CHUNK));
+        copy.reserve(self.len);
+        let (from, to) = (self.start(), copy.start());
+        let write = |bytes: Range<usize>| {
+            // SAFETY: both capacities are whole chunks and at least `len`, and `copy` is new.
+            unsafe {
+                from.add(bytes.start).copy_to_nonoverlapping(to.add(bytes.start), bytes.len())
+            }
+        };
+        meter.each(whole_chunks, 1, write).await;
+        copy.len = self.len;
+        copy.stamps().seal();
+        copy.stamps().follow(&self.sealed(), (0, whole_chunks), |_| {});
+        copy
     }
 
     /// Becomes equal to `source` in length and in every byte that was written.

@@ -1,10 +1,12 @@
 //! The generational table under both objects and blocks.
 
 use std::num::NonZeroU32;
+use std::ops::Range;
 
 use super::Table;
 use crate::limits::{MAX_GENERATION, MAX_SLOTS, MAX_STORED_TYPES};
 use crate::schema::Id;
+use crate::slices::{Meter, VISIT};
 
 /// From the top: 24 bits of generation, one flag, 12 bits of type number and 27 of index.
 ///
@@ -148,17 +150,24 @@ pub(crate) struct SpawnLog {
 }
 
 impl<X: Copy + Default> Slots<X> {
-    /// Slots as `records` describe them, with the live ones reserved until they are filled.
-    pub(crate) fn reserved(
-        records: impl ExactSizeIterator<Item = SlotRecord>,
+    /// Slots with the records of some rows, the live ones reserved until they are filled.
+    pub(crate) async fn reserved<Row>(
+        (rows, record): (&[Row], impl Fn(&Row) -> SlotRecord),
         first_free: Option<u32>,
+        meter: &Meter,
     ) -> Self {
         let (mut table, mut free) = (Table::default(), 0);
-        table.extend(records.map(|record| {
-            let slot = record.reserved();
-            free += usize::from(slot.is_free());
-            (slot, X::default())
-        }));
+        table.reserve(rows.len());
+        let extend = |batch: Range<usize>| {
+            let mut free_here = 0;
+            table.extend(rows[batch].iter().map(|row| {
+                let slot = record(row).reserved();
+                free_here += usize::from(slot.is_free());
+                (slot, X::default())
+            }));
+            free += free_here;
+        };
+        meter.each(rows.len(), VISIT, extend).await;
         Self { table, first_free, free, log: None }
     }
 
@@ -319,6 +328,10 @@ impl<X: Copy + Default> Slots<X> {
         }
     }
 
+    pub(crate) async fn copied(&self, meter: &Meter) -> Self {
+        Self { table: self.table.copied(meter).await, log: None, ..*self }
+    }
+
     pub(crate) fn copy_from(&mut self, source: &Self) {
         self.table.copy_from(&source.table);
         (self.first_free, self.free) = (source.first_free, source.free);
@@ -328,11 +341,13 @@ impl<X: Copy + Default> Slots<X> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::slices::at_once;
 
     #[test]
     fn a_slot_whose_generation_runs_out_is_never_used_again() {
         let last = SlotRecord::Free { generation: MAX_GENERATION, next: None };
-        let mut slots = Slots::<()>::reserved([last].into_iter(), Some(0));
+        let rows = (&[last][..], SlotRecord::clone);
+        let mut slots = at_once(async |meter| Slots::<()>::reserved(rows, Some(0), meter).await);
         let id = slots.reserve();
         assert_eq!((id.slot, id.generation.get()), (0, MAX_GENERATION));
         slots.remove(id.slot);

@@ -6,6 +6,7 @@ use std::ops::{Deref, Range};
 
 use super::region::{Region, elements};
 use crate::limits::MAX_ALIGN;
+use crate::slices::Meter;
 
 /// The region holds nothing but initialised values of `T`.
 pub(crate) struct Table<T> {
@@ -78,6 +79,10 @@ impl<T: Copy> Table<T> {
     #[inline]
     pub(crate) fn truncate(&mut self, len: usize) {
         self.region.resize(len.min(self.len()) * size_of::<T>());
+    }
+
+    pub(crate) async fn copied(&self, meter: &Meter) -> Self {
+        Self { region: self.region.copied(meter).await, records: PhantomData }
     }
 
     pub(crate) fn copy_from(&mut self, source: &Self) {

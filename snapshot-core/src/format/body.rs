@@ -11,6 +11,7 @@ use crate::limits::{
 };
 use crate::packed::{Damage, Directory, Packed, SlotCount};
 use crate::schema::{Schema, Shape, TypeIndex, encode};
+use crate::slices::Meter;
 
 /// `types` are those to describe: a closure, in order, of at least the ones in use.
 pub(super) fn write(
@@ -47,25 +48,31 @@ pub(super) fn write(
 }
 
 /// Reads a whole save whose packed size is within `limit`. Its values are not checked yet.
-pub(crate) fn decode(bytes: &[u8], limit: u64) -> Result<(SaveInfo, Packed), LoadError> {
-    let (info, body) = super::unwrap(bytes, limit)?;
-    let packed = read(body, info.packed_size())?;
+pub(crate) async fn decode(
+    bytes: &[u8],
+    limit: u64,
+    meter: &Meter,
+) -> Result<(SaveInfo, Packed), LoadError> {
+    let (info, body) = super::unwrap(bytes, limit, meter).await?;
+    let packed = read(body, info.packed_size(), meter).await?;
     Ok((info, packed))
 }
 
-fn read(body: &[u8], packed_size: u64) -> Result<Packed, Damage> {
-    let (mut reader, mut tables) = (Reader::new("its body", body), TableReader::default());
+async fn read(body: &[u8], packed_size: u64, meter: &Meter) -> Result<Packed, Damage> {
+    let (mut reader, mut table_reader) = (Reader::new("its body", body), TableReader::default());
     let len = reader.count("bytes in its directory", MAX_SCHEMA_BYTES)?;
-    let directory = read_directory(&tables.read(&mut reader, (len, 1))?)?;
+    let directory = read_directory(&table_reader.read(&mut reader, (len, 1), meter).await?)?;
     if directory.packed_size() != packed_size {
         return Damage::of("its tables do not add up to the size that it claims");
     }
     let shapes = directory.table_shapes();
-    tables.reserve(&shapes);
-    let tables = shapes.into_iter().map(|shape| tables.read(&mut reader, shape));
-    let tables = tables.collect::<Result<_, _>>()?;
+    table_reader.reserve(&shapes);
+    let mut tables = Vec::with_capacity(shapes.len());
+    for shape in shapes {
+        tables.push(table_reader.read(&mut reader, shape, meter).await?);
+    }
     reader.finish()?;
-    Packed::new(directory, tables)
+    Packed::new(directory, tables, meter).await
 }
 
 fn read_directory(bytes: &[u8]) -> Result<Directory, Damage> {

@@ -1,6 +1,7 @@
 //! The start of a save, which can be read alone, and the hash at its end.
 
 use std::fs::File;
+use std::hash::Hasher;
 use std::io::Read;
 use std::path::Path;
 
@@ -12,6 +13,7 @@ use super::{LoadError, SaveError};
 use crate::limits::{MAX_HEADER_BYTES, MAX_SCHEMA_BYTES};
 use crate::schema::first;
 use crate::serde_bytes;
+use crate::slices::Meter;
 
 /// The line ends and the high bit show whether a tool has treated the file as text.
 const MAGIC: [u8; 8] = *b"\x89SNAP\r\n\x1a";
@@ -38,7 +40,8 @@ impl SaveInfo {
     /// Reads the start of `bytes`.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self, LoadError> {
         let end = head_len(bytes)?;
-        check_hash(prefix(bytes, end as u64)?)?;
+        let (head, hash) = prefix(bytes, end as u64)?.split_at(end - HASH);
+        check_hash(XxHash3_64::oneshot(head), hash)?;
         Ok(Self {
             format: u32::from_le_bytes(first(&bytes[8..])),
             game_version: u32::from_le_bytes(first(&bytes[12..])),
@@ -145,12 +148,8 @@ fn head_len(bytes: &[u8]) -> Result<usize, LoadError> {
     }
 }
 
-/// Checks bytes that end with the hash of the rest.
-fn check_hash(bytes: &[u8]) -> Result<(), LoadError> {
-    match bytes.split_last_chunk::<HASH>() {
-        Some((rest, hash)) if XxHash3_64::oneshot(rest).to_le_bytes() == *hash => Ok(()),
-        _ => Err(LoadError::Altered),
-    }
+fn check_hash(found: u64, stored: &[u8]) -> Result<(), LoadError> {
+    if found.to_le_bytes() == stored { Ok(()) } else { Err(LoadError::Altered) }
 }
 
 /// Puts a head and a hash around what `body` appends.
@@ -177,14 +176,21 @@ pub(super) fn wrap(
 }
 
 /// Checks the head, the length and the hash of a save, and returns its body.
-pub(crate) fn unwrap(bytes: &[u8], limit: u64) -> Result<(SaveInfo, &[u8]), LoadError> {
+pub(crate) async fn unwrap<'a>(
+    bytes: &'a [u8],
+    limit: u64,
+    meter: &Meter,
+) -> Result<(SaveInfo, &'a [u8]), LoadError> {
     let info = SaveInfo::from_bytes(bytes)?;
     info.check_limit(limit)?;
     if prefix(bytes, info.file_size)?.len() < bytes.len() {
         return Err(LoadError::Extended { expected: info.file_size });
     }
-    check_hash(bytes)?;
-    let body = &bytes[FIXED + info.header.len() + HASH..bytes.len() - HASH];
+    meter.begin_pass(info.file_size + info.packed_size);
+    let ((hashed, hash), mut hasher) = (bytes.split_at(bytes.len() - HASH), XxHash3_64::new());
+    meter.each(hashed.len(), 1, |batch| hasher.write(&hashed[batch])).await;
+    check_hash(hasher.finish(), hash)?;
+    let body = &hashed[FIXED + info.header.len() + HASH..];
     Ok((info, body))
 }
 

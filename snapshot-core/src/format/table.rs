@@ -8,6 +8,7 @@ use super::planes;
 use super::reader::Reader;
 use crate::limits::MAX_VALUE_SIZE;
 use crate::packed::Damage;
+use crate::slices::Meter;
 
 /// A tile has as many rows as fit in this many bytes, so always at least one.
 const TILE: usize = MAX_VALUE_SIZE;
@@ -116,11 +117,12 @@ impl TableReader {
         self.planes.reserve(sizes.max().unwrap_or(0));
     }
 
-    /// The table grows as its tiles are read, so a count that nothing backs allocates little.
-    pub(super) fn read(
+    /// The table is written as its tiles are read, so a count that nothing backs uses little memory.
+    pub(super) async fn read(
         &mut self,
         reader: &mut Reader<'_>,
         (count, width): (usize, usize),
+        meter: &Meter,
     ) -> Result<Vec<u8>, Damage> {
         let mut rows = Vec::new();
         while rows.len() < count * width {
@@ -130,8 +132,14 @@ impl TableReader {
             while !rest.is_empty() {
                 read_piece(reader, &mut self.zstd, Some(&mut self.narrowed), &mut rest)?;
             }
+            if start == 0 {
+                // Growing later could copy most of the table within one slice. If this is refused,
+                // the count may still turn out to be false.
+                _ = rows.try_reserve_exact(count * width);
+            }
             rows.resize(start + len, 0);
             planes::join(&self.planes[..len], width, &mut rows[start..]);
+            meter.spend(len).await;
         }
         Ok(rows)
     }
@@ -187,9 +195,11 @@ fn scratch(buffer: &mut Vec<u8>, len: usize) -> &mut [u8] {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::slices::at_once;
 
     fn read(bytes: &[u8], shape: (usize, usize)) -> Result<Vec<u8>, Damage> {
-        TableReader::default().read(&mut Reader::new("the table", bytes), shape)
+        let reader = &mut Reader::new("the table", bytes);
+        at_once(async |meter| TableReader::default().read(reader, shape, meter).await)
     }
 
     /// Its planes are constant, narrow with and without repeats, and wide.

@@ -14,6 +14,7 @@ use crate::format::{LoadError, Mismatch, Save};
 use crate::limits::{MAX_MISMATCHES, MAX_SIZE_LIMIT};
 use crate::packed::Packed;
 use crate::schema::{Id, Kind, registry};
+use crate::slices::at_once;
 use crate::world::World;
 
 struct Run<'a> {
@@ -43,7 +44,8 @@ pub(crate) fn migrate(
         saved.directory.slot_size() + saved.directory.attachment_size(),
         saved.slot_memory(),
     )?;
-    let World { objects, mut heap, .. } = saved.reserved_world(0);
+    let World { objects, mut heap, .. } =
+        at_once(async |meter| saved.reserved_world(0, meter).await);
     // The budget bounds the world until it is whole.
     heap.limit = MAX_SIZE_LIMIT;
     let room = Cell::new(budget);

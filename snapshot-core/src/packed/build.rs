@@ -1,10 +1,13 @@
 //! Turns packed tables into a world, when this program has the types that they were packed from.
 
+use std::ops::Range;
+
 use super::keys::Keys;
-use super::{Damage, Packed, block_place, live};
+use super::{Damage, Directory, Packed, block_place, live};
 use crate::arena::{Blocks, SlotRecord, Slots};
-use crate::schema::{Id, Kind, TypeIndex, first, registry};
-use crate::store::{Heap, Objects};
+use crate::schema::{Id, Invalid, Kind, TypeIndex, first, registry};
+use crate::slices::{Meter, SLICE, VISIT};
+use crate::store::{Heap, MAX_UNINDEXED, Objects};
 use crate::world::World;
 
 /// This program's type for each pool and each element pool.
@@ -60,79 +63,160 @@ impl Packed {
     }
 
     /// A world with these slots, in which the live ones are reserved until they are filled.
-    pub(crate) fn reserved_world(&self, heap_bytes: usize) -> World {
-        let record = |row| SlotRecord::unpack(row).expect("the slots were checked");
-        let objects = self.object_rows().iter().map(|row| record(*row));
-        let blocks = self.block_rows().iter().map(|row| record(first(row)));
-        let objects = Slots::reserved(objects, self.directory.object_slots.first_free);
-        let blocks = Blocks::reserved(blocks, self.directory.block_slots.first_free, heap_bytes);
+    pub(crate) async fn reserved_world(&self, heap_bytes: usize, meter: &Meter) -> World {
+        let Directory { object_slots, block_slots, .. } = self.directory;
+        let (objects, blocks) = ((self.object_rows(), record), (self.block_rows(), record));
+        let objects = Slots::reserved(objects, object_slots.first_free, meter).await;
+        let blocks = Blocks::reserved(blocks, block_slots.first_free, heap_bytes, meter).await;
         let mut world = World::of(Objects::with_slots(objects), Heap::with_blocks(blocks));
         (world.heap.limit, world.heap.trace_at) = (self.directory.limit, self.directory.trace_at);
         world
     }
 
+    /// About what `build` tells its meter, but for indexes.
+    fn work(&self, Matched { pools, element_pools }: &Matched) -> u64 {
+        let Directory { object_slots, block_slots, .. } = self.directory;
+        VISIT as u64 * (2 * u64::from(object_slots.len) + 3 * u64::from(block_slots.len))
+            + total(&self.directory.pools, pools, |kind| unpacking(kind) as u64)
+            + total(&self.directory.element_pools, element_pools, |kind| unpacking(kind) as u64)
+    }
+
     /// Builds each value through its type, which checks it.
-    pub(crate) fn build(&self, matched: &Matched) -> Result<World, Damage> {
+    pub(crate) async fn build(&self, matched: &Matched, meter: &Meter) -> Result<World, Damage> {
+        meter.begin_pass(self.work(matched));
         let elements =
             total(&self.directory.element_pools, &matched.element_pools, |kind| kind.size() as u64);
         // Blocks are rounded up to their size class.
         let room = elements + elements / 4 + 8 * self.blocks.len() as u64;
-        let mut world = self.reserved_world(usize::try_from(room).unwrap_or(0));
+        let mut world = self.reserved_world(usize::try_from(room).unwrap_or(0), meter).await;
         let rows = self.object_rows();
         let is_owned = |slot: u32| live(slot, rows[slot as usize]).is_some_and(|(_, owned)| owned);
-        for (pool, kind) in matched.pools.iter().enumerate() {
-            let slots = self.members(pool).map(|slot| (slot, is_owned(slot)));
-            let filled = world.objects.fill(kind, slots, self.pool_values(pool));
-            filled.map_err(|cause| self.invalid(self.directory.pools[pool].0, cause))?;
+        for (pool, (kind, &(ty, len))) in
+            matched.pools.iter().zip(&self.directory.pools).enumerate()
+        {
+            world.objects.reserve(kind, len as usize);
+            let fill = |places: Range<usize>| {
+                let values = &self.pool_values(pool)[places.start * kind.width..];
+                let slots = self.members_in(pool, places).map(|slot| (slot, is_owned(slot)));
+                world.objects.fill(kind, slots, values)
+            };
+            let filled = meter.try_each(len as usize, VISIT + unpacking(kind), fill).await;
+            filled.map_err(|cause| self.invalid(ty, cause))?;
         }
-        self.fill_blocks(&matched.element_pools, &mut world.heap)?;
+        self.fill_heap(&matched.element_pools, &mut world.heap, meter).await?;
         Ok(world)
     }
 
-    fn fill_blocks(&self, kinds: &[&'static Kind], heap: &mut Heap) -> Result<(), Damage> {
-        let share = self.blocks.len() / kinds.len().max(1);
-        let mut element_pools =
-            Vec::from_iter(kinds.iter().map(|_| Vec::with_capacity(share * 3 / 2)));
-        for (slot, row) in (0..).zip(self.block_rows()) {
-            if let (len @ 1.., element_pool) = block_place(row) {
-                element_pools[element_pool].push((slot, len));
+    async fn fill_heap(
+        &self,
+        kinds: &[&'static Kind],
+        heap: &mut Heap,
+        meter: &Meter,
+    ) -> Result<(), Damage> {
+        let (rows, counts) = (self.block_rows(), self.block_counts.iter());
+        let mut element_pools = Vec::from_iter(counts.map(|&it| Vec::with_capacity(it as usize)));
+        let sort = |slots: Range<usize>| {
+            for (slot, row) in (slots.start as u32..).zip(&rows[slots]) {
+                if let (len @ 1.., element_pool) = block_place(row) {
+                    element_pools[element_pool].push((slot, len));
+                }
             }
-        }
-        for (element_pool, (kind, blocks)) in kinds.iter().zip(&element_pools).enumerate() {
-            let filled = heap.fill_many(kind, blocks, self.element_pool(element_pool));
-            filled.map_err(|cause| {
-                self.invalid(self.directory.element_pools[element_pool].0, cause)
-            })?;
+        };
+        meter.each(rows.len(), VISIT, sort).await;
+        let all = kinds.iter().zip(&element_pools).enumerate().map(|(number, (kind, blocks))| {
+            ElementPool { kind, blocks, packed: self.element_pool(number) }
+        });
+        for (element_pool, &(ty, _)) in all.clone().zip(&self.directory.element_pools) {
+            element_pool.fill(heap, meter).await.map_err(|cause| self.invalid(ty, cause))?;
         }
         // An index reads the texts in its keys, so it comes after all blocks.
-        for (element_pool, (kind, blocks)) in kinds.iter().zip(&element_pools).enumerate() {
-            if kind.description.key_hash.is_some() {
-                index_maps(kind, blocks, self.element_pool(element_pool), heap)?;
-            }
+        for maps in all.filter(|it| it.kind.description.key_hash.is_some()) {
+            maps.index(heap, meter).await?;
         }
         Ok(())
     }
 }
 
-/// Checks the keys of the maps in one element pool, and indexes the large ones.
-fn index_maps(
-    entry: &Kind,
-    blocks: &[(u32, u32)],
-    mut packed: &[u8],
-    heap: &mut Heap,
-) -> Result<(), Damage> {
-    let keys = Keys::of(&registry().schema, entry.index);
-    for &(slot, len) in blocks {
-        let bytes = packed.split_off(..len as usize * entry.width).expect("the rows were checked");
-        // Most maps need no more than this, and their slots stay out of the cache.
-        if keys.plainly_differ(len as usize, bytes) {
-            continue;
-        }
-        let id = heap.blocks.slots().id_at(slot as usize).expect("it was filled");
-        keys.check(id, len as usize, bytes)?;
-        heap.reindex(id);
+/// The record that a row of slots starts with.
+#[inline]
+fn record<const WIDTH: usize>(row: &[u8; WIDTH]) -> SlotRecord {
+    SlotRecord::unpack(first(row)).expect("the slots were checked")
+}
+
+/// The work of unpacking one value.
+fn unpacking(kind: &Kind) -> usize {
+    kind.size().max(kind.width).max(1)
+}
+
+/// The blocks of one type: each one's slot and length, and their elements side by side.
+struct ElementPool<'a> {
+    kind: &'static Kind,
+    blocks: &'a [(u32, u32)],
+    packed: &'a [u8],
+}
+
+impl<'a> ElementPool<'a> {
+    /// The first blocks that together fit in a slice, and their work.
+    fn leading(&self) -> (&'a [(u32, u32)], usize) {
+        let (each, mut work) = (unpacking(self.kind) as u64, 0);
+        let fits = |(_, len): &&(u32, u32)| {
+            let with_it = work + VISIT as u64 + u64::from(*len) * each;
+            (with_it <= SLICE as u64).then(|| work = with_it).is_some()
+        };
+        (&self.blocks[..self.blocks.iter().take_while(fits).count()], work as usize)
     }
-    Ok(())
+
+    /// Takes off the first `count` blocks, and returns their elements.
+    #[inline]
+    fn take(&mut self, count: usize) -> &'a [u8] {
+        let blocks = self.blocks.split_off(..count).expect("the caller has seen them");
+        let len: usize = blocks.iter().map(|&(_, len)| len as usize).sum();
+        self.packed.split_off(..len * self.kind.width).expect("the rows were checked")
+    }
+
+    async fn fill(mut self, heap: &mut Heap, meter: &Meter) -> Result<(), Invalid> {
+        let kind = self.kind;
+        while let Some(&(slot, len)) = self.blocks.first() {
+            if let (small @ [_, ..], work) = self.leading() {
+                heap.fill_many(kind, small, self.take(small.len()))?;
+                meter.spend(work).await;
+                continue;
+            }
+            let (id, packed) = (heap.fill_empty(slot, kind, len as usize), self.take(1));
+            let append = |elements: Range<usize>| {
+                heap.extend_packed(
+                    id,
+                    &packed[elements.start * kind.width..],
+                    elements.len() as u32,
+                )
+            };
+            meter.try_each(len as usize, unpacking(kind), append).await?;
+        }
+        Ok(())
+    }
+
+    /// Checks the keys of these maps, and indexes the large ones.
+    async fn index(mut self, heap: &mut Heap, meter: &Meter) -> Result<(), Damage> {
+        let keys = Keys::of(&registry().schema, self.kind.index);
+        let id =
+            |heap: &Heap, slot| heap.blocks.slots().id_at(slot as usize).expect("it was filled");
+        while !self.blocks.is_empty() {
+            let (small, work) = self.leading();
+            for &(slot, len) in &self.blocks[..small.len().max(1)] {
+                let (len, bytes) = (len as usize, self.take(1));
+                if len > MAX_UNINDEXED {
+                    let map = id(heap, slot);
+                    keys.check_large(map, len, bytes, meter).await?;
+                    heap.indexes.rebuild_large(map, &heap.blocks, meter).await;
+                } else if !keys.plainly_differ(len, bytes) {
+                    // Most maps do not come here, and their slots stay out of the cache.
+                    keys.check(id(heap, slot), len, bytes)?;
+                }
+            }
+            meter.spend(work).await;
+        }
+        Ok(())
+    }
 }
 
 fn total(tables: &[(TypeIndex, u32)], kinds: &[&Kind], each: fn(&Kind) -> u64) -> u64 {

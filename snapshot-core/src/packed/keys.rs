@@ -1,9 +1,12 @@
 //! Checks that the keys of a map are unique.
 
-use foldhash::HashSet;
+use std::ops::Range;
+
+use foldhash::{HashSet, HashSetExt};
 
 use super::{Damage, Packed};
 use crate::schema::{Id, Schema, Shape, TextForm, TypeIndex, first, read_count, tag_width};
+use crate::slices::{Meter, SCATTERED};
 use crate::store::MAX_UNINDEXED;
 
 impl Packed {
@@ -57,19 +60,65 @@ impl<'a> Keys<'a> {
     }
 
     #[inline]
+    fn key(self, index: usize, bytes: &[u8]) -> &[u8] {
+        &bytes[index * self.stride..][..self.width]
+    }
+
+    /// Whether it is wrong for this key to repeat.
+    fn counts(self, key: &[u8]) -> bool {
+        self.ty.is_some_and(|ty| !has_link(self.schema, ty, key))
+    }
+
+    #[inline]
     fn repeat(self, len: usize, bytes: &[u8]) -> bool {
-        let key = |index: usize| &bytes[index * self.stride..][..self.width];
-        let ty = self.ty.filter(|_| !self.plainly_differ(len, bytes));
-        ty.is_some_and(|ty| search_for_repeat(len, key, |key| !has_link(self.schema, ty, key)))
+        self.ty.is_some() && !self.plainly_differ(len, bytes) && self.search(len, bytes)
+    }
+
+    #[inline(never)]
+    fn search(self, len: usize, bytes: &[u8]) -> bool {
+        if len > MAX_UNINDEXED {
+            return self.any_seen(0..len, bytes, &mut HashSet::new());
+        }
+        let key = |index| self.key(index, bytes);
+        let repeats = |index: usize| (0..index).any(|other| key(index) == key(other));
+        (1..len).any(|index| repeats(index) && self.counts(key(index)))
+    }
+
+    /// Adds the keys of some entries to `seen`, up to one that repeats.
+    fn any_seen<'b>(
+        self,
+        entries: Range<usize>,
+        bytes: &'b [u8],
+        seen: &mut HashSet<&'b [u8]>,
+    ) -> bool {
+        entries.map(|index| self.key(index, bytes)).any(|key| !seen.insert(key) && self.counts(key))
     }
 
     /// Checks the valid entries in one block.
     #[inline]
     pub(super) fn check(self, id: Id, len: usize, bytes: &[u8]) -> Result<(), Damage> {
-        match self.repeat(len, bytes) {
-            true => Damage::of(format!("the map in block {id:?} has one key twice")),
-            false => Ok(()),
-        }
+        verdict(id, self.repeat(len, bytes))
+    }
+
+    /// As `check`, for a map that is large enough for an index.
+    pub(super) async fn check_large(
+        self,
+        id: Id,
+        len: usize,
+        bytes: &[u8],
+        meter: &Meter,
+    ) -> Result<(), Damage> {
+        let mut seen = HashSet::with_capacity(len);
+        let check = |entries| verdict(id, self.any_seen(entries, bytes, &mut seen));
+        meter.try_each(len, SCATTERED + self.width, check).await
+    }
+}
+
+#[inline]
+fn verdict(map: Id, repeats: bool) -> Result<(), Damage> {
+    match repeats {
+        true => Damage::of(format!("the map in block {map:?} has one key twice")),
+        false => Ok(()),
     }
 }
 
@@ -79,20 +128,6 @@ impl<'a> Keys<'a> {
 #[inline]
 pub(crate) fn repeats_a_key(schema: &Schema, entry: TypeIndex, len: usize, bytes: &[u8]) -> bool {
     Keys::of(schema, entry).repeat(len, bytes)
-}
-
-#[inline(never)]
-fn search_for_repeat<'a>(
-    len: usize,
-    key: impl Fn(usize) -> &'a [u8],
-    counts: impl Fn(&[u8]) -> bool,
-) -> bool {
-    if len <= MAX_UNINDEXED {
-        let repeats = |index: usize| (0..index).any(|other| key(index) == key(other));
-        return (1..len).any(|index| repeats(index) && counts(key(index)));
-    }
-    let mut seen = HashSet::default();
-    (0..len).map(key).any(|key| !seen.insert(key) && counts(key))
 }
 
 fn has_link(schema: &Schema, ty: TypeIndex, bytes: &[u8]) -> bool {

@@ -6,6 +6,7 @@ mod keys;
 mod validate;
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 pub(crate) use build::{element_memory, object_memory};
 pub(crate) use check::Damage;
@@ -13,6 +14,7 @@ pub(crate) use keys::repeats_a_key;
 
 use crate::arena::SlotRecord;
 use crate::schema::{Id, Schema, TypeIndex, first, registry};
+use crate::slices::at_once;
 use crate::store::{BLOCK_SLOT_WIDTH, element_cost, object_cost};
 use crate::world::World;
 
@@ -99,6 +101,8 @@ pub(crate) struct Packed {
     objects: Vec<(u32, u32)>,
     /// For each live block slot, the place of its first element in its element pool.
     blocks: Vec<u32>,
+    /// How many blocks each element pool has.
+    block_counts: Vec<u32>,
 }
 
 /// An object, or the elements of a block.
@@ -116,7 +120,8 @@ pub(crate) struct Part<'a> {
 impl Packed {
     pub(crate) fn of(world: &World) -> Self {
         let (directory, tables) = tables_of(world);
-        Self::new(directory, tables).expect("a world agrees with itself")
+        let packed = at_once(async |meter| Self::new(directory, tables, meter).await);
+        packed.expect("a world agrees with itself")
     }
 
     pub(crate) fn schema(&self) -> &Schema {
@@ -133,7 +138,15 @@ impl Packed {
 
     /// The slots of a pool's objects, in the order of iteration.
     pub(crate) fn members(&self, pool: usize) -> impl ExactSizeIterator<Item = u32> + Clone {
-        self.tables[2 + 2 * pool].as_chunks().0.iter().map(|slot| u32::from_le_bytes(*slot))
+        self.members_in(pool, 0..self.directory.pools[pool].1 as usize)
+    }
+
+    fn members_in(
+        &self,
+        pool: usize,
+        places: Range<usize>,
+    ) -> impl ExactSizeIterator<Item = u32> + Clone {
+        self.tables[2 + 2 * pool].as_chunks().0[places].iter().map(|slot| u32::from_le_bytes(*slot))
     }
 
     fn pool_values(&self, pool: usize) -> &[u8] {

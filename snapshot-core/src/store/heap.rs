@@ -9,6 +9,7 @@ use super::sums::HeapSums;
 use crate::arena::{Blocks, SlotRecord, Slots};
 use crate::limits::{DEFAULT_SIZE_LIMIT, MAX_SLOTS};
 use crate::schema::{Id, Invalid, Kind, Link, Snapshot, Utf8, duplicate};
+use crate::slices::Meter;
 
 /// A block's slot packs as its record and its length.
 pub(crate) const BLOCK_SLOT_WIDTH: usize = SlotRecord::WIDTH + 4;
@@ -271,6 +272,38 @@ impl Heap {
         let count: u64 = blocks.iter().map(|&(_, len)| u64::from(len)).sum();
         self.element_bytes += count * element_cost(kind.width);
         Ok(())
+    }
+
+    /// Fills a reserved slot with no elements, and room for those that the caller then appends.
+    pub(crate) fn fill_empty(&mut self, slot: u32, kind: &'static Kind, capacity: usize) -> Id {
+        let number = self.blocks.number(kind);
+        self.blocks.fill(slot, number, &[], 0).expect("there is no value to be invalid");
+        let id = self.blocks.slots().id_at(slot as usize).expect("it was just filled");
+        self.blocks.reserve(id, capacity);
+        id
+    }
+
+    /// Appends `count` elements from their packed form, or none. The block must have no index.
+    pub(crate) fn extend_packed(
+        &mut self,
+        id: Id,
+        packed: &[u8],
+        count: u32,
+    ) -> Result<(), Invalid> {
+        self.blocks.extend_packed(id, packed, count)?;
+        let width = self.blocks.get(id).expect("it was just extended").kind().width;
+        self.element_bytes += u64::from(count) * element_cost(width);
+        Ok(())
+    }
+
+    pub(crate) fn image_size(&self) -> usize {
+        self.blocks.image_size() + self.indexes.image_size()
+    }
+
+    pub(crate) async fn copied(&self, meter: &Meter) -> Self {
+        let (blocks, indexes) = (self.blocks.copied(meter).await, self.indexes.copied(meter).await);
+        let (sums, pending) = Default::default();
+        Self { blocks, indexes, sums, pending, ..*self }
     }
 
     pub(crate) fn copy_from(&mut self, source: &Self) {

@@ -5,10 +5,12 @@
 //! in their packed form. So an index is dropped when such a text changes behind its map.
 
 use std::hash::{BuildHasher, Hasher};
+use std::ops::Range;
 use std::sync::LazyLock;
 
 use crate::arena::{Blocks, Table};
 use crate::schema::{AnySlice, Id, Utf8};
+use crate::slices::{Meter, SCATTERED, at_once};
 
 /// A map with no more entries than this is searched from end to end.
 pub(crate) const MAX_UNINDEXED: usize = 8;
@@ -125,22 +127,39 @@ impl Indexes {
 
     /// Indexes a block afresh, if it is a large map's. The texts of its keys must be in place.
     pub(crate) fn rebuild(&mut self, map: Id, blocks: &Blocks) {
+        match Keys::of(map, blocks).map(|keys| keys.entries.len()) {
+            None => {}
+            Some(..=MAX_UNINDEXED) => self.remove(map),
+            Some(_) => at_once(async |meter| self.rebuild_large(map, blocks, meter).await),
+        }
+    }
+
+    /// As `rebuild`, for a map that needs an index.
+    pub(crate) async fn rebuild_large(&mut self, map: Id, blocks: &Blocks, meter: &Meter) {
         let Some(keys) = Keys::of(map, blocks) else { return };
         self.remove(map);
-        if keys.entries.len() <= MAX_UNINDEXED {
-            return;
-        }
-        let mut buckets = vec![0; (2 * keys.entries.len()).next_power_of_two()];
+        let missing = (map.slot as usize).saturating_sub(self.of.len());
+        let cover = |slots: Range<usize>| self.of.extend(slots.map(|_| None));
+        meter.each(missing, size_of::<Option<Id>>(), cover).await;
+        let (len, mut buckets) = ((2 * keys.entries.len()).next_power_of_two(), Vec::new());
+        buckets.reserve_exact(len);
+        meter.each(len, size_of::<u32>(), |places| buckets.resize(places.end, 0)).await;
         let index = self.buckets.create::<u32>();
         self.attach(map, index);
-        for position in 0..keys.entries.len() {
-            let hash = self.attach_key(index, keys, position);
-            let Some(place) = hash.and_then(|hash| vacancy(&buckets, hash)) else {
-                return self.remove(map);
-            };
-            buckets[place] = position as u32 + 1;
+        let insert = |positions: Range<usize>| {
+            for position in positions {
+                let hash = self.attach_key(index, keys, position);
+                let place = hash.and_then(|hash| vacancy(&buckets, hash)).ok_or(())?;
+                buckets[place] = position as u32 + 1;
+            }
+            Ok(())
+        };
+        if let Err(()) = meter.try_each(keys.entries.len(), SCATTERED, insert).await {
+            return self.remove(map);
         }
-        assert!(self.buckets.extend(index, &buckets));
+        self.buckets.reserve(index, len);
+        let store = |places| assert!(self.buckets.extend::<u32>(index, &buckets[places]));
+        meter.each(len, size_of::<u32>(), store).await;
     }
 
     /// Adds the entry at `position`, and returns the hash of its key. `None` if the map has no index
@@ -215,6 +234,14 @@ impl Indexes {
 
     pub(super) fn compact_if_wasteful(&mut self) {
         self.buckets.compact_if_wasteful();
+    }
+
+    pub(super) fn image_size(&self) -> usize {
+        self.buckets.image_size() + size_of_val(&*self.of)
+    }
+
+    pub(super) async fn copied(&self, meter: &Meter) -> Self {
+        Self { buckets: self.buckets.copied(meter).await, of: self.of.copied(meter).await }
     }
 
     pub(super) fn copy_from(&mut self, source: &Self) {

@@ -8,6 +8,7 @@ use super::sums::RunSums;
 use super::{Handle, Heap, SizeLimitError, release};
 use crate::arena::{Kinds, Slot, SlotRecord, Slots};
 use crate::schema::{AnySlice, Id, Invalid, Kind, Link, Object, Snapshot, duplicate};
+use crate::slices::Meter;
 
 /// The objects of a [`World`](crate::World), apart from its [`Heap`].
 ///
@@ -166,6 +167,23 @@ impl Objects {
         let mut pools: Vec<_> = self.pools.iter().filter(|pool| !pool.ids.is_empty()).collect();
         pools.sort_unstable_by_key(|pool| pool.kind().index);
         pools
+    }
+
+    /// The bytes that a copy takes.
+    pub(crate) fn image_size(&self) -> usize {
+        let size = |pool: &RawPool| pool.ids.len() * (size_of::<Id>() + pool.kind().size());
+        size_of_val(&*self.slots.table) + self.pools.iter().map(size).sum::<usize>()
+    }
+
+    pub(crate) async fn copied(&self, meter: &Meter) -> Self {
+        let mut copy = Self::with_slots(self.slots.copied(meter).await);
+        copy.kinds.follow(&self.kinds);
+        copy.add_pools();
+        for (pool, source) in copy.pools.iter_mut().zip(&self.pools) {
+            pool.ids = source.ids.copied(meter).await;
+            pool.values = source.values.copied(meter).await;
+        }
+        Self { pool_bytes: self.pool_bytes, ..copy }
     }
 
     pub(crate) fn copy_from(&mut self, source: &Self) {

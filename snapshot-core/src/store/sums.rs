@@ -2,15 +2,19 @@
 //!
 //! Each hash covers a key that says where the run belongs, so that moving bytes changes the sum.
 //! The hashes are remembered outside the arena, and only runs that changed are hashed again.
+//!
+//! A sequence is hashed up to a given length. Longer and longer ones make a checksum in slices.
 
 use std::ops::Range;
 
 use foldhash::HashMap;
 use twox_hash::XxHash3_64;
 
-use super::{Heap, Objects};
-use crate::arena::{Blocks, Delay, Marks, prefetch, prefetch_chunk};
+use super::pool::RawPool;
+use super::{BLOCK_SLOT_WIDTH, Heap, Objects, object_cost};
+use crate::arena::{Blocks, Delay, Marks, SlotRecord, prefetch, prefetch_chunk};
 use crate::schema::{AnySlice, TypeIndex};
+use crate::slices::{Meter, SLICE};
 
 /// About how many packed bytes one hash covers.
 const RUN_BYTES: usize = 128;
@@ -162,13 +166,35 @@ pub(super) struct PoolSums {
     values: RunSums,
 }
 
+impl RawPool {
+    #[inline]
+    fn hash(&mut self, len: usize, scratch: &mut Vec<u8>) -> u64 {
+        let (name, ids, values) = (self.kind().name_hash, &self.ids, &self.values);
+        let members = self.sums.members.update(
+            (len, MEMBERS_PER_RUN),
+            |visit| ids.unhashed(visit),
+            address_in(ids),
+            |run, items, _| {
+                hash(key(Section::Members, run, name), scratch, |out| {
+                    ids[items].iter().for_each(|id| out.extend(id.slot.to_le_bytes()));
+                })
+            },
+        );
+        let (place, first) = ((Section::Objects, name), values.values().range(0..len));
+        let values =
+            self.sums.values.update_values(place, first, |it| values.unhashed(it), scratch);
+        self.ids.hashed();
+        self.values.hashed();
+        members.wrapping_add(values)
+    }
+}
+
 impl Objects {
-    fn checksum(&mut self) -> u64 {
-        let Self { slots, pools, slot_sums, scratch, .. } = self;
+    fn hash_slots(&mut self, len: usize) -> u64 {
+        let Self { slots, slot_sums, scratch, .. } = self;
         let table = &slots.table;
-        let size = (table.len(), OBJECT_SLOTS_PER_RUN);
-        let mut sum = slot_sums.update(
-            size,
+        let sum = slot_sums.update(
+            (len, OBJECT_SLOTS_PER_RUN),
             |visit| table.unhashed(visit),
             address_in(table),
             |run, items, _| {
@@ -178,27 +204,23 @@ impl Objects {
             },
         );
         slots.table.hashed();
-        for pool in pools {
-            let (name, ids, values) = (pool.kind().name_hash, &pool.ids, &pool.values);
-            let size = (ids.len(), MEMBERS_PER_RUN);
-            let members = pool.sums.members.update(
-                size,
-                |visit| ids.unhashed(visit),
-                address_in(ids),
-                |run, items, _| {
-                    hash(key(Section::Members, run, name), scratch, |out| {
-                        ids[items].iter().for_each(|id| out.extend(id.slot.to_le_bytes()));
-                    })
-                },
-            );
-            let (place, sums) = ((Section::Objects, name), &mut pool.sums.values);
-            let values =
-                sums.update_values(place, values.values(), |it| values.unhashed(it), scratch);
-            sum = sum.wrapping_add(members).wrapping_add(values);
-            pool.ids.hashed();
-            pool.values.hashed();
-        }
         sum
+    }
+
+    fn checksum(&mut self) -> u64 {
+        let slots = self.hash_slots(self.slots.table.len());
+        let pools = self.pools.iter_mut().map(|pool| pool.hash(pool.ids.len(), &mut self.scratch));
+        pools.fold(slots, u64::wrapping_add)
+    }
+
+    /// Leaves nothing for the next checksum to hash.
+    pub(crate) async fn hash_in_slices(&mut self, meter: &Meter) {
+        let slots = self.slots.table.len();
+        meter.each(slots, SlotRecord::WIDTH, |batch| _ = self.hash_slots(batch.end)).await;
+        for pool in &mut self.pools {
+            let (len, cost) = (pool.ids.len(), object_cost(pool.kind().width) as usize);
+            meter.each(len, cost, |batch| _ = pool.hash(batch.end, &mut self.scratch)).await;
+        }
     }
 }
 
@@ -221,28 +243,37 @@ struct LargeSums {
 }
 
 impl LargeSums {
+    /// The sum of the runs of `values`, with which the block in `slot` starts.
+    #[inline]
+    fn hash(
+        &mut self,
+        (blocks, slot): (&Blocks, usize),
+        values: AnySlice<'_>,
+        marks: &Marks,
+    ) -> u64 {
+        let place = (blocks.slots().table[slot].1.offset, values.kind().index);
+        let known = self.blocks.entry(slot).or_insert_with(|| {
+            let mut sums = self.spare.pop().unwrap_or_default();
+            sums.clear();
+            (place, sums)
+        });
+        if std::mem::replace(&mut known.0, place) != place {
+            known.1.clear();
+        }
+        let changed = |visit: &mut dyn FnMut(_)| blocks.marked(slot, marks, visit);
+        known.1.update_values((Section::Elements, slot as u64), values, changed, &mut self.scratch)
+    }
+
     /// Appends a slot's record and then its block: the elements, or the sum of their runs.
     #[inline]
     fn write_slot(&mut self, blocks: &Blocks, slot: usize, marks: &Marks, out: &mut Vec<u8>) {
-        let (word, extent) = blocks.slots().table[slot];
+        let (word, _) = blocks.slots().table[slot];
         out.extend(word.record().pack());
         if let Some(values) = blocks.at(slot) {
             out.extend((values.len() as u32).to_le_bytes());
             out.extend(values.kind().name_hash.to_le_bytes());
             if values.len() * values.kind().width > SMALL_BLOCK {
-                let place = (extent.offset, values.kind().index);
-                let known = self.blocks.entry(slot).or_insert_with(|| {
-                    let mut sums = self.spare.pop().unwrap_or_default();
-                    sums.clear();
-                    (place, sums)
-                });
-                if std::mem::replace(&mut known.0, place) != place {
-                    known.1.clear();
-                }
-                let owner = (Section::Elements, slot as u64);
-                let changed = |visit: &mut dyn FnMut(_)| blocks.marked(slot, marks, visit);
-                let sum = known.1.update_values(owner, values, changed, &mut self.scratch);
-                return out.extend(sum.to_le_bytes());
+                return out.extend(self.hash((blocks, slot), values, marks).to_le_bytes());
             }
             values.pack_onto(out);
         }
@@ -253,18 +284,16 @@ impl LargeSums {
 }
 
 impl Heap {
-    /// The checksum of the world that this heap and `objects` make up.
-    pub(crate) fn checksum(&mut self, objects: &mut Objects) -> u64 {
+    fn hash_slots(&mut self, len: usize) -> u64 {
         let Self { blocks, sums: HeapSums { slots, large, scratch }, .. } = self;
         let table = &blocks.slots().table;
-        if table.len() < slots.len {
-            let gone = large.blocks.extract_if(|slot, _| *slot >= table.len());
+        if len < slots.len {
+            let gone = large.blocks.extract_if(|slot, _| *slot >= len);
             large.spare.extend(gone.map(|(_, (_, sums))| sums));
         }
-        let size = (table.len(), BLOCK_SLOTS_PER_RUN);
-        let heap = blocks.unhashed(|marks| {
+        let sum = blocks.unhashed(|marks| {
             slots.update(
-                size,
+                (len, BLOCK_SLOTS_PER_RUN),
                 |visit| table.unhashed(visit),
                 address_in(table),
                 |run, items, _| {
@@ -275,8 +304,42 @@ impl Heap {
             )
         });
         blocks.hashed();
-        let first_free = [objects.slots.first_free(), blocks.slots().first_free()];
-        let counters = hash_counters((self.limit, self.trace_at), first_free, scratch);
+        sum
+    }
+
+    /// The checksum of the world that this heap and `objects` make up.
+    pub(crate) fn checksum(&mut self, objects: &mut Objects) -> u64 {
+        let heap = self.hash_slots(self.blocks.slots().table.len());
+        let first_free = [objects.slots.first_free(), self.blocks.slots().first_free()];
+        let counters =
+            hash_counters((self.limit, self.trace_at), first_free, &mut self.sums.scratch);
         counters.wrapping_add(heap).wrapping_add(objects.checksum())
+    }
+
+    /// Leaves nothing for the next checksum to hash.
+    pub(crate) async fn hash_in_slices(&mut self, meter: &Meter) {
+        // This forgets every hash and every change, so that nothing below is hashed twice.
+        self.sums.large.blocks.clear();
+        self.hash_slots(0);
+        let (mut slot, len) = (0, self.blocks.slots().table.len());
+        while slot < len {
+            let mut work = 0;
+            while slot < len && work < SLICE {
+                work += BLOCK_SLOT_WIDTH;
+                match self.blocks.at(slot) {
+                    Some(values) if values.len() * values.kind().width > SLICE => {
+                        let (large, block) = (&mut self.sums.large, (&self.blocks, slot));
+                        let hash = |batch: Range<usize>| {
+                            large.hash(block, values.range(0..batch.end), &Marks::default());
+                        };
+                        meter.each(values.len(), values.kind().width, hash).await;
+                    }
+                    values => work += values.map_or(0, |it| it.len() * it.kind().width),
+                }
+                slot += 1;
+            }
+            self.hash_slots(slot);
+            meter.spend(work).await;
+        }
     }
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::World;
+use crate::slices::Meter;
 
 /// A hash of all that a game can observe in a world, the same on every platform. It prints as 16
 /// hexadecimal digits. It finds accidents; it does not stop somebody who wants two worlds to match.
@@ -40,5 +41,14 @@ impl World {
     /// remember the rest.
     pub fn checksum(&mut self) -> Checksum {
         Checksum(self.heap.checksum(&mut self.objects).wrapping_add(self.attachments.checksum()))
+    }
+
+    /// The checksum, in one pass that hashes everything again.
+    #[doc(hidden)]
+    pub async fn checksum_in_slices(&mut self, meter: &Meter) -> Checksum {
+        meter.begin_pass(self.packed_size());
+        self.objects.hash_in_slices(meter).await;
+        self.heap.hash_in_slices(meter).await;
+        self.checksum()
     }
 }

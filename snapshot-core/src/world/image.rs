@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use super::World;
+use crate::slices::Meter;
 use crate::store::Heap;
 
 /// A world's memory at one moment, for rollback. It can be restored into any world of this process.
@@ -25,6 +26,22 @@ impl World {
     /// Makes this world a copy of `image`. It copies only what differs.
     pub fn restore(&mut self, image: &Image) {
         self.clone_from(image);
+    }
+
+    /// Some clones, in one pass.
+    #[doc(hidden)]
+    pub async fn clones_in_slices(&self, count: u64, meter: &Meter) -> Vec<Self> {
+        let each = self.objects.image_size() + self.heap.image_size();
+        meter.begin_pass(count.saturating_mul(each as u64));
+        let mut clones = Vec::new();
+        for _ in 0..count {
+            let mut clone =
+                Self::of(self.objects.copied(meter).await, self.heap.copied(meter).await);
+            clone.attachments.copy_from(&self.attachments);
+            clone.playthrough.copy_from(&self.playthrough);
+            clones.push(clone);
+        }
+        clones
     }
 
     /// Leaves out the attachments: to share one makes its next write clone it.

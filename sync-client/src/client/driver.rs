@@ -50,7 +50,7 @@ impl<G: Game> Driver<G> {
     ) -> Result<Vec<Notice<G::Event>>, Reason> {
         self.receive();
         let now = Instant::now();
-        if let Some(loaded) = self.loading.as_mut().and_then(Loading::poll) {
+        if let Some(loaded) = self.loading.as_mut().and_then(Loading::take_result) {
             self.loading = None;
             self.session.handle_loaded(now, loaded);
         }
@@ -59,6 +59,11 @@ impl<G: Game> Driver<G> {
         let budget = self.budget(now);
         let notices = self.session.simulate(now, || now.elapsed() < budget);
         self.flush();
+        // A snapshot gets the rest of the budget, unless its connection has ended.
+        self.loading.take_if(|_| !self.session.is_loading());
+        if let Some(loading) = &mut self.loading {
+            self.session.handle_load_progress(loading.advance(|| now.elapsed() < budget));
+        }
         self.polled = Instant::now();
         notices
     }

@@ -5,6 +5,7 @@ use std::ops::ControlFlow::{Break, Continue};
 use std::sync::Arc;
 
 use bytes::Bytes;
+use snapshot_core::slices::{LOAD_PASSES, Meter, SLICE, Sliced, at_once};
 use snapshot_core::{Checksum, World, diff_with};
 use sync_protocol::wire::Keyframe;
 use sync_protocol::{Cause, Game, Reason, Tick};
@@ -54,31 +55,43 @@ pub(super) struct Loaded {
 impl<G: Game> LoadJob<G> {
     /// Does the work. This takes time in proportion to the world's size.
     pub fn run(self) -> LoadedSnapshot {
+        at_once(async |meter| self.work(meter).await)
+    }
+
+    /// The same work, to be done a little at a time.
+    pub(crate) fn sliced(self) -> Sliced<'static, LoadedSnapshot> {
+        // After the load come its checksum and its copies.
+        Sliced::new(LOAD_PASSES + 2, async |meter| self.work(meter).await)
+    }
+
+    async fn work(self, meter: &Meter) -> LoadedSnapshot {
+        LoadedSnapshot { id: self.id, result: self.load(meter).await }
+    }
+
+    async fn load(self, meter: &Meter) -> Result<Box<Loaded>, Reason> {
         let bytes = self.bytes.len() as u64;
-        let result = match Keyframe::decode(self.bytes, self.size_limit) {
-            Ok(mut right) => Ok(Box::new(Loaded {
-                desync: self.plan.evidence.map(|evidence| evidence.examine(&*self.game, &right)),
-                checksum: right.world.checksum(),
-                copies: [right.world.clone(), right.world.clone()],
-                spare: spare_copies(&right.world, self.plan.spare_copies),
-                keyframe: right,
-                bytes,
-            })),
-            Err(error) => Err(Reason::new(Cause::BadSnapshot, error)),
+        let decoded =
+            Keyframe::decode_in_slices(self.bytes, self.size_limit, Default::default(), meter);
+        let (mut right, _) =
+            decoded.await.map_err(|error| Reason::new(Cause::BadSnapshot, error))?;
+        let desync = match self.plan.evidence {
+            Some(evidence) => Some(evidence.examine(&*self.game, &right, meter).await),
+            None => None,
         };
-        LoadedSnapshot { id: self.id, result }
+        let affordable = MAX_BUFFERED_STATE_BYTES / right.world.packed_size().max(1);
+        let count = 2 + self.plan.spare_copies.min(affordable.saturating_sub(2));
+        let mut spare = right.world.clones_in_slices(count, meter).await;
+        let copies = [(); 2].map(|()| spare.pop().expect("there are at least two"));
+        let checksum = right.world.checksum();
+        Ok(Box::new(Loaded { keyframe: right, copies, spare, checksum, bytes, desync }))
     }
 }
 
-fn spare_copies(world: &World, wanted: u64) -> Vec<World> {
-    let affordable = MAX_BUFFERED_STATE_BYTES / world.packed_size().max(1);
-    (0..wanted.min(affordable.saturating_sub(2))).map(|_| world.clone()).collect()
-}
-
 impl Evidence {
-    fn examine<G: Game>(mut self, game: &G, right: &Keyframe) -> Desync {
+    /// Each step is a slice, and so is the comparison.
+    async fn examine<G: Game>(mut self, game: &G, right: &Keyframe, meter: &Meter) -> Desync {
         let tick = self.wrong.frame.tick;
-        let compared_at = self.step_to(game, right.frame.tick);
+        let compared_at = self.step_to(game, right.frame.tick, meter).await;
         let mut differences = Vec::new();
         if compared_at.is_some() {
             diff_with(&self.wrong.world, &right.world, |difference| {
@@ -89,11 +102,12 @@ impl Evidence {
         Desync { compared_at, differences, ..Desync::at(tick) }
     }
 
-    fn step_to<G: Game>(&mut self, game: &G, tick: Tick) -> Option<Tick> {
+    async fn step_to<G: Game>(&mut self, game: &G, tick: Tick, meter: &Meter) -> Option<Tick> {
         let Keyframe { frame, world } = &mut self.wrong;
         for bytes in self.frames.get(..usize::try_from(tick.since(frame.tick)).ok()?)? {
             (*frame, _) = frame.decode_next(bytes.clone()).ok()?;
             frame.run(game, world).ok()?;
+            meter.spend(SLICE).await;
         }
         (frame.tick == tick).then_some(tick)
     }

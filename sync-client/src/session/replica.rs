@@ -6,11 +6,13 @@ use bytes::Bytes;
 use sync_protocol::wire::{Start, Welcome};
 use sync_protocol::{Cause, Game, Mode, Reason};
 
+use super::inputs::Inputs;
 use super::load::{LoadJob, LoadedSnapshot};
 use super::lockstep::Lockstep;
 use super::output::{Output, Results};
 use super::replication::{Replication, unasked_snapshot};
 use super::state::StateSync;
+use crate::Status;
 
 /// An enum and not a trait object, so that a session has the auto traits of its game.
 enum Kind<G: Game> {
@@ -24,13 +26,15 @@ pub(super) struct Replica<G: Game> {
     kind: Kind<G>,
     /// The load job whose result still counts.
     loading: Option<u64>,
+    /// How much of it is done, from 0 to 1.
+    progress: f64,
     jobs: u64,
 }
 
 impl<G: Game> Replica<G> {
     pub(super) fn new(game: Arc<G>, size_limit: u64) -> Self {
         let kind = Kind::Lockstep(Box::new(Lockstep::new(game.clone())));
-        Self { game, size_limit, kind, loading: None, jobs: 0 }
+        Self { game, size_limit, kind, loading: None, progress: 0.0, jobs: 0 }
     }
 
     pub(super) fn kind(&self) -> Mode {
@@ -89,6 +93,19 @@ impl<G: Game> Replica<G> {
         self.loading.is_some()
     }
 
+    pub(super) fn note_load_progress(&mut self, progress: f64) {
+        self.progress = progress;
+    }
+
+    pub(super) fn status(&self, own: Option<&Inputs>) -> Status {
+        match self.mode().status(own) {
+            Status::Loading { received, total, .. } if self.is_loading() => {
+                Status::Loading { received, unpacked: (total as f64 * self.progress) as u64, total }
+            }
+            status => status,
+        }
+    }
+
     pub(super) fn load(&mut self, bytes: Bytes, out: &mut Results<G>) -> Result<(), Reason> {
         if self.loading.is_some() {
             return Err(unasked_snapshot());
@@ -96,7 +113,7 @@ impl<G: Game> Replica<G> {
         let plan = self.mode_mut().plan_load()?;
         self.mode_mut().note_transfer(bytes.len() as u64, bytes.len() as u64);
         self.jobs += 1;
-        self.loading = Some(self.jobs);
+        (self.loading, self.progress) = (Some(self.jobs), 0.0);
         let (game, id, size_limit) = (self.game.clone(), self.jobs, self.size_limit);
         out.outputs.push_back(Output::Load(LoadJob { game, id, bytes, size_limit, plan }));
         Ok(())

@@ -1,6 +1,7 @@
 //! A whole world with the frame that produced it: where a joiner or a replay starts.
 
 use bytes::Bytes;
+use snapshot_core::slices::{Meter, at_once};
 use snapshot_core::{Checksum, LoadError, Loader, World};
 
 use super::Frame;
@@ -85,6 +86,17 @@ impl Keyframe {
         size_limit: u64,
         empty: History,
     ) -> Result<(Self, History), KeyframeError> {
+        at_once(async |meter| Self::decode_in_slices(bytes, size_limit, empty, meter).await)
+    }
+
+    /// It makes the passes of a load, and one for the checksum. A history is one slice.
+    #[doc(hidden)]
+    pub async fn decode_in_slices(
+        bytes: Bytes,
+        size_limit: u64,
+        empty: History,
+        meter: &Meter,
+    ) -> Result<(Self, History), KeyframeError> {
         let mut reader = Reader(bytes);
         let frame = Frame::read_base(&mut reader)?;
         let announced = Checksum::from_bits(reader.u64()?);
@@ -92,8 +104,9 @@ impl Keyframe {
             Some(&HISTORY) => reader.byte().and_then(|_| reader.bytes("a history", usize::MAX))?,
             _ => Bytes::new(),
         };
-        let mut world = Loader::new().size_limit(size_limit).load_bytes(&reader.0)?.world;
-        let found = world.checksum();
+        let loader = Loader::new().size_limit(size_limit);
+        let mut world = loader.load_in_slices(&reader.0, meter).await?.world;
+        let found = world.checksum_in_slices(meter).await;
         if found != announced {
             return Err(KeyframeError::Checksum { announced, found });
         }

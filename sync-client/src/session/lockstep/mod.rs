@@ -208,7 +208,8 @@ impl<G: Game> Replication<G> for Lockstep<G> {
     fn status(&self, own: Option<&Inputs>) -> Status {
         let (Some(timeline), Health::Sound | Health::Healing(..)) = (&self.timeline, &self.health)
         else {
-            return Status::Loading { received: self.transfer.0, total: self.transfer.1 };
+            let (received, total) = self.transfer;
+            return Status::Loading { received, unpacked: 0, total };
         };
         let frame = &timeline.confirmed().frame;
         let seated = |own: &Inputs| {

@@ -100,7 +100,7 @@ impl<G: Game> Session<G> {
         match &self.phase {
             Phase::Waiting(_) | Phase::Joining { .. } => Status::Connecting,
             Phase::Joined(joined) | Phase::PlayingOut(joined, _) => {
-                self.replica.mode().status(joined.inputs())
+                self.replica.status(joined.inputs())
             }
             Phase::Closed(reason) => Status::Closed(reason.clone()),
         }
@@ -220,6 +220,16 @@ impl<G: Game> Session<G> {
             }
             Phase::Waiting(_) | Phase::PlayingOut(..) | Phase::Closed(_) => {}
         }
+    }
+
+    /// Notes how much of the last [`Output::Load`] is done, from 0 to 1.
+    pub(crate) fn handle_load_progress(&mut self, progress: f64) {
+        self.replica.note_load_progress(progress);
+    }
+
+    /// Whether the result of the last [`Output::Load`] still counts.
+    pub(crate) fn is_loading(&self) -> bool {
+        self.replica.is_loading()
     }
 
     /// Takes the result of an [`Output::Load`].

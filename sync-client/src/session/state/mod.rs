@@ -193,7 +193,7 @@ impl<G: Game> Replication<G> for StateSync<G> {
         let plays = own.is_some();
         let (stream, (received, total)) = (&self.stream, self.stream.transfer);
         match self.states.as_ref().filter(|_| self.has_baseline) {
-            None => Status::Loading { received, total },
+            None => Status::Loading { received, unpacked: 0, total },
             Some(states) if !stream.live => {
                 Status::CatchingUp { done: 0, total: stream.heard.since(states.newest()) }
             }

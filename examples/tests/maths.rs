@@ -102,3 +102,109 @@ fn a_handle_travels_as_bits_and_through_serde() {
     assert!(serde_json::from_str::<Handle<Vec2>>("0").is_err());
     assert!(elsewhere.get(serde_json::from_str::<Handle<IVec2>>(&json).unwrap()).is_none());
 }
+
+/// Checks one version of glam against 0.34, which is in the same program.
+macro_rules! version {
+    ($glam:ident, $name:literal) => {
+        mod $glam {
+            use ::$glam as old;
+            use snapshot_core::Blend;
+
+            use super::*;
+
+            #[derive(Snapshot, Clone, Copy, Debug, PartialEq)]
+            #[snapshot(name = $name)]
+            struct Mixed {
+                old: (old::Vec3A, old::Quat, old::Mat4, old::Affine3A, Option<old::DVec3>),
+                new: (Vec3A, Quat, Mat4, Affine3A, Option<DVec3>),
+            }
+
+            fn mixed() -> Mixed {
+                let old = (
+                    old::Vec3A::from_array(counting()),
+                    old::Quat::from_array(counting()),
+                    old::Mat4::from_cols_array(&counting()),
+                    old::Affine3A::from_cols_array(&counting()),
+                    Some(old::DVec3::Y),
+                );
+                let new = (
+                    Vec3A::from_array(counting()),
+                    Quat::from_array(counting()),
+                    Mat4::from_cols_array(&counting()),
+                    Affine3A::from_cols_array(&counting()),
+                    Some(DVec3::Y),
+                );
+                Mixed { old, new }
+            }
+
+            fn described<T: Snapshot>(value: T) -> (String, Vec<u8>) {
+                let mut bytes = vec![0; T::WIDTH];
+                value.pack(&mut bytes);
+                (T::type_name(), bytes)
+            }
+
+            #[test]
+            fn has_the_same_names_and_bytes() {
+                assert_eq!(described(mixed().old), described(mixed().new));
+            }
+
+            #[test]
+            fn shares_a_struct_and_a_save_with_the_other() {
+                let loaded = World::from_bytes(&world_of(mixed()).to_bytes()).unwrap();
+                assert_eq!(loaded.single::<Mixed>(), Some(&mixed()));
+            }
+
+            #[test]
+            fn a_migration_reads_the_other_as_it() {
+                let loader = Loader::new().migrate(|migration| {
+                    migration.value(|saved, converter| {
+                        Ok(Mixed { old: converter.field(saved, "new")?, ..mixed() })
+                    });
+                });
+                let mut saved = mixed();
+                saved.new.0 = Vec3A::NEG_X;
+                let loaded = loader.load_bytes(&world_of(saved).to_bytes()).unwrap().world;
+                assert_eq!(loaded.single::<Mixed>().unwrap().old.0, old::Vec3A::NEG_X);
+            }
+
+            #[test]
+            #[should_panic = "has `glam::Vec2` in several versions, and only one of them can be"]
+            fn is_no_object_beside_a_newer_one() {
+                world_of(old::Vec2::X);
+            }
+
+            #[test]
+            fn blends() {
+                assert_eq!(old::Vec2::ZERO.blend(old::Vec2::X, 0.25), old::Vec2::new(0.25, 0.0));
+            }
+        }
+    };
+}
+
+version!(glam027, "Mixed027");
+#[cfg(feature = "every-glam")]
+version!(glam032, "Mixed032");
+#[cfg(feature = "every-glam")]
+version!(glam033, "Mixed033");
+
+#[test]
+fn the_version_that_a_container_holds_is_the_one_that_loads() {
+    #[derive(Snapshot)]
+    struct Path(List<::glam027::UVec2>, glam::UVec2);
+
+    let mut world = World::new();
+    let points = List::from_items([::glam027::UVec2::Y], &mut world);
+    let path = world.spawn(Path(points, glam::UVec2::X));
+    let loaded = World::from_bytes(&world.to_bytes()).unwrap();
+    assert_eq!(loaded[path].0.as_slice(&loaded), [::glam027::UVec2::Y]);
+    assert_eq!(loaded[path].1, glam::UVec2::X);
+}
+
+#[test]
+#[should_panic = "has `glam::U16Vec2` in several versions, and only one of them can be"]
+fn containers_of_two_versions_of_one_type_are_refused() {
+    #[derive(Snapshot)]
+    struct Paths(List<::glam027::U16Vec2>, List<glam::U16Vec2>);
+
+    world_of(Paths(List::new(), List::new()));
+}

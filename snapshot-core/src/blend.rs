@@ -4,7 +4,7 @@ use std::f32::consts::{PI, TAU};
 
 /// A value that moves smoothly: a position, an [`Angle`], a [`Quaternion`], or a tuple of them.
 ///
-/// It is implemented for `f32`, `f64` and arrays, and with the `glam` feature for that crate's
+/// It is implemented for `f32`, `f64` and arrays, and with a `glam` feature for that crate's
 /// vectors and quaternions.
 #[doc(alias = "lerp", alias = "interpolate", alias = "interpolation")]
 pub trait Blend: Copy {
@@ -140,7 +140,7 @@ impl Blend for Quaternion {
 }
 
 /// Implements `Blend` for a type by converting it to one that has it, and back.
-#[cfg(feature = "glam")]
+#[allow(unused_macros, reason = "only some features use it")]
 macro_rules! through {
     ($($ty:ty: $there:expr, $back:expr;)+) => {$(
         impl Blend for $ty {
@@ -162,15 +162,21 @@ macro_rules! through {
     )+};
 }
 
-#[cfg(feature = "glam")]
-through! {
-    glam::Vec2: <[f32; 2]>::from, Self::from_array;
-    glam::Vec3: <[f32; 3]>::from, Self::from_array;
-    glam::Vec3A: <[f32; 3]>::from, Self::from_array;
-    glam::DVec2: <[f64; 2]>::from, Self::from_array;
-    glam::DVec3: <[f64; 3]>::from, Self::from_array;
-    glam::Quat: |it| Quaternion(it.to_array()), |Quaternion(parts)| Self::from_array(parts);
+macro_rules! glam {
+    ($($glam:ident if $feature:literal),+) => {$(
+        #[cfg(feature = $feature)]
+        through! {
+            $glam::Vec2: <[f32; 2]>::from, Self::from_array;
+            $glam::Vec3: <[f32; 3]>::from, Self::from_array;
+            $glam::Vec3A: <[f32; 3]>::from, Self::from_array;
+            $glam::DVec2: <[f64; 2]>::from, Self::from_array;
+            $glam::DVec3: <[f64; 3]>::from, Self::from_array;
+            $glam::Quat: |it| Quaternion(it.to_array()), |Quaternion(it)| Self::from_array(it);
+        }
+    )+};
 }
+
+glam!(glam027 if "glam027", glam032 if "glam032", glam033 if "glam033", glam034 if "glam034");
 
 #[cfg(test)]
 mod tests {

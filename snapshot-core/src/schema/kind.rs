@@ -44,13 +44,19 @@ pub struct Description {
     pub(crate) key_hash: Option<KeyHash>,
     /// For a container whose layout follows the order of its items.
     pub(crate) order: Option<Order>,
+    /// For a type that several versions of its crate have under one name, which this is from.
+    pub(super) version: Option<u16>,
 }
 
 #[allow(missing_docs, reason = "only the derive calls these")]
 impl Description {
     pub fn new(shape: Shape) -> Self {
-        let (aliases, vtables, target, key_hash, order) = Default::default();
-        Self { shape, aliases, vtables, target, key_hash, order }
+        let (aliases, vtables, target, key_hash, order, version) = Default::default();
+        Self { shape, aliases, vtables, target, key_hash, order, version }
+    }
+
+    pub fn version(self, version: u16) -> Self {
+        Self { version: Some(version), ..self }
     }
 
     pub fn aliases(self, aliases: &[&str]) -> Self {

@@ -6,7 +6,6 @@ mod builtin;
 mod codec;
 pub(crate) mod encode;
 mod erased;
-#[cfg(any(feature = "fixed", feature = "glam", feature = "mint"))]
 mod foreign;
 mod id;
 mod kind;
@@ -20,6 +19,7 @@ mod stack;
 mod standard;
 mod table;
 mod text;
+mod versions;
 
 pub use codec::{Adapter, Invalid, Packer, Unpacker, enum_width};
 pub(crate) use codec::{all_zero, first, read_count, tag_width, write_count};

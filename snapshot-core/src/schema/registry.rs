@@ -7,7 +7,9 @@ use std::sync::LazyLock;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef, order, owner, stack};
+use super::{
+    Kind, Schema, Shape, Snapshot, TypeDef, TypeIndex, TypeRef, order, owner, stack, versions,
+};
 
 /// Makes generic types known to the program: `register!(Wrapper<u8>, Map<u32, Text>);`.
 ///
@@ -58,8 +60,12 @@ impl Registry {
             }
         }
         kinds.sort_unstable_by(|a, b| (&a.name, a.rust_name).cmp(&(&b.name, b.rust_name)));
-        let indexes: HashMap<TypeId, TypeIndex> =
+        let merged = versions::merge(&mut kinds);
+        let mut indexes: HashMap<TypeId, TypeIndex> =
             kinds.iter().map(Kind::rust_type).zip((0..).map(TypeIndex)).collect();
+        for (other, kept) in merged {
+            indexes.insert(other, indexes[&kept]);
+        }
         let define = |Kind { name, description, .. }: &Kind| {
             let shape = description.shape.map(|ty| indexes[&ty.id]);
             let interfaces = description.vtables.iter().map(|it| it.interface.to_owned());
@@ -108,7 +114,7 @@ impl Registry {
                      one of them another name with `#[snapshot(name = \"…\")]`",
                     clash[0].rust_name, clash[1].rust_name, clash[0].name
                 );
-                clash.iter_mut().for_each(|kind| kind.fault = Some(fault.clone()));
+                clash.iter_mut().for_each(|kind| _ = kind.fault.get_or_insert(fault.clone()));
             }
         }
     }
@@ -136,8 +142,9 @@ impl Registry {
 
     /// Lends the description of a type, which need not be registered.
     pub(crate) fn with_kind(&self, ty: TypeRef, read: impl FnOnce(&Kind)) {
-        match self.indexes.get(&ty.id) {
-            Some(index) => read(&self.kinds[index.get()]),
+        let kind = self.indexes.get(&ty.id).map(|index| &self.kinds[index.get()]);
+        match kind.filter(|kind| kind.rust_type() == ty.id) {
+            Some(kind) => read(kind),
             None => read(&(ty.describe)()),
         }
     }
@@ -147,9 +154,17 @@ impl Registry {
         self.kinds.iter().filter(|kind| kind.fault.is_none())
     }
 
-    /// Panics, naming the fix, if `T` is unregistered or faulty.
+    /// Panics, naming the fix, unless an object or an element can be a `T`.
     #[track_caller]
     pub(crate) fn kind_of<T: Snapshot>(&'static self) -> &'static Kind {
+        let kind = &self.kinds[self.index_of::<T>().get()];
+        assert!(kind.is::<T>(), "{}", versions::only_one(&kind.name));
+        kind
+    }
+
+    /// Panics, naming the fix, if `T` is unregistered or faulty.
+    #[track_caller]
+    pub(crate) fn index_of<T: Snapshot>(&'static self) -> TypeIndex {
         let Some(index) = self.indexes.get(&TypeRef::of::<T>().id) else {
             // A map's entries and nodes are of private types. Registering the map registers them.
             let name = T::type_name().replace("snapshot::Entry<", "Map<");
@@ -160,7 +175,7 @@ impl Registry {
             );
         };
         match self.kind(*index) {
-            Ok(kind) => kind,
+            Ok(_) => *index,
             Err(fault) => panic!("{fault}"),
         }
     }

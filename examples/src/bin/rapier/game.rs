@@ -1,6 +1,8 @@
 //! Each player rolls a ball into a wall of crates.
 
-use rapier3d::prelude::{ColliderBuilder, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle, Vector};
+use rapier3d::prelude::{
+    ColliderBuilder, PhysicsWorld, RigidBodyBuilder, RigidBodyHandle, Rotation, Vector,
+};
 use snapshot_core::{Snapshot, World};
 use sync_protocol::{Game, Name, PlayerId, SeatChange, Step};
 
@@ -11,6 +13,10 @@ pub struct Ball {
     player: PlayerId,
     #[snapshot(with = BodyParts)]
     body: RigidBodyHandle,
+    /// Copies of the body's, for presentation to blend. Rapier's vectors are those of glam 0.33, so
+    /// the `glam033` feature is all that they need.
+    pub position: Vector,
+    pub rotation: Rotation,
     /// How many ticks it has spent touching something other than the floor.
     pub bumps: u32,
 }
@@ -44,10 +50,16 @@ impl Game for Skittles {
         let Some(Physics(mut physics)) = world.detach() else { return };
         for change in step.changes() {
             if let &SeatChange::Joined(player, _) = change {
-                let place = Vector::new(world.count::<Ball>() as f32 * 2.0, 1.0, -3.0);
-                let body = RigidBodyBuilder::dynamic().translation(place).linear_damping(1.0);
+                let position = Vector::new(world.count::<Ball>() as f32 * 2.0, 1.0, -3.0);
+                let body = RigidBodyBuilder::dynamic().translation(position).linear_damping(1.0);
                 let (body, _) = physics.insert(body, ColliderBuilder::ball(0.7).density(5.0));
-                world.spawn(Ball { player, body, bumps: 0 });
+                world.spawn(Ball {
+                    player,
+                    body,
+                    position,
+                    rotation: Rotation::IDENTITY,
+                    bumps: 0,
+                });
             }
         }
         for (_, ball) in world.iter_mut::<Ball>() {
@@ -58,6 +70,10 @@ impl Game for Skittles {
             ball.bumps += u32::from(contacts.filter(|it| it.has_any_active_contact()).count() > 1);
         }
         physics.step();
+        for (_, ball) in world.iter_mut::<Ball>() {
+            let Some(body) = physics.bodies.get(ball.body) else { continue };
+            (ball.position, ball.rotation) = (body.translation(), *body.rotation());
+        }
         world.attach(Physics(physics));
     }
 }

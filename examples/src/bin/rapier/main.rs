@@ -68,6 +68,11 @@ fn main() -> Result<()> {
     let (tick, rollbacks) = (view.confirmed_tick, bob.stats().rollbacks);
     println!("in sync at tick {tick}, after {bumps} bumps and {rollbacks} rollbacks");
     ensure!(bumps > 0, "no ball reached the wall, so this proved little");
+    for (_, ball) in view.iter::<Ball>() {
+        let (position, rotation) = ball.value(f32::INFINITY, |it| (it.position, it.rotation));
+        println!("a ball is drawn at {position:.2}, turned by {rotation:.2}");
+        ensure!(position.z > -3.0, "that ball has not left its start");
+    }
     Ok(())
 }
 

@@ -87,7 +87,7 @@ fn fail<T>(why: &Mismatch) -> Outcome<T> {
 
 #[track_caller]
 pub(super) fn index<T: Snapshot>() -> TypeIndex {
-    registry().kind_of::<T>().index
+    registry().index_of::<T>()
 }
 
 fn kind(ty: TypeIndex) -> Result<&'static Kind, LoadError> {

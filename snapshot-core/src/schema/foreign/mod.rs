@@ -3,11 +3,12 @@
 //! They pack through their public fields and constructors, so layout, alignment and the unused
 //! lane of a SIMD register never reach the packed form.
 #![allow(unsafe_code)]
+#![allow(unused_macros, reason = "each feature uses some")]
 
 /// Implements `Snapshot` for a `Copy` type that is described as a struct with these fields.
 macro_rules! foreign {
     (
-        impl[$($generics:tt)*] $ty:ty, named $name:expr,
+        impl[$($generics:tt)*] $ty:ty, named $name:expr, $(version $version:expr,)?
         |$value:ident| { $($field:ident: $field_ty:ty = $read:expr),+ } => $build:expr
     ) => {
         // SAFETY: the type is `Copy`, which rules out `Drop` and interior mutability, and it holds
@@ -22,7 +23,7 @@ macro_rules! foreign {
             fn describe() -> $crate::schema::Description {
                 use $crate::schema::{Description, Field, Shape};
                 let fields = vec![$(Field::of::<$field_ty>(stringify!($field), &[])),+];
-                Description::new(Shape::Struct(fields))
+                Description::new(Shape::Struct(fields))$(.version($version))?
             }
 
             #[inline]
@@ -61,7 +62,6 @@ macro_rules! foreign {
 
 #[cfg(feature = "fixed")]
 mod fixed;
-#[cfg(feature = "glam")]
 mod glam;
 #[cfg(feature = "mint")]
 mod mint;

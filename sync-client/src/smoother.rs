@@ -1,13 +1,13 @@
 //! What to draw: blended between ticks, with corrections fading out.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
-use snapshot_core::{Blend, Handle, Object};
+use snapshot_core::{Blend, Changes, Handle, Object};
 use sync_protocol::Tick;
 
 use crate::View;
-use crate::identity::Birth;
+use crate::identity::{self, Birth};
 
 /// The share of a correction that is left when its time to fade is over.
 const FADED: f32 = 0.05;
@@ -48,6 +48,21 @@ pub struct Smoother<V> {
     fade: Duration,
     tracks: HashMap<Key, Track<V>>,
     swept: Duration,
+    following: Following<V>,
+}
+
+/// What [`Smoother::follow`] knows of each object of its type.
+#[derive(Debug)]
+struct Following<V> {
+    /// Where each is heading, and since when that has been where it is.
+    moving: BTreeMap<identity::Object, Option<(V, Duration)>>,
+    /// Where each is, and whether it is drawn from a prediction.
+    resting: HashMap<identity::Object, (V, bool)>,
+    /// The revision of the last frame's prediction, and its tick.
+    revision: u64,
+    tick: Tick,
+    /// When that frame was.
+    time: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -81,8 +96,9 @@ impl<V: Blend> Smoother<V> {
     /// A smoother that draws a move or a correction of over `teleport` as a jump. That is a
     /// [distance](Blend::distance) between two values, and may be infinite.
     pub fn new(teleport: f32) -> Self {
-        let (tracks, swept) = Default::default();
-        Self { teleport, fade: Duration::from_millis(200), tracks, swept }
+        let (tracks, swept, moving, resting, revision, tick, time) = Default::default();
+        let following = Following { moving, resting, revision, tick, time };
+        Self { teleport, fade: Duration::from_millis(200), tracks, swept, following }
     }
 
     /// The time in which a correction fades to a twentieth: 200 ms unless set.
@@ -98,6 +114,15 @@ impl<V: Blend> Smoother<V> {
         object: Handle<T>,
         read: impl Fn(&T) -> V,
     ) -> Option<V> {
+        self.track(view, object, read).map(|track| track.drawn())
+    }
+
+    fn track<T: Object + ?Sized>(
+        &mut self,
+        view: &View<'_>,
+        object: Handle<T>,
+        read: impl Fn(&T) -> V,
+    ) -> Option<Track<V>> {
         let (blended, any) = (view.get(object)?, Handle::from_bits(object.to_bits())?);
         let (from, to) = (read(blended.previous), read(blended.current));
         let mut track = Track {
@@ -108,13 +133,11 @@ impl<V: Blend> Smoother<V> {
             time: view.time,
             error: None,
         };
-        let Some(identities) = view.identities else { return Some(track.at(track.blend)) };
+        let Some(key) = Key::of(view, any) else { return Some(track) };
         self.forget_undrawn(view.time);
-        let key = identities.birth(any);
-        let key = key.map_or(Key::Handle(identities.lineage, any.to_bits()), Key::Birth);
         track.error = self.tracks.get(&key).and_then(|last| self.error(last, &track));
         self.tracks.insert(key, track);
-        Some(with_error(track.at(track.blend), track.error))
+        Some(track)
     }
 
     /// What is left of the last error, with any correction since.
@@ -149,7 +172,107 @@ impl<V: Blend> Smoother<V> {
     }
 }
 
+impl<V: Blend + PartialEq> Smoother<V> {
+    /// Calls `place` with what [`get`](Self::get) would give, but only for the objects of a type that
+    /// are new, move, or have a correction to fade. Those at rest cost nothing.
+    ///
+    /// Call it on every frame with that frame's `take_changes`, and keep the smoother to one type.
+    pub fn follow<T: Object + ?Sized>(
+        &mut self,
+        view: &View<'_>,
+        changes: &Changes,
+        read: impl Fn(&T) -> V,
+        mut place: impl FnMut(Handle<T>, V),
+    ) {
+        self.take_note(view, changes, &read);
+        let (now, settling) = (view.time, self.fade.as_secs_f32() * INVISIBLE.log(FADED));
+        let mut moving = std::mem::take(&mut self.following.moving);
+        moving.retain(|&any, still| {
+            let Some(object) = Handle::<T>::from_bits(any.to_bits()) else { return false };
+            let Some(track) = self.track(view, object, &read) else { return false };
+            let [from, to] = track.values;
+            let since = still.filter(|it| it.0 == to).map_or(now, |it| it.1);
+            *still = (from == to && !trails(view, object)).then_some((to, since));
+            // Every rollback renews an error, however small, so one that should have faded is over.
+            let has_faded = now.saturating_sub(since).as_secs_f32() >= settling;
+            let rests = still.is_some() && (track.error.is_none() || has_faded);
+            if rests {
+                self.following.resting.insert(any, (to, track.revision.is_some()));
+            }
+            place(object, if rests { to } else { track.drawn() });
+            !rests
+        });
+        let revision = view.identities.map_or(0, |it| it.revision);
+        let last = &mut self.following;
+        (last.moving, last.revision, last.tick, last.time) =
+            (moving, revision, view.predicted_tick, now);
+    }
+
+    fn take_note<T: Object + ?Sized>(
+        &mut self,
+        view: &View<'_>,
+        changes: &Changes,
+        read: impl Fn(&T) -> V,
+    ) {
+        for (old, new) in &changes.replaced {
+            if let Some(&rest) = self.following.resting.get(old) {
+                self.wake(view, *new, rest);
+            }
+        }
+        for gone in &changes.despawned {
+            self.following.moving.remove(gone);
+            self.following.resting.remove(gone);
+        }
+        let typed = |any: &identity::Object| {
+            let object = Handle::<T>::from_bits(any.to_bits())?;
+            Some((*any, object, view.get(object)?))
+        };
+        for (any, ..) in changes.spawned.iter().filter_map(typed) {
+            self.following.resting.remove(&any);
+            self.following.moving.insert(any, None);
+        }
+        for (any, object, it) in changes.changed.iter().filter_map(typed) {
+            let Some(rest) = self.following.resting.get_mut(&any) else { continue };
+            if [read(it.previous), read(it.current)] == [rest.0; 2] && !trails(view, object) {
+                rest.1 = view.revision_of(any).is_some();
+            } else if let Some(rest) = self.following.resting.remove(&any) {
+                self.wake(view, any, rest);
+                self.following.moving.insert(any, None);
+            }
+        }
+    }
+
+    /// Gives an object the track that it would have if it had been drawn while it rested, so that a
+    /// rollback which sets it in motion is smoothed too.
+    fn wake(&mut self, view: &View<'_>, object: identity::Object, (at, was_predicted): (V, bool)) {
+        let Following { revision, tick, time, .. } = self.following;
+        let (ticks, revision) = ([tick.back(1), tick], was_predicted.then_some(revision));
+        let track = Track { ticks, values: [at; 2], blend: 1.0, revision, time, error: None };
+        self.tracks.extend(Key::of(view, object).map(|key| (key, track)));
+    }
+}
+
+/// Whether a budget has deferred the object, and it has a later value to reach after its present one.
+fn trails<T: Object + ?Sized>(view: &View<'_>, object: Handle<T>) -> bool {
+    let is_latest =
+        |world| std::ptr::eq(world, view.current) || std::ptr::eq(world, view.predicted);
+    view.get(object).is_some_and(|it| !is_latest(it.world))
+}
+
+impl Key {
+    /// Nothing outside a client, where no correction is ever made.
+    fn of(view: &View<'_>, object: identity::Object) -> Option<Self> {
+        let identities = view.identities?;
+        let by_handle = Self::Handle(identities.lineage, object.to_bits());
+        Some(identities.birth(object).map_or(by_handle, Self::Birth))
+    }
+}
+
 impl<V: Blend> Track<V> {
+    fn drawn(&self) -> V {
+        with_error(self.at(self.blend), self.error)
+    }
+
     fn at(&self, share: f32) -> V {
         self.values[0].blend(self.values[1], share)
     }

@@ -3,6 +3,7 @@
 //! A record's head has its own hash, so that a damaged length is not taken for a cut-off file.
 
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
+use std::sync::{Mutex, PoisonError};
 
 use bytes::Bytes;
 use snapshot_core::Checksum;
@@ -84,6 +85,21 @@ pub(super) trait Source: Read + Seek + Send {}
 
 impl<T: Read + Seek + Send> Source for T {}
 
+/// The mutex is never locked. It keeps a replay `Sync` with a source that is only `Send`.
+struct SyncSource(Mutex<Box<dyn Source>>);
+
+impl Read for SyncSource {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).read(buffer)
+    }
+}
+
+impl Seek for SyncSource {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        self.0.get_mut().unwrap_or_else(PoisonError::into_inner).seek(to)
+    }
+}
+
 pub(super) struct Head {
     pub(super) kind: Kind,
     pub(super) offset: u64,
@@ -92,7 +108,7 @@ pub(super) struct Head {
 }
 
 pub(super) struct Records {
-    source: BufReader<Box<dyn Source>>,
+    source: BufReader<SyncSource>,
     offset: u64,
     len: u64,
 }
@@ -106,7 +122,8 @@ impl Records {
         match start.strip_prefix(MAGIC) {
             Some(&[low, high]) => match u16::from_le_bytes([low, high]) {
                 1..=FORMAT => {
-                    Ok(Self { source: BufReader::new(source), offset: start.len() as u64, len })
+                    let source = BufReader::new(SyncSource(Mutex::new(source)));
+                    Ok(Self { source, offset: start.len() as u64, len })
                 }
                 other => Err(ReplayError::Format(other)),
             },

@@ -1,0 +1,10 @@
+//! Headless apps: offline on a virtual clock, and online against real servers on loopback.
+
+mod apps;
+mod game;
+
+mod entities;
+mod input;
+mod online;
+mod saves;
+mod sessions;

@@ -94,3 +94,17 @@ fn rapier_carries_on_alike_after_a_clone_and_after_a_load() {
     step(&mut world, 0);
     snapshot_core::check_determinism(&world, 120, step).unwrap();
 }
+
+#[test]
+fn rapiers_vectors_follow_their_body_into_a_save() {
+    let mut game = sync_protocol::Offline::new(Skittles, &"alley".parse().unwrap());
+    let ada = game.join("Ada".parse().unwrap());
+    for _ in 0..60 {
+        game.set_input(ada, &input(game.tick())).unwrap();
+        game.step().unwrap();
+    }
+    let loaded = snapshot_core::World::from_bytes(&game.world().to_bytes()).unwrap();
+    let [ball, copy] = [game.world(), &loaded].map(|world| world.single::<Ball>().unwrap());
+    assert!(ball.position.z > -2.0 && !ball.rotation.is_near_identity());
+    assert_eq!((copy.position, copy.rotation), (ball.position, ball.rotation));
+}

@@ -18,6 +18,9 @@ use crate::limits::{CLEAN_MARGIN, FIRST_LOSS_MEMORY, LOSS_MEMORY, MAX_POLL_GAP};
 /// The share of datagrams that may be slower than allowed for.
 const OUTLIERS: f64 = 0.03;
 
+/// The share of the time that may pass in longer frames than inputs lead by. One hitch is less.
+const LONG_FRAMES: f64 = 0.08;
+
 /// The weight of one sample in the smoothed round trip.
 const ROUND_TRIP_GAIN: f64 = 1.0 / 16.0;
 
@@ -34,6 +37,9 @@ pub(super) struct Clock {
     polled: Instant,
     /// The usual time between polls: an input may wait that long to be sent.
     poll_gap: f64,
+    /// For each recent tick, the time between the polls around it. At an uneven frame rate, an
+    /// input waits for as long as the longer frames take.
+    poll_gaps: Pacer,
     round_trip: Option<f64>,
     /// Until when the link counts as one that loses datagrams.
     lossy_until: Instant,
@@ -51,6 +57,7 @@ impl Clock {
             arrive: Pacer::new(rate, 1.0 - OUTLIERS),
             polled: now,
             poll_gap: 1.0,
+            poll_gaps: Pacer::new(rate, 1.0 - LONG_FRAMES),
             round_trip: None,
             lossy_until: now + FIRST_LOSS_MEMORY,
         }
@@ -113,12 +120,16 @@ impl Clock {
         let age = self.polled.duration_since(self.started).as_secs_f64();
         let weight = gap.as_secs_f64() / age.clamp(f64::EPSILON, 1.0);
         self.poll_gap += (self.ticks(gap) - self.poll_gap) * weight;
+        let passed =
+            self.local(self.polled).floor() - (self.local(self.polled) - self.ticks(gap)).floor();
+        (0..passed as u64).for_each(|_| self.poll_gaps.sample(gap.as_secs_f64()));
+        let long_gap = self.poll_gaps.measured().unwrap_or(0.0) * self.ticks_per_second();
         if !watched {
             self.send.release();
             self.arrive.release();
         }
         let (margin, elapsed) = (self.margin(config), self.ticks(elapsed));
-        self.send.steer(-margin - self.poll_gap, elapsed);
+        self.send.steer(-margin - self.poll_gap.max(long_gap), elapsed);
         self.arrive.steer(margin, elapsed);
     }
 

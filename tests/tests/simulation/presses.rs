@@ -52,6 +52,24 @@ fn taps_arrive_at_a_low_frame_rate() {
 }
 
 #[test]
+fn an_uneven_frame_rate_makes_hardly_an_input_late() {
+    for mode in MODES {
+        let mut sim = tapper(mode, Taps::Replaced, Path::clean(60));
+        let mut late_after_uneven = |periods| {
+            for _ in 0..periods {
+                let time = seconds(0.03) + sim.random.up_to(seconds(0.03));
+                sim.block(0, time);
+                sim.run(0.15);
+            }
+            sim.bots[0].session.stats().late_inputs
+        };
+        // The lead grows no faster than a player would notice.
+        let (at_first, in_all) = (late_after_uneven(20), late_after_uneven(100));
+        assert!(in_all - at_first < 10, "{mode}: {at_first}, then {in_all}");
+    }
+}
+
+#[test]
 fn a_tap_that_is_really_late_arrives_once_if_the_game_merges() {
     for mode in MODES {
         // It lasts for longer than a round trip, so the tap's tick is confirmed without it.

@@ -41,16 +41,24 @@ mod script;
 
 mod history;
 
-#[cfg(feature = "net")]
+#[cfg(feature = "client")]
 mod net;
+
+#[cfg(feature = "net")]
+mod host;
+
+#[cfg(feature = "ui")]
+pub mod window;
 
 pub use game::{
     Barrel, ChatLine, Command, Event, Input, Item, Pickup, Player, PlayerId, Shot, Spot, Stage,
     create, join, leave, obey, set_connected, step, tick,
 };
 pub use history::History;
-pub use math::{Rotation, Vec2};
 #[cfg(feature = "net")]
+pub use host::Host;
+pub use math::{Rotation, Vec2};
+#[cfg(feature = "client")]
 pub use net::Physics;
 pub use physics::{Body, Shape, TICKS_PER_SECOND};
-pub use script::Script;
+pub use script::{RIVALS, Script};

@@ -2,8 +2,6 @@
 #![forbid(unsafe_code)]
 
 mod cli;
-#[cfg(feature = "window")]
-mod window;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

@@ -5,6 +5,9 @@ use snapshot_core::{Rng, World};
 use crate::game::{self, Command, Event, Input, Player, PlayerId, Stage};
 use crate::math::Draw;
 
+/// The names of the scripted players in a window.
+pub const RIVALS: [&str; 3] = ["Finch", "Rook", "Wren"];
+
 /// How long a scripted player keeps to one plan.
 const PLAN_TICKS: u64 = 40;
 /// A scripted player sends one command in this many ticks, on average.

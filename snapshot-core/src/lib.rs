@@ -105,6 +105,8 @@ pub use schema::{
 };
 pub use snapshot_derive::{Key, Snapshot, interface};
 pub use store::{Handle, Heap, HeapMut, Objects, Pool, PoolSet, SizeLimitError};
+#[cfg(all(feature = "web", target_family = "wasm"))]
+pub use tools::BrowserFolder;
 pub use tools::{
     Autosave, Autosaver, DeterminismCheck, DeterminismError, SaveFolder, Slot, SlotError,
     check_determinism, check_late_joins,

@@ -8,7 +8,6 @@ use sync_protocol::wire::Role;
 use sync_protocol::{Name, ResumeToken, TickRate, Timeouts};
 
 use crate::limits::MAX_SERVER_SILENCE;
-#[cfg(not(target_family = "wasm"))]
 use crate::token_file::{self, TokenFileError};
 
 /// The settings of a client. Those of one client have no effect on any other.
@@ -70,7 +69,9 @@ impl ClientConfig {
 
     /// As [`token`](Self::token), with the token in a file. A file that is missing or empty gets a
     /// new one. Whoever reads it can take the seat, so on Unix only its owner may.
-    #[cfg(not(target_family = "wasm"))]
+    ///
+    /// In a browser the path is a key of `sessionStorage`, so that a reload keeps the seat and
+    /// another tab gets its own.
     pub fn token_file(self, path: impl AsRef<std::path::Path>) -> Result<Self, TokenFileError> {
         Ok(self.token(token_file::load_or_create(path.as_ref())?))
     }

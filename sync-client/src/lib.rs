@@ -26,15 +26,14 @@
 //!
 //! [`Playable`] runs the same loop on an offline game or a replay.
 //!
-//! A client speaks QUIC unless given a [`transport`] of your own, which on wasm32 it needs. For a virtual
-//! clock, drive the state machine in [`session`] directly.
+//! A client speaks QUIC, and in a browser WebTransport or WebSocket, unless given a [`transport`] of
+//! your own. For a virtual clock, drive the state machine in [`session`] directly.
 #![forbid(unsafe_code)]
 #![warn(missing_debug_implementations)]
 
 // The layers, from the lowest. Each uses only those before it.
 pub mod limits;
 
-#[cfg(not(target_family = "wasm"))]
 mod token_file;
 
 mod config;
@@ -54,17 +53,19 @@ mod client;
 
 mod playable;
 
-pub use client::{Client, ConnectError};
+pub use client::Client;
 pub use config::ClientConfig;
 pub use notice::{Desync, EventId, Fate, GameEvent, Notice};
 pub use playable::Playable;
 pub use session::commands::SendError;
 pub use smoother::Smoother;
-pub use status::{Stats, Status};
+pub use status::{Stats, Status, TransportKind};
 #[doc(no_inline)]
 pub use sync_protocol::{Blended, Misprediction};
-#[cfg(not(target_family = "wasm"))]
 pub use token_file::TokenFileError;
+#[cfg(target_family = "wasm")]
+pub use transport::browser::{Trust, TrustError};
+pub use transport::error::ConnectError;
 #[cfg(not(target_family = "wasm"))]
 pub use transport::quic::{Trust, TrustError};
 pub use view::View;

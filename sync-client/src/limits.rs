@@ -77,7 +77,6 @@ pub const MAX_EVENT_AGE: Duration = Duration::from_secs(1);
 pub const MAX_DIFFERENCES: usize = 100;
 
 /// The most bytes of messages that wait for a poll. The server's stream then waits too.
-#[cfg(not(target_family = "wasm"))]
 pub(crate) const MAX_WAITING_MESSAGE_BYTES: usize = 16 << 20;
 
 /// The most that one poll takes from its transport, so that it ends however fast more arrives.
@@ -90,6 +89,39 @@ pub const MAX_WAITING_DATAGRAMS: usize = 2048;
 /// What a server may have in flight on one stream: 80 MB/s of snapshot at a round trip of 100 ms.
 #[cfg(not(target_family = "wasm"))]
 pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 8 << 20;
+
+/// How long a browser waits for WebTransport before it also tries a WebSocket.
+pub const WEBTRANSPORT_HEAD_START: Duration = Duration::from_secs(1);
+
+/// The same wait once WebTransport has worked, and the WebSocket's once WebTransport is given up.
+pub const KNOWN_GOOD_HEAD_START: Duration = Duration::from_secs(4);
+
+/// After this many WebTransport connections in a row have stalled, a browser prefers the WebSocket.
+pub const MAX_WEBTRANSPORT_STALLS: u32 = 2;
+
+/// A stall counts towards that only this soon after connecting.
+pub const STALL_WINDOW: Duration = Duration::from_secs(60);
+
+/// The most hashes of certificates that a browser pins.
+pub const MAX_CERTIFICATE_HASHES: usize = 256;
+
+/// A browser skips a datagram while WebTransport has not yet sent this many.
+#[cfg(target_family = "wasm")]
+pub(crate) const MAX_UNSENT_DATAGRAMS: u32 = 8;
+
+/// A browser skips a datagram while its WebSocket has not yet sent this many bytes.
+#[cfg(target_family = "wasm")]
+pub(crate) const MAX_UNSENT_SOCKET_BYTES: u32 = 8 << 10;
+
+/// How often a client in a browser looks whether its page is hidden.
+#[cfg(target_family = "wasm")]
+pub(crate) const HIDDEN_CHECK_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The silence that it then announces, again and again for as long as the page stays hidden.
+pub const HIDDEN_SILENCE: Duration = Duration::from_secs(10);
+
+/// A hidden page that has not polled for longer than this skips what it has missed, by reconnecting.
+pub const MAX_HIDDEN_BACKLOG: Duration = Duration::from_secs(30);
 
 /// The most addresses of one host name that are tried.
 pub const MAX_ADDRESSES: usize = 8;

@@ -45,10 +45,37 @@ impl fmt::Display for Status {
     }
 }
 
+/// What carries a client's connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum TransportKind {
+    /// A native client's.
+    Quic,
+    /// A browser's first choice.
+    WebTransport,
+    /// A browser's fallback. It runs on TCP, where a lost packet holds up those behind it.
+    WebSocket,
+    /// A [`Transport`](crate::transport::Transport) of the game's own.
+    Custom,
+}
+
+impl fmt::Display for TransportKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Quic => "QUIC",
+            Self::WebTransport => "WebTransport",
+            Self::WebSocket => "WebSocket",
+            Self::Custom => "custom",
+        })
+    }
+}
+
 /// A client's counters and measurements, for a network overlay.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Stats {
+    /// What carries the connection, or carried the last one.
+    pub transport: Option<TransportKind>,
     /// The time to the room and back, smoothed.
     #[doc(alias = "rtt", alias = "ping")]
     pub round_trip: Duration,

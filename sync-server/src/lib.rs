@@ -20,8 +20,8 @@
 //!
 //! # Features
 //!
-//! All are on by default. A game that only hosts its player's friends needs none of them, and can set
-//! `default-features = false`.
+//! All but `web` are on by default. A game that only hosts its player's friends needs none of them,
+//! and can set `default-features = false`.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -29,6 +29,7 @@
 //! | `postgres` | [`Store::postgres`], which several nodes share |
 //! | `metrics` | `ServerBuilder::monitor`: `/metrics` and `/health` |
 //! | `cli` | The `cli` module and `ServerBuilder::console`, with `sqlite` and `metrics` |
+//! | `web` | `ServerBuilder::browsers`: WebTransport and WebSocket |
 #![forbid(unsafe_code)]
 #![warn(missing_debug_implementations)]
 
@@ -73,4 +74,6 @@ pub use store::Store;
 #[doc(hidden)]
 pub use store::tables;
 pub use store_error::StoreError;
-pub use transport::quic::{Certificate, CertificateError};
+pub use transport::certificate::{Certificate, CertificateError};
+#[cfg(feature = "web")]
+pub use transport::web::Browsers;

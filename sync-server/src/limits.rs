@@ -38,6 +38,32 @@ pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 256 << 10;
 /// What the server asks the system to hold of packets that it has not read yet.
 pub(crate) const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 
+/// How long a browser's connection is kept after it is closed, so that the reason arrives.
+pub const CLOSE_LINGER: Duration = Duration::from_secs(1);
+
+/// The most pings and pongs from a WebSocket between two heartbeats. A browser sends one.
+pub const MAX_PINGS: usize = 64;
+
+/// The most bytes that may follow the request for a WebTransport session on its stream. A browser
+/// sends only its reason for closing.
+pub const MAX_CAPSULE_BYTES: u64 = 16 << 10;
+
+/// The wait after a WebSocket could not be accepted.
+#[cfg(feature = "web")]
+pub(crate) const ACCEPT_RETRY_DELAY: Duration = Duration::from_millis(100);
+
+/// How long browsers are shown one short-lived certificate. Published hashes depend on it.
+pub const SHORT_CERTIFICATE_PERIOD: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// That certificate is valid for this much longer at either end, which makes 13 days.
+pub const MAX_BROWSER_CLOCK_ERROR: Duration = Duration::from_secs(3 * 24 * 60 * 60);
+
+/// How many of those certificates have their hashes published: the present one and the next ones.
+pub const PUBLISHED_CERTIFICATES: usize = 4;
+
+/// How often the file of those hashes is brought up to date.
+pub const HASHES_CHECK_INTERVAL: Duration = Duration::from_secs(60);
+
 /// The most messages that wait for a room, and the most datagrams. Connections then wait their turn.
 pub(crate) const ROOM_CHANNEL_MESSAGES: usize = 1024;
 

@@ -27,3 +27,7 @@ struct LockstepManual;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/operating.md")]
 struct OperatingManual;
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/browser.md")]
+struct BrowserManual;

@@ -1,18 +1,15 @@
 //! `demo-physics play`
 
-mod host;
-
+use std::net::Ipv4Addr;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
-use demo_physics::Physics;
 use demo_physics::limits::MAX_BODIES;
-use snapshot_core::SaveFolder;
+use demo_physics::window::{self, Folder, Online, Solo, Watch};
+use demo_physics::{Host, Physics};
 use sync_client::{ClientConfig, Trust};
 use sync_protocol::{Mode, Name, Replay};
-
-use crate::window::{self, Online, Solo, Watch};
-use host::Host;
+use sync_server::{Certificate, RoomConfig};
 
 /// Opens a window: to play alone or online, or to watch a replay
 #[derive(clap::Args)]
@@ -60,15 +57,20 @@ pub fn main(arguments: &Arguments) -> Result<()> {
             join(server, Trust::pinned_file(cert)?)
         }
         Arguments { host: Some(mode), bodies, seed, room, .. } => {
-            let host = Host::start(Physics::new(*bodies, *seed), *mode, room)?;
-            join(&host.address(), host.trust())
+            let game = Physics::new(*bodies, *seed);
+            let mut host = Host::start(game, Certificate::generate()?, |server| {
+                let rooms = RoomConfig::default().mode(*mode);
+                server.listen((Ipv4Addr::LOCALHOST, 0).into()).rooms(rooms)
+            })?;
+            host.add_bots(room)?;
+            join(&host.server.address().to_string(), host.trust.clone())
         }
         Arguments { replay: Some(path), .. } => {
             let replay = Replay::open(Physics::default(), path);
             window::show(Watch::new(replay.with_context(|| format!("cannot watch {path:?}"))?))
         }
         Arguments { name, bodies, seed, saves, .. } => {
-            window::show(Solo::new(name.as_str(), *bodies, *seed, SaveFolder::new(saves)))
+            window::show(Solo::new(name.as_str(), *bodies, *seed, Folder::new(saves)))
         }
     }
 }

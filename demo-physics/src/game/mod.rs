@@ -10,7 +10,7 @@ mod level;
 mod messages;
 mod pickup;
 mod player;
-#[cfg(feature = "net")]
+#[cfg(feature = "client")]
 mod prediction;
 mod shot;
 mod stage;
@@ -21,7 +21,7 @@ pub use level::create;
 pub use messages::{Command, Event, Input, Item, PlayerId, Spot};
 pub use pickup::Pickup;
 pub use player::{Player, join, leave, set_connected};
-#[cfg(feature = "net")]
+#[cfg(feature = "client")]
 pub use prediction::{hit_as_seen, predict};
 pub use shot::Shot;
 use snapshot_core::World;

@@ -109,7 +109,7 @@ fn advance(world: &mut World, scene: &Scene, touches: &mut [Touch], scratch: &Bu
 }
 
 /// Moves a few bodies by one tick, as if all others were walls. It needs no `server_only` field.
-#[cfg(feature = "net")]
+#[cfg(feature = "client")]
 pub(crate) fn step_only(world: &mut World, moving: &[Handle<Body>]) -> Vec<Hit> {
     SCRATCH.with_borrow_mut(|scratch| {
         scratch.reset();

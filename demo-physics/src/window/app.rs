@@ -1,13 +1,14 @@
 //! The frame: controls in, the game on, and the stage and the panels out.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use web_time::Instant;
 
-use anyhow::{Result, anyhow};
-use demo_physics::limits::MAX_TEXT_CHARS;
-use demo_physics::{Body, Command, Event, Input, Physics, Player, Stage, Vec2};
+use crate::limits::MAX_TEXT_CHARS;
+use crate::{Body, Command, Event, Input, Physics, Player, Stage, Vec2};
+use anyhow::Result;
 use eframe::egui::{
     self, CentralPanel, Context, Frame, Key, Painter, Panel, PointerButton, Response, RichText,
-    ScrollArea, Sense, TextEdit, Ui, ViewportBuilder,
+    ScrollArea, Sense, TextEdit, Ui,
 };
 use snapshot_core::Handle;
 use sync_client::{Notice, SendError, Smoother};
@@ -19,28 +20,21 @@ use super::effects::Effects;
 use super::limits::MAX_TICKS_PER_FRAME;
 use super::screen::{Controls, Poses, Scene, Screen, pressed};
 use super::taps::Taps;
-use super::{inspector, overlay, theme};
+use super::{inspector, overlay, platform, theme};
 
 /// How fast the keys move the view of somebody who has no hull, in points a second.
 const PAN_SPEED: f32 = 900.0;
 
 /// Runs the window until it is closed.
+#[cfg(not(target_family = "wasm"))]
 pub fn show(screen: impl Screen + 'static) -> Result<()> {
-    let viewport = ViewportBuilder::default().with_inner_size([1280.0, 740.0]);
-    let viewport = viewport.with_min_inner_size([640.0, 400.0]);
-    let options = eframe::NativeOptions { viewport, ..Default::default() };
-    let create = |creation: &eframe::CreationContext<'_>| {
-        theme::apply(&creation.egui_ctx);
-        Ok(Box::new(App::new(Box::new(screen))) as Box<dyn eframe::App>)
-    };
-    eframe::run_native(env!("CARGO_PKG_NAME"), options, Box::new(create))
-        .map_err(|error| anyhow!("cannot open a window: {}", cause(&error.to_string())))
+    platform::run(App::creator(Box::new(screen)))
 }
 
-/// An error of the window system, without the place in its source that it begins with.
-fn cause(error: &str) -> &str {
-    let after_place = error.split_once(".rs:").and_then(|(_, rest)| rest.split_once(": "));
-    after_place.map_or(error, |(_, cause)| cause)
+/// Starts the game on the page's canvas.
+#[cfg(target_family = "wasm")]
+pub async fn show(screen: impl Screen + 'static) -> Result<()> {
+    platform::run(App::creator(Box::new(screen))).await
 }
 
 struct App {
@@ -55,6 +49,7 @@ struct App {
     refusal: Option<SendError>,
     taps: Taps,
     last_frame: Instant,
+    title: String,
 }
 
 impl eframe::App for App {
@@ -70,6 +65,11 @@ impl eframe::App for App {
         self.effects.age(elapsed.as_secs_f32());
         if let Some(view) = self.screen.game().view() {
             events.into_iter().for_each(|event| self.effects.start(event, view.current));
+        }
+        let trouble = self.screen.banner().map(|banner| format!(" ({})", banner.title));
+        let title = format!("{}{}", self.screen.title(), trouble.unwrap_or_default());
+        if std::mem::replace(&mut self.title, title) != self.title {
+            platform::set_title(context, &self.title);
         }
         context.request_repaint();
     }
@@ -87,6 +87,13 @@ impl eframe::App for App {
 }
 
 impl App {
+    fn creator(screen: Box<dyn Screen>) -> eframe::AppCreator<'static> {
+        Box::new(|creation| {
+            theme::apply(&creation.egui_ctx);
+            Ok(Box::new(Self::new(screen)))
+        })
+    }
+
     fn new(screen: Box<dyn Screen>) -> Self {
         let (camera, effects, controls, selected, typed, taps) = Default::default();
         Self {
@@ -100,6 +107,7 @@ impl App {
             refusal: None,
             taps,
             last_frame: Instant::now(),
+            title: String::new(),
         }
     }
 

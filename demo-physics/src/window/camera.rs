@@ -1,6 +1,6 @@
 //! From metres to the screen and back.
 
-use demo_physics::{Stage, Vec2};
+use crate::{Stage, Vec2};
 use eframe::egui::{self, Pos2, Rect, vec2};
 
 /// The widest and the closest view, in points to a metre.

@@ -1,6 +1,6 @@
 //! The stage and all that is on it.
 
-use demo_physics::{Barrel, Body, Input, Item, Pickup, Player, PlayerId, Shape, Shot, Vec2};
+use crate::{Barrel, Body, Input, Item, Pickup, Player, PlayerId, Shape, Shot, Vec2};
 use eframe::egui::{self, Align2, Color32, FontId, Painter, Pos2, Rect, Stroke, vec2};
 use snapshot_core::{Handle, Snapshot};
 
@@ -129,7 +129,7 @@ impl Canvas<'_> {
     }
 
     fn barrel(&self, body: &Body, barrel: &Barrel) {
-        let flashes = barrel.is_lit() && demo_physics::tick(self.scene.view.current) % 8 < 4;
+        let flashes = barrel.is_lit() && crate::tick(self.scene.view.current) % 8 < 4;
         self.outline(body, if flashes { Color32::WHITE } else { theme::DANGER }, Stroke::NONE);
         for y in [-0.25, 0.25] {
             let hoop = [self.on(body, -0.4, y), self.on(body, 0.4, y)];
@@ -151,7 +151,7 @@ impl Canvas<'_> {
         let (centre, zoom) = (self.camera.to_screen(body.position), self.camera.zoom);
         let colour = if player.connected { theme::player(player.id) } else { theme::FAINT };
         if player.thrusting {
-            let length = 1.2 + (demo_physics::tick(self.scene.view.current) % 3) as f32 * 0.15;
+            let length = 1.2 + (crate::tick(self.scene.view.current) % 3) as f32 * 0.15;
             let flame = [vec2(-0.28, 0.35), vec2(0.28, 0.35), vec2(0.0, length)];
             let flame = flame.map(|corner| centre + corner * zoom).to_vec();
             self.painter.add(egui::Shape::convex_polygon(flame, theme::FLAME, Stroke::NONE));

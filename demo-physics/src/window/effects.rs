@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use demo_physics::{Barrel, Event, Player, Rotation, Vec2};
+use crate::{Barrel, Event, Player, Rotation, Vec2};
 use eframe::egui::{Color32, Painter};
 use snapshot_core::World;
 

@@ -1,6 +1,6 @@
 //! The fields of a body and of its owner, printed from their schema.
 
-use demo_physics::Body;
+use crate::Body;
 use eframe::egui::{Align2, Context, Rect, RichText, ScrollArea, Window, vec2};
 use snapshot_core::{Handle, World};
 

@@ -17,3 +17,6 @@ pub const MAX_CHAT_SHOWN: usize = 4;
 
 /// The most characters of a name or a line of chat on show.
 pub const MAX_CHARS_SHOWN: usize = 60;
+
+/// The most arrivals that the sliders hold back. Further ones wait in the transport.
+pub const MAX_DELAYED_PACKETS: usize = 4096;

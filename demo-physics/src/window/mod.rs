@@ -1,7 +1,10 @@
-//! The window. It keeps no game state: it reads worlds through handles, as any presentation would.
+//! The window, which is also the page in a browser. It keeps no game state: it reads worlds through handles, as any presentation would.
+#![allow(missing_docs, reason = "only the demo's own programs use it")]
 
 // Each module uses only those above it in this list.
 mod limits;
+
+mod platform;
 
 mod theme;
 
@@ -21,6 +24,8 @@ mod slots;
 
 mod solo;
 
+mod link;
+
 mod plots;
 
 mod online;
@@ -33,5 +38,6 @@ mod app;
 
 pub use app::show;
 pub use online::Online;
-pub use solo::{RIVALS, Solo};
+pub use platform::Folder;
+pub use solo::Solo;
 pub use watch::Watch;

@@ -1,14 +1,16 @@
 //! A game on a server, through a link that can be made worse.
 
-use std::net::{SocketAddr, ToSocketAddrs};
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use web_time::Instant;
 
+use crate::{Event, Physics};
 use anyhow::Result;
-use demo_physics::{Event, Physics};
 use eframe::egui::{Button, Label, ProgressBar, RichText, Slider, Ui};
+use sync_client::transport::built_in;
 use sync_client::{Client, ClientConfig, Notice, Playable, Status, Trust};
-use sync_protocol::{Conditions, LossyLink, Mode, Reason};
+use sync_protocol::Mode;
 
+use super::link::{self, Link};
 use super::plots::Plots;
 use super::screen::{Banner, Controls, Notices, Screen};
 use super::theme;
@@ -18,11 +20,7 @@ pub struct Online {
     server: String,
     /// Dials again, with the same token.
     connect: Box<dyn Fn() -> Result<Client<Physics>>>,
-    /// It relays only to a server on this machine.
-    link: Option<LossyLink>,
-    latency_milliseconds: u64,
-    loss_percent: u8,
-    cut: bool,
+    link: link::Shared,
     predicts: bool,
     rewinds: bool,
     shows_ghost: bool,
@@ -35,20 +33,17 @@ pub struct Online {
 
 impl Online {
     pub fn join(server: &str, trust: Trust, config: ClientConfig) -> Result<Self> {
-        let link = local_address(server).map(|to| LossyLink::start(to, Conditions::default(), 0));
-        let link = link.transpose()?;
-        let address = link.as_ref().map_or(server.to_owned(), |link| link.address().to_string());
+        let link = link::Shared::default();
+        let (address, shared) = (server.to_owned(), link.clone());
         let connect = Box::new(move || {
-            Ok(Client::connect(Physics::default(), &address, trust.clone(), config.clone())?)
+            let link = Link::new(built_in(&address, trust.clone(), &config)?, shared.clone());
+            Ok(Client::with_transport(Physics::default(), link, config.clone())?)
         });
         Ok(Self {
             client: connect()?,
             server: server.to_owned(),
             connect,
             link,
-            latency_milliseconds: 0,
-            loss_percent: 0,
-            cut: false,
             predicts: true,
             rewinds: true,
             shows_ghost: false,
@@ -59,14 +54,6 @@ impl Online {
         })
     }
 
-    /// A reason, with the server's address in place of the relay's.
-    fn explain(&self, reason: &Reason) -> String {
-        match &self.link {
-            Some(link) => reason.to_string().replace(&link.address().to_string(), &self.server),
-            None => reason.to_string(),
-        }
-    }
-
     fn read(&mut self, notice: &Notice<Event>) {
         self.news = match notice {
             Notice::Admitted { returning: true, .. } => "Back in the same seat".into(),
@@ -74,19 +61,20 @@ impl Online {
                 format!("Loaded a snapshot of tick {tick}: {} KiB", bytes.div_ceil(1024))
             }
             Notice::Desync(desync) => format!("Healing a desync at tick {}", desync.tick),
-            Notice::Reconnecting { reason, .. } => self.explain(reason),
+            Notice::Reconnecting { reason, .. } => reason.to_string(),
             _ => return,
         };
     }
 
     fn link_controls(&mut self, ui: &mut Ui) {
         theme::section(ui, "Network");
-        ui.add_enabled_ui(self.link.is_some(), |ui| {
-            ui.add(
-                Slider::new(&mut self.latency_milliseconds, 0..=400).suffix(" ms").text("latency"),
-            );
-            ui.add(Slider::new(&mut self.loss_percent, 0..=40).suffix(" %").text("loss"));
-        });
+        let mut link = self.link.lock();
+        ui.add(
+            Slider::new(&mut link.round_trip_milliseconds, 0..=400).suffix(" ms").text("latency"),
+        );
+        ui.add(Slider::new(&mut link.loss_percent, 0..=40).suffix(" %").text("loss"));
+        let is_cut = link.is_cut;
+        drop(link);
         ui.horizontal(|ui| {
             if self.client.mode() == Some(Mode::State) {
                 ui.checkbox(&mut self.predicts, "Predict");
@@ -97,9 +85,8 @@ impl Online {
         self.client.set_prediction(self.predicts);
         self.client.set_rewind(self.rewinds);
         ui.horizontal(|ui| {
-            let label = if self.cut { "Mend the link" } else { "Cut the link" };
-            let button = Button::new(label).selected(self.cut);
-            self.cut ^= ui.add_enabled(self.link.is_some(), button).clicked();
+            let label = if is_cut { "Mend the link" } else { "Cut the link" };
+            self.link.lock().is_cut ^= ui.add(Button::new(label).selected(is_cut)).clicked();
             if ui.button("Restart the client").clicked() {
                 match (self.connect)() {
                     Ok(client) => (self.client, self.news) = (client, String::new()),
@@ -107,19 +94,7 @@ impl Online {
                 }
             }
         });
-        let Some(link) = &self.link else {
-            return drop(ui.colored_label(theme::FAINT, "These need a server on this machine."));
-        };
-        let loss = if self.cut { 1.0 } else { f64::from(self.loss_percent) / 100.0 };
-        let round_trip = Duration::from_millis(self.latency_milliseconds);
-        link.set_conditions(Conditions::default().round_trip(round_trip).loss(loss));
     }
-}
-
-/// The address of a server on this machine. A server listens on IPv4 unless told otherwise.
-fn local_address(server: &str) -> Option<SocketAddr> {
-    let addresses = server.to_socket_addrs().ok()?;
-    addresses.filter(|it| it.ip().is_loopback() && it.port() != 0).min_by_key(SocketAddr::is_ipv6)
 }
 
 impl Screen for Online {
@@ -153,7 +128,7 @@ impl Screen for Online {
             (_, Some(view)) if has_rolled_back => view.tick.since(view.confirmed_tick),
             _ => 0,
         };
-        let traffic = self.link.as_ref().map(LossyLink::traffic).unwrap_or_default();
+        let traffic = self.link.lock().traffic;
         self.plots.note(self.opened.elapsed().as_secs_f64(), traffic, stats.round_trip, depth);
         elapsed
     }
@@ -169,13 +144,19 @@ impl Screen for Online {
     fn banner(&self) -> Option<Banner> {
         let status = self.client.status();
         let (title, detail, colour) = match &status {
-            Status::Closed(reason) => ("Disconnected", self.explain(reason), theme::DANGER),
-            _ if self.cut => ("The link is cut", "Mend it to rejoin".into(), theme::DANGER),
+            Status::Closed(reason) => ("Disconnected", reason.to_string(), theme::DANGER),
+            _ if self.link.lock().is_cut => {
+                ("The link is cut", "Mend it to rejoin".into(), theme::DANGER)
+            }
             Status::Playing | Status::Entering => return None,
             Status::Connecting if self.news.is_empty() => {
                 ("Connecting", self.server.clone(), theme::ACCENT)
             }
-            Status::Connecting => ("Connecting", self.news.clone(), theme::FLAME),
+            Status::Connecting => (
+                "No connection to the server",
+                format!("Trying again: {}", self.news),
+                theme::FLAME,
+            ),
             Status::CatchingUp { done, total, .. } => {
                 ("Catching up", format!("{done} of {total} ticks"), theme::ACCENT)
             }
@@ -189,7 +170,7 @@ impl Screen for Online {
         ui.add_space(4.0);
         let is_mirror = self.client.mode() == Some(Mode::State);
         let depth = if is_mirror { "Buffered" } else { "Rollback depth" };
-        self.plots.show(ui, self.link.is_some(), depth);
+        self.plots.show(ui, depth);
         let stats = self.client.stats();
         let counts = [
             ("Input delay, in ticks", stats.input_delay),
@@ -197,7 +178,9 @@ impl Screen for Online {
             ("Reconnects", stats.reconnects),
             ("Desyncs", stats.desyncs),
         ];
-        theme::facts(ui, counts.map(|(name, count)| (name, count.to_string())));
+        let transport = ("Transport", stats.transport.map(|it| it.to_string()).unwrap_or_default());
+        let counts = counts.map(|(name, count)| (name, count.to_string()));
+        theme::facts(ui, [transport].into_iter().chain(counts));
     }
 
     fn bar(&mut self, ui: &mut Ui) {
@@ -205,14 +188,16 @@ impl Screen for Online {
         let share = |done: u64, total: u64| done as f32 / total.max(1) as f32;
         // Loading is the first half of a join, and catching up the second.
         let (progress, colour) = match status {
-            Status::Loading { received, total, .. } => {
-                (share(received, total) * 0.5, theme::ACCENT)
+            Status::Loading { received, unpacked, total, .. } => {
+                (share(received + unpacked, total) * 0.25, theme::ACCENT)
             }
             Status::CatchingUp { done, total, .. } => {
                 (0.5 + share(done, total) * 0.5, theme::ACCENT)
             }
             Status::Entering => (1.0, theme::ACCENT),
-            Status::Playing => (1.0, if self.cut { theme::DANGER } else { theme::GOOD }),
+            Status::Playing => {
+                (1.0, if self.link.lock().is_cut { theme::DANGER } else { theme::GOOD })
+            }
             Status::Closed(_) => {
                 return drop(ui.colored_label(theme::FAINT, "Restart the client to try again."));
             }

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use demo_physics::{Player, Stage, TICKS_PER_SECOND, Vec2};
+use crate::{Player, Stage, TICKS_PER_SECOND, Vec2};
 use eframe::egui::text::{LayoutJob, TextFormat};
 use eframe::egui::{Align, Align2, Color32, FontId, Painter, Pos2, Rect, StrokeKind, vec2};
 use snapshot_core::{Text, World};
@@ -57,7 +57,7 @@ pub fn scores_and_chat(painter: &Painter, screen: Rect, world: &World) {
     }
 
     let lines = Stage::of(world).into_iter().flat_map(|stage| stage.chat.iter(world));
-    let is_recent = |said| demo_physics::tick(world).saturating_sub(said) < CHAT_TICKS;
+    let is_recent = |said| crate::tick(world).saturating_sub(said) < CHAT_TICKS;
     let recent: Vec<_> = lines.filter(|line| is_recent(line.tick)).collect();
     let (mut chat, font) = (LayoutJob::default(), FontId::proportional(13.0));
     for line in &recent[recent.len().saturating_sub(MAX_CHAT_SHOWN)..] {

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use eframe::egui::{Color32, Ui, vec2};
 use egui_plot::{Line, Plot, PlotPoints};
-use sync_protocol::Traffic;
 
 use super::limits::PLOT_SECONDS;
+use super::link::Traffic;
 use super::theme;
 
 const SAMPLE_SECONDS: f64 = 0.25;
@@ -52,12 +52,10 @@ impl Plots {
         });
     }
 
-    pub fn show(&self, ui: &mut Ui, with_bandwidth: bool, depth_name: &str) {
+    pub fn show(&self, ui: &mut Ui, depth_name: &str) {
         let Sample { up, down, milliseconds, depth, .. } = self.latest();
-        if with_bandwidth {
-            let series: [Series; 2] = [(|it| it.down, theme::ACCENT), (|it| it.up, theme::GOOD)];
-            self.plot(ui, "Bandwidth", format!("{down:.1} down, {up:.1} up KiB/s"), 8.0, &series);
-        }
+        let series: [Series; 2] = [(|it| it.down, theme::ACCENT), (|it| it.up, theme::GOOD)];
+        self.plot(ui, "Payload", format!("{down:.1} down, {up:.1} up KiB/s"), 8.0, &series);
         let series: Series = (|it| it.milliseconds, theme::FLAME);
         self.plot(ui, "Round trip", format!("{milliseconds:.0} ms"), 100.0, &[series]);
         let series: Series = (|it| it.depth, theme::player(2));
@@ -71,7 +69,13 @@ impl Plots {
     fn plot(&self, ui: &mut Ui, name: &str, value: String, least_top: f64, series: &[Series]) {
         theme::facts(ui, [(name, value)]);
         let now = self.latest().time;
-        let plot = Plot::new(name).height(64.0).show_axes(false).show_grid(false);
+        // The plots shrink so that the panel fits a browser on a laptop.
+        let height = ((ui.ctx().content_rect().height() - 560.0) / 3.0).clamp(20.0, 64.0);
+        let plot = Plot::new(name)
+            .height(height)
+            .min_size(vec2(0.0, 0.0))
+            .show_axes(false)
+            .show_grid(false);
         let plot = plot.allow_drag(false).allow_zoom(false).allow_scroll(false).show_x(false);
         let plot = plot.allow_boxed_zoom(false).include_y(0.0).include_y(least_top);
         let plot = plot.set_margin_fraction(vec2(0.0, 0.08));

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use demo_physics::{Body, Event, Input, Physics, PlayerId, Rotation, Vec2};
+use crate::{Body, Event, Input, Physics, PlayerId, Rotation, Vec2};
 use eframe::egui::{self, Button, Color32, Key, Slider, Ui, vec2};
 use snapshot_core::Handle;
 use sync_client::{Notice, Playable, Smoother, View};

@@ -1,20 +1,20 @@
 //! A game against scripted players, with saves and rewinding.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
+use web_time::Instant;
 
-use demo_physics::{History, Physics, Player, Script, Stage};
+use crate::{History, Physics, Player, RIVALS, Script, Stage};
 use eframe::egui::Ui;
-use snapshot_core::{SaveFolder, World};
+use snapshot_core::World;
 use sync_client::Playable;
 use sync_protocol::{Game, Offline, PlayerId, Tick};
 
+use super::platform::Folder;
 use super::screen::{Banner, Controls, Notices, Screen, Timeline};
 use super::slots::Slots;
 use super::theme;
 
 const PERSON: u32 = 0;
-/// The scripted players.
-pub const RIVALS: [&str; 3] = ["Finch", "Rook", "Wren"];
 /// Rewinding is this much faster than playing.
 const REWIND_SPEED: usize = 2;
 
@@ -29,10 +29,10 @@ pub struct Solo {
 }
 
 impl Solo {
-    pub fn new(name: &str, bodies: u32, seed: u64, saves: SaveFolder) -> Self {
-        let mut world = demo_physics::create(bodies, seed);
+    pub fn new(name: &str, bodies: u32, seed: u64, saves: Folder) -> Self {
+        let mut world = crate::create(bodies, seed);
         for (id, name) in (PERSON..).zip([name].into_iter().chain(RIVALS)) {
-            demo_physics::join(&mut world, id, name);
+            crate::join(&mut world, id, name);
         }
         Self {
             history: History::new(&world),
@@ -54,7 +54,7 @@ impl Solo {
 fn resume(world: World) -> Offline<Physics> {
     let connected = world.as_slice::<Player>().iter().filter(|player| player.connected);
     let players = Vec::from_iter(connected.map(|it| it.id).chain([PERSON]).map(PlayerId::new));
-    let tick = Tick::new(demo_physics::tick(&world));
+    let tick = Tick::new(crate::tick(&world));
     let mut game = Offline::resume(Physics::default(), world, tick, players);
     script_rivals(&mut game);
     game

@@ -1,6 +1,6 @@
 //! Colours, and the widgets that every panel shares.
 
-use demo_physics::{Item, PlayerId};
+use crate::{Item, PlayerId};
 use eframe::egui::{self, Color32, Context, Mesh, Rect, RichText, Theme, Ui, vec2};
 
 pub const SKY: Color32 = Color32::from_rgb(15, 19, 30);

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use demo_physics::Physics;
+use crate::Physics;
 use eframe::egui::{Slider, Ui};
 use sync_client::{Playable, Status};
 use sync_protocol::{Cause, Replay, ReplayError, Tick};

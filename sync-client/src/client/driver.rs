@@ -12,12 +12,15 @@ use crate::config::ClientConfig;
 use crate::limits::{MAX_ARRIVALS_PER_POLL, MAX_POLL_GAP, MAX_SLOW_POLL_BUDGET};
 use crate::notice::Notice;
 use crate::session::{Output, Session};
+use crate::status::TransportKind;
 use crate::transport::{Dial, Incoming, Transport};
 
 pub(super) struct Driver<G: Game> {
     pub(super) session: Session<G>,
     /// The mutex is never locked. It keeps a client `Sync` with a transport that is only `Send`.
     transport: Mutex<Box<dyn Transport>>,
+    /// What the transport last said that it is.
+    pub(super) kind: Option<TransportKind>,
     is_open: bool,
     redirect: Option<NodeAddress>,
     loading: Option<Loading>,
@@ -34,6 +37,7 @@ impl<G: Game> Driver<G> {
             max_snapshot_bytes: Keyframe::max_encoded_bytes(config.size_limit),
             session: Session::new(Arc::new(game), config, Instant::now()),
             transport: Mutex::new(transport),
+            kind: None,
             is_open: false,
             redirect: None,
             loading: None,
@@ -114,6 +118,7 @@ impl<G: Game> Driver<G> {
     /// Passes on what has arrived.
     pub(super) fn receive(&mut self) {
         let now = Instant::now();
+        self.kind = self.transport().kind().or(self.kind);
         for _ in 0..MAX_ARRIVALS_PER_POLL {
             let Some(incoming) = self.is_open.then(|| self.transport().receive()).flatten() else {
                 return;

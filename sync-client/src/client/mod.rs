@@ -3,8 +3,8 @@
 mod driver;
 mod loading;
 
+use std::fmt;
 use std::time::Duration;
-use std::{fmt, io};
 
 use snapshot_core::Changes;
 use sync_protocol::limits::MAX_CREDENTIALS_BYTES;
@@ -17,9 +17,12 @@ use crate::notice::Notice;
 use crate::session::Session;
 use crate::session::commands::SendError;
 use crate::status::{Stats, Status};
-use crate::transport::Transport;
+#[cfg(target_family = "wasm")]
+use crate::transport::browser::Trust;
+use crate::transport::error::ConnectError;
 #[cfg(not(target_family = "wasm"))]
 use crate::transport::quic::{Quic, Remote, Trust};
+use crate::transport::{Transport, built_in};
 use crate::view::View;
 
 /// A player or a spectator in one room. Dropping it tells the server, which holds the seat
@@ -33,40 +36,27 @@ pub struct Client<G: Game> {
     may_wait: bool,
 }
 
-/// Why a client did not start. A server that cannot be reached is reported by [`Client::poll`].
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ConnectError {
-    /// This is not a server's address.
-    #[error("{0:?} is not a host and a port, such as \"example.com:4433\" or \"[::1]:4433\"")]
-    Address(String),
-    /// The credentials have this many bytes.
-    #[error("credentials have at most {MAX_CREDENTIALS_BYTES} bytes, and these have {0}")]
-    Credentials(usize),
-    /// The system has no threads or handles to spare.
-    #[error("cannot start the client's thread: {0}")]
-    Thread(#[from] io::Error),
-}
-
-#[cfg(not(target_family = "wasm"))]
 impl<G: Game> Client<G> {
-    /// Starts connecting to `host:port` on a thread of the client's own, and returns at once.
+    /// Starts connecting to `host:port`, and returns at once. A native client has a thread of its
+    /// own for the network.
     ///
     /// Of a server with several nodes, name any, or some with commas between them. The client is
     /// sent to the one that has its room, and learns of the rest.
+    ///
+    /// The list may also have WebSockets, as in `"example.com:4433, wss://example.com:4434"`. A
+    /// browser falls back on those where WebTransport fails, and a native client ignores them.
     pub fn connect(
         game: G,
         server: impl ToString,
         trust: Trust,
         config: ClientConfig,
     ) -> Result<Self, ConnectError> {
-        let server = server.to_string();
-        let remote = Remote::new(&server, trust, &config).ok_or(ConnectError::Address(server))?;
-        Self::with_transport(game, Quic::new(remote)?, config)
+        Self::with_transport(game, built_in(&server.to_string(), trust, &config)?, config)
     }
 
     /// As [`connect`](Self::connect), on the caller's Tokio runtime, so that many clients can share
     /// one thread. The runtime must have I/O and time enabled. Dropping such a client never waits.
+    #[cfg(not(target_family = "wasm"))]
     pub fn connect_on(
         runtime: &tokio::runtime::Handle,
         game: G,
@@ -80,9 +70,7 @@ impl<G: Game> Client<G> {
         client.may_wait = false;
         Ok(client)
     }
-}
 
-impl<G: Game> Client<G> {
     /// Starts connecting over a transport of your own, and returns at once.
     pub fn with_transport(
         game: G,
@@ -157,7 +145,8 @@ impl<G: Game> Client<G> {
 
     /// The counters and measurements so far.
     pub fn stats(&self) -> Stats {
-        self.session().stats()
+        let transport = self.driver.as_ref().and_then(|driver| driver.kind);
+        Stats { transport, ..self.session().stats() }
     }
 
     /// Queues a command, connected or not. It runs exactly once, after those before it.

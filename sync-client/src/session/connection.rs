@@ -25,6 +25,8 @@ pub(super) struct Connection {
     /// States come less often than frames, so a spectator answers each and is otherwise quiet.
     only_answers: bool,
     heard: Instant,
+    /// More of a snapshot has come since the last poll. On TCP, datagrams may be far behind it.
+    pub(super) is_snapshot_moving: bool,
     next_datagram: Instant,
     /// The tick and the state that the last datagram acknowledged.
     acknowledged: (Tick, Option<Tick>),
@@ -41,6 +43,7 @@ impl Connection {
             inputs: welcome.player.map(Inputs::new),
             only_answers: welcome.mode == Mode::State && welcome.player.is_none(),
             heard: now,
+            is_snapshot_moving: false,
             next_datagram: now,
             acknowledged: (Tick::ZERO, None),
             late_inputs: None,
@@ -89,6 +92,9 @@ impl Connection {
         config: &ClientConfig,
         out: &mut Results<G>,
     ) -> Result<(), Reason> {
+        if std::mem::take(&mut self.is_snapshot_moving) {
+            self.heard = self.heard.max(now);
+        }
         let silence = now.saturating_duration_since(self.heard);
         if config.timeouts_with(self.terms.silence).is_over(silence) {
             return Err(Cause::TimedOut.into());

@@ -1,8 +1,18 @@
-//! How a [`Client`](crate::Client) reaches its server: over QUIC, or over a transport of your own.
+//! How a [`Client`](crate::Client) reaches its server: over QUIC, in a browser over WebTransport or
+//! WebSocket, or over a transport of your own.
 //!
 //! A transport only carries bytes. The client decides when to connect and when to try again, so
 //! reconnects, redirects, timeouts and all of its API work the same on each.
 
+mod address;
+mod arrivals;
+pub(crate) mod error;
+mod nodes;
+#[cfg(any(test, target_family = "wasm"))]
+mod route;
+
+#[cfg(target_family = "wasm")]
+pub(crate) mod browser;
 #[cfg(not(target_family = "wasm"))]
 pub(crate) mod quic;
 
@@ -10,6 +20,26 @@ pub use bytes::Bytes;
 use sync_protocol::{NodeAddress, Reason};
 /// `std::time::Instant`, except on wasm32, where that panics and this reads the browser's clock.
 pub use web_time::Instant;
+
+#[cfg(target_family = "wasm")]
+use self::browser::Trust;
+use self::error::ConnectError;
+#[cfg(not(target_family = "wasm"))]
+use self::quic::Trust;
+use crate::{ClientConfig, TransportKind};
+
+/// The transport that [`Client::connect`](crate::Client::connect) uses, for one of your own to wrap.
+pub fn built_in(
+    server: &str,
+    trust: Trust,
+    config: &ClientConfig,
+) -> Result<impl Transport + use<>, ConnectError> {
+    let wrong = || ConnectError::Address(server.to_owned());
+    #[cfg(target_family = "wasm")]
+    return browser::Browser::new(server, trust, config).ok_or_else(wrong);
+    #[cfg(not(target_family = "wasm"))]
+    Ok(quic::Quic::new(quic::Remote::new(server, trust, config).ok_or_else(wrong)?)?)
+}
 
 /// Carries one connection at a time, for [`Client::with_transport`](crate::Client::with_transport).
 ///
@@ -38,6 +68,12 @@ pub trait Transport: MaybeSend + 'static {
 
     /// The next thing that has arrived, if any.
     fn receive(&mut self) -> Option<Incoming>;
+
+    /// What carries the present connection, for [`Stats`](crate::Stats). A transport that wraps
+    /// another can pass that one's answer on.
+    fn kind(&self) -> Option<TransportKind> {
+        Some(TransportKind::Custom)
+    }
 }
 
 /// What a [`Transport`] needs to open a connection.

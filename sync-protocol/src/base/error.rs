@@ -30,7 +30,9 @@ pub enum WireError {
 }
 
 impl WireError {
-    pub(crate) fn check_size(what: &'static str, size: u64, limit: usize) -> Result<usize, Self> {
+    /// The size, unless it is over the limit.
+    #[doc(hidden)]
+    pub fn check_size(what: &'static str, size: u64, limit: usize) -> Result<usize, Self> {
         let limit = limit as u64;
         if size <= limit { Ok(size as usize) } else { Err(Self::TooLarge { what, size, limit }) }
     }

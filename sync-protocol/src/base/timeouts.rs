@@ -36,6 +36,13 @@ impl Timeouts {
         self.silence
     }
 
+    /// The time between heartbeats on an idle connection.
+    #[doc(hidden)]
+    pub fn heartbeat_interval(&self) -> Duration {
+        let longest = Duration::from_millis(u32::MAX.into()).min(self.silence) / 2;
+        self.heartbeat.min(longest).max(Duration::from_millis(1))
+    }
+
     /// Whether the other end counts as gone after this long without a word.
     #[doc(hidden)]
     pub fn is_over(&self, silent_for: Duration) -> bool {

@@ -24,7 +24,7 @@ pub use closing::{close, reason};
 pub use lossy_link::{Conditions, LossyLink, Traffic};
 pub use pem::{PemError, read_certificates, read_private_key};
 pub use socket::wrap_socket;
-pub use stream::{Outbox, read_message};
+pub use stream::{MESSAGE_OVERHEAD, Outbox, read_message};
 
 pub use crate::base::Timeouts;
 use crate::limits::{MAX_DATAGRAM_BYTES, MAX_DATAGRAMS_PER_DELTA};
@@ -33,7 +33,7 @@ use crate::limits::{MAX_DATAGRAM_BYTES, MAX_DATAGRAMS_PER_DELTA};
 pub const ALPN: &[u8] = b"snapshot-sync";
 
 /// A few datagrams: when they cannot leave, newer ones should push them out.
-const DATAGRAM_SEND_BUFFER: usize = 8 << 10;
+pub const DATAGRAM_SEND_BUFFER: usize = 8 << 10;
 const _: () = assert!(MAX_DATAGRAMS_PER_DELTA * MAX_DATAGRAM_BYTES < DATAGRAM_SEND_BUFFER);
 const DATAGRAM_RECEIVE_BUFFER: usize = 128 << 10;
 
@@ -49,11 +49,10 @@ pub fn crypto_provider() -> Arc<CryptoProvider> {
 /// The settings of both ends. The peer may open no stream until the caller allows it.
 pub fn transport(timeouts: Timeouts) -> TransportConfig {
     let idle = timeouts.silence.as_millis().clamp(1, u32::MAX.into()) as u32;
-    let heartbeat = timeouts.heartbeat.min(Duration::from_millis(idle.into()) / 2);
     let mut config = TransportConfig::default();
     config
         .max_idle_timeout(Some(VarInt::from_u32(idle).into()))
-        .keep_alive_interval(Some(heartbeat.max(Duration::from_millis(1))))
+        .keep_alive_interval(Some(timeouts.heartbeat_interval()))
         .initial_rtt(INITIAL_RTT)
         .max_concurrent_bidi_streams(0_u8.into())
         .max_concurrent_uni_streams(0_u8.into())

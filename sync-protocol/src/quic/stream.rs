@@ -11,7 +11,7 @@ use crate::base::{Cause, Reason, WireError};
 use crate::limits::MAX_OUTBOX_BYTES;
 
 /// What a queued message costs beyond its bytes, so that tiny ones are bounded too.
-const MESSAGE_OVERHEAD: usize = 128;
+pub const MESSAGE_OVERHEAD: usize = 128;
 
 /// Reads one message of at most `limit` bytes. Cancelling this loses the place in the stream.
 pub async fn read_message(stream: &mut RecvStream, limit: usize) -> Result<Bytes, Reason> {

@@ -27,7 +27,8 @@ const LOOKALIKES: [char; 6] = ['\u{A0}', '\u{3000}', '“', '”', '‘', '’']
 const PASTED: &str = "; the line has a no-break space or a curly quote, so type those again";
 
 /// What to add to an error that has a word.
-const HINTS: [(&str, &str); 3] = [
+const HINTS: [(&str, &str); 4] = [
+    ("unknown field `browsers`", "; this server was built without the `web` feature"),
     ("escape", WINDOWS_PATH),
     ("unicode", WINDOWS_PATH),
     ("expected a duration", " such as \"1m 30s\""),
@@ -37,16 +38,16 @@ const HINTS: [(&str, &str); 3] = [
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, bound = "R: Default + Deserialize<'de>")]
 pub(super) struct File<R = Keys> {
-    #[serde(deserialize_with = "address")]
+    #[serde(deserialize_with = "typed::address_key")]
     pub(super) listen: Option<SocketAddr>,
     pub(super) advertise: Option<String>,
-    #[serde(deserialize_with = "address")]
+    #[serde(deserialize_with = "typed::address_key")]
     pub(super) monitor: Option<SocketAddr>,
-    #[serde(deserialize_with = "path")]
+    #[serde(deserialize_with = "typed::path_key")]
     pub(super) data: Option<PathBuf>,
     #[serde(deserialize_with = "store")]
     pub(super) store: Option<Store>,
-    #[serde(deserialize_with = "path")]
+    #[serde(deserialize_with = "typed::path_key")]
     pub(super) store_authorities: Option<PathBuf>,
     #[serde(deserialize_with = "lease")]
     pub(super) lease: Option<Duration>,
@@ -57,6 +58,8 @@ pub(super) struct File<R = Keys> {
     #[serde(deserialize_with = "level")]
     pub(super) log: Option<LevelFilter>,
     pub(super) tls: Option<Tls>,
+    #[cfg(feature = "web")]
+    pub(super) browsers: Option<super::browsers::Table>,
     pub(super) limits: Limits,
     pub(super) rooms: R,
     pub(super) permanent: BTreeMap<Name, R>,
@@ -68,9 +71,9 @@ pub(super) struct File<R = Keys> {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Tls {
-    #[serde(deserialize_with = "path")]
+    #[serde(deserialize_with = "typed::path_key")]
     pub(super) chain: PathBuf,
-    #[serde(deserialize_with = "path")]
+    #[serde(deserialize_with = "typed::path_key")]
     pub(super) key: PathBuf,
 }
 
@@ -108,6 +111,8 @@ impl File {
         parse::<File<RoomConfig>>(&text).map_err(wrong)?;
         let mut file: Self = parse(&text).map_err(wrong)?;
         let tls = file.tls.iter_mut().flat_map(|tls| [&mut tls.chain, &mut tls.key]);
+        #[cfg(feature = "web")]
+        let tls = tls.chain(file.browsers.iter_mut().flat_map(|it| &mut it.hashes_file));
         for each in tls.chain(&mut file.data).chain(&mut file.store_authorities) {
             *each = typed::path(&path.with_file_name(""), each, &mut file.warnings)?;
         }
@@ -145,10 +150,6 @@ fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|&byte| byte == b'\n').count()
 }
 
-fn address<'de, D: Deserializer<'de>>(from: D) -> Result<Option<SocketAddr>, D::Error> {
-    typed::address(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
-}
-
 /// A slip of the unit here would delete replays, so it must be beyond doubt.
 fn age<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {
     match String::deserialize(from)? {
@@ -168,15 +169,6 @@ fn size<'de, D: Deserializer<'de>>(from: D) -> Result<Option<u64>, D::Error> {
 
 fn store<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Store>, D::Error> {
     Store::postgres(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
-}
-
-fn path<'de, D: Deserializer<'de>, T: From<PathBuf>>(from: D) -> Result<T, D::Error> {
-    match String::deserialize(from)? {
-        text if text.contains(char::is_control) => {
-            Err(D::Error::custom("an escape has put a control character in this path"))
-        }
-        text => Ok(PathBuf::from(text).into()),
-    }
 }
 
 fn silence<'de, D: Deserializer<'de>>(from: D) -> Result<Option<Duration>, D::Error> {

@@ -21,6 +21,8 @@
 //! ```
 
 mod admin;
+#[cfg(feature = "web")]
+mod browsers;
 mod error;
 mod file;
 mod serve;

@@ -79,6 +79,8 @@ impl Serve {
         let builder = self.apply(file, adjust(builder))?;
         let store = builder.settings.store.to_string();
         let mode = builder.settings.room.mode_for::<G>();
+        #[cfg(feature = "web")]
+        let hashes_file = builder.ports.browsers.as_ref().and_then(|it| it.hashes_file.clone());
         let mut server = builder.start()?;
         server.log = Some(Box::new(log));
 
@@ -89,6 +91,8 @@ impl Serve {
             "listening on {address}\nclients pin {chain:?}\nrooms are in {store}\n\
              the mode is {mode}\n{monitor}"
         );
+        #[cfg(feature = "web")]
+        let greeting = greeting + &super::browsers::greeting(&server, hashes_file);
         // The rooms matter more than their log.
         let _ = io::stdout().write_all(greeting.as_bytes());
         Ok(server)
@@ -124,6 +128,8 @@ impl Serve {
         ports.advertise = file.advertise.or(ports.advertise.take());
         ports.monitor = file.monitor.or(ports.monitor);
         ports.monitor.get_or_insert((Ipv4Addr::LOCALHOST, ports.listen.port()).into());
+        #[cfg(feature = "web")]
+        super::browsers::apply(file.browsers, &file.data.unwrap_or_default(), &mut ports.browsers);
         it.store = file.store.unwrap_or_else(|| it.store.clone());
         it.store.lease = file.lease.unwrap_or(it.store.lease);
         it.store.authorities = file.store_authorities.or(it.store.authorities.take());

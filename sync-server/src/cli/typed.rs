@@ -3,6 +3,9 @@
 use std::net::{SocketAddr, ToSocketAddrs};
 use std::path::{Path, PathBuf};
 
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+
 use super::error::CliError;
 
 /// An IP address or a host's name, and a port. Of a name's addresses, one of IPv4 is preferred.
@@ -45,6 +48,25 @@ pub(super) fn path(
     }
     let problem = "only a leading ~/ is expanded; write the whole path, or start it with ./";
     meant.ok_or_else(|| CliError::File(typed.to_owned(), problem.to_owned()))
+}
+
+/// An [`address`] in the configuration file.
+pub(super) fn address_key<'de, D: Deserializer<'de>>(
+    from: D,
+) -> Result<Option<SocketAddr>, D::Error> {
+    address(&String::deserialize(from)?).map(Some).map_err(D::Error::custom)
+}
+
+/// A path in the configuration file, before [`path`] has read it.
+pub(super) fn path_key<'de, D: Deserializer<'de>, T: From<PathBuf>>(
+    from: D,
+) -> Result<T, D::Error> {
+    match String::deserialize(from)? {
+        text if text.contains(char::is_control) => {
+            Err(D::Error::custom("an escape has put a control character in this path"))
+        }
+        text => Ok(PathBuf::from(text).into()),
+    }
 }
 
 /// Whether a time has this unit: `1h 30m` has `h` and `m`.

@@ -31,6 +31,9 @@ pub enum StartError {
          copy that node's cert.pem and key.pem into the data folder"
     )]
     OwnCertificate(String),
+    /// The settings for browsers have this fault.
+    #[error("cannot let browsers in: {0}")]
+    Browsers(String),
     /// The store cannot be used.
     #[error("cannot open the store: {0}")]
     Store(#[from] StoreError),

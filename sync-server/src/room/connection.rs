@@ -16,6 +16,8 @@ pub(super) enum Activity {
     Steady,
     /// They have had a gap lately, as from a hidden window or a game that loads a level.
     Irregular,
+    /// They have stopped, as the client said that they would.
+    Announced,
     /// They have stopped for longer than is allowed.
     Silent,
 }
@@ -75,15 +77,18 @@ impl Connection {
         Ok(())
     }
 
-    /// The client's silence counts only from the end of this time.
+    /// The client's silence counts only from the end of this time, or of a longer one that it has
+    /// announced before.
     pub(super) fn expect_silence(&mut self, now: Instant, time: Duration) {
-        self.announced_until = now + time.min(MAX_ANNOUNCED_SILENCE);
+        self.announced_until = self.announced_until.max(now + time.min(MAX_ANNOUNCED_SILENCE));
     }
 
     pub(super) fn activity(&self, now: Instant, rate: TickRate, timeouts: &Timeouts) -> Activity {
         let ago = |then| now.saturating_duration_since(then);
         if timeouts.is_over(ago(self.last_datagram.max(self.announced_until))) {
             Activity::Silent
+        } else if self.is_in_gap(now, rate) && now < self.announced_until {
+            Activity::Announced
         } else if self.is_in_gap(now, rate)
             || self.gap_ended.is_some_and(|at| ago(at) < GAP_RECOVERY)
         {

@@ -15,7 +15,9 @@ use crate::host::{HostMessage, MatchResult, Settings};
 #[cfg(doc)]
 use crate::limits::*;
 use crate::transport::Transport;
-use crate::transport::quic::Certificate;
+use crate::transport::certificate::Certificate;
+#[cfg(feature = "web")]
+use crate::transport::web::Browsers;
 use crate::{JoinRequest, Migrations, RoomConfig, RoomEvent, Store};
 
 /// Where a server listens unless told otherwise: on this machine only.
@@ -39,6 +41,8 @@ pub(crate) struct Ports {
     pub(crate) monitor: Option<SocketAddr>,
     #[cfg(feature = "cli")]
     pub(super) console: Option<PathBuf>,
+    #[cfg(feature = "web")]
+    pub(crate) browsers: Option<Browsers>,
     pub(super) signals: bool,
 }
 
@@ -64,6 +68,8 @@ impl<G: Game> ServerBuilder<G> {
             monitor: None,
             #[cfg(feature = "cli")]
             console: None,
+            #[cfg(feature = "web")]
+            browsers: None,
             signals: false,
         };
         Self { settings: Settings::new(game), ports, certificate, transports: Vec::new() }
@@ -84,6 +90,14 @@ impl<G: Game> ServerBuilder<G> {
     /// The UDP address to listen on, in place of [`DEFAULT_ADDRESS`].
     pub fn listen(mut self, address: SocketAddr) -> Self {
         self.ports.listen = address;
+        self
+    }
+
+    /// Also takes browsers. They share rooms and limits with all other clients. It needs the `web`
+    /// feature.
+    #[cfg(feature = "web")]
+    pub fn browsers(mut self, browsers: Browsers) -> Self {
+        self.ports.browsers = Some(browsers);
         self
     }
 

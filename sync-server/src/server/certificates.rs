@@ -11,7 +11,7 @@ use crate::host::StartError;
 use crate::host::driver::Shared;
 use crate::limits::CERTIFICATE_CHECK_INTERVAL;
 use crate::store::{Connection, Lane};
-use crate::transport::quic::{Certificate, Source};
+use crate::transport::certificate::{Certificate, Source};
 
 /// Tells the other nodes of this one's certificate. Refuses one that this node has made for itself
 /// while they show another: their clients would be sent here, and would not trust it.

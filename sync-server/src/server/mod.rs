@@ -1,5 +1,7 @@
 //! A whole server: a host, its transports and its operations, on threads of their own.
 
+#[cfg(feature = "web")]
+mod browsers;
 mod builder;
 mod certificates;
 mod running;
@@ -12,17 +14,16 @@ use std::thread::{self, JoinHandle};
 pub use builder::{DEFAULT_ADDRESS, ServerBuilder};
 use sync_protocol::Game;
 
-use self::running::Running;
+use self::running::{Listening, Running};
 use crate::host::{ServerHandle, StartError, StopError};
 use crate::transport::Transport;
-use crate::transport::quic::Certificate;
+use crate::transport::certificate::Certificate;
 
 /// A running server. Dropping it stops it in order, and waits for that.
 #[must_use = "it stops when it is dropped"]
 #[doc(alias = "dedicated server", alias = "listen server")]
 pub struct Server<G: Game> {
-    address: SocketAddr,
-    monitor: Option<SocketAddr>,
+    pub(crate) listening: Listening,
     handle: ServerHandle<G>,
     thread: Option<JoinHandle<Result<(), StopError>>>,
     /// Dropped once the server has stopped.
@@ -44,12 +45,28 @@ impl<G: Game> Server<G> {
     /// Where QUIC listens, with the port that the system chose if it was given port zero. For a
     /// server without QUIC, it is `0.0.0.0:0`.
     pub fn address(&self) -> SocketAddr {
-        self.address
+        self.listening.address
     }
 
     /// Where `/metrics` and `/health` are served, if they are.
     pub fn monitor_address(&self) -> Option<SocketAddr> {
-        self.monitor
+        self.listening.monitor
+    }
+
+    /// Where the WebSocket for [`Browsers`](crate::Browsers) listens, if it does.
+    #[cfg(feature = "web")]
+    pub fn websocket_address(&self) -> Option<SocketAddr> {
+        self.listening.browsers.websocket.map(|(address, _)| address)
+    }
+
+    /// What [`Browsers`](crate::Browsers) pin, for their `Trust::hashes`: the SHA-256 hash of each
+    /// short-lived certificate of the next three weeks, in hexadecimal and one to a line. It is
+    /// empty if the server's certificate is from an authority.
+    ///
+    /// The hashes are public. They are the same after a restart, and on every node with this key.
+    #[cfg(feature = "web")]
+    pub fn certificate_hashes(&self) -> String {
+        self.listening.browsers.web.as_ref().map(|web| web.hashes()).unwrap_or_default()
     }
 
     /// The way to its rooms.
@@ -78,7 +95,7 @@ impl<G: Game> ServerBuilder<G> {
         // The runtimes live and die on a plain thread, so the caller may itself be async code.
         let serve = move || match Running::start(self) {
             Ok(running) => {
-                let _ = report.send(Ok((running.address, running.monitor, running.handle.clone())));
+                let _ = report.send(Ok((running.listening.clone(), running.handle.clone())));
                 running.wait()
             }
             Err(error) => {
@@ -89,10 +106,9 @@ impl<G: Game> ServerBuilder<G> {
         let thread = thread::Builder::new().name("sync-server".into()).spawn(serve);
         let thread = Some(thread.map_err(StartError::Threads)?);
         let lost = |error| StartError::Threads(io::Error::other(error));
-        let (address, monitor, handle) = started.recv().map_err(lost)??;
+        let (listening, handle) = started.recv().map_err(lost)??;
         Ok(Server {
-            address,
-            monitor,
+            listening,
             handle,
             thread,
             #[cfg(feature = "cli")]

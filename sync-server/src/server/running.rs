@@ -11,6 +11,8 @@ use tokio::runtime::{self, Runtime};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+#[cfg(feature = "web")]
+use super::browsers;
 use super::builder::{Ports, ServerBuilder, Serving, serving};
 use super::certificates;
 use super::signals::{ReloadSignal, stop_signal};
@@ -21,11 +23,20 @@ use crate::limits::{MAX_ADDRESS_BYTES, SHUTDOWN_TIMEOUT, STOP_TIMEOUT};
 use crate::operations::{self, metrics::Metrics};
 use crate::panics;
 use crate::store::{Connection, Lane, NodeId, Tables};
-use crate::transport::quic::{Certificate, Quic, QuicSettings};
+use crate::transport::certificate::Certificate;
+use crate::transport::quic::{Quic, QuicSettings};
 
-pub(super) struct Running<G: Game> {
+/// Where a running server is reached.
+#[derive(Clone)]
+pub(crate) struct Listening {
     pub(super) address: SocketAddr,
     pub(super) monitor: Option<SocketAddr>,
+    #[cfg(feature = "web")]
+    pub(crate) browsers: browsers::Opened,
+}
+
+pub(super) struct Running<G: Game> {
+    pub(super) listening: Listening,
     pub(super) handle: ServerHandle<G>,
     network: Runtime,
     rooms: Runtime,
@@ -45,13 +56,13 @@ impl<G: Game> Running<G> {
             built.map_err(StartError::Threads)
         };
         let (network, rooms) = (start("sync-network")?, start("sync-room")?);
-        let (address, advertised) = listen(&mut builder, &network)?;
+        let (listening, advertised) = listen(&mut builder, &network)?;
         #[cfg(feature = "metrics")]
         let metrics = Arc::new(Metrics::new(G::TICK_RATE.duration(1)));
         #[cfg(feature = "metrics")]
         builder.settings.meter.replace(metrics.clone());
 
-        let id = NodeId(RandomState::new().hash_one(address).cast_signed());
+        let id = NodeId(RandomState::new().hash_one(listening.address).cast_signed());
         let store = Connection::open(&builder.settings.store, G::NAME, id, &advertised)?;
         let leased = Instant::now();
         if let Err(error) = network.block_on(join(&mut builder, &store, advertised.clone())) {
@@ -62,8 +73,7 @@ impl<G: Game> Running<G> {
         let shared = Shared::new(settings.clone(), store, Node::new(settings, advertised, leased));
         let directory = Directory::start(shared, network.handle().clone(), rooms.handle().clone());
         let mut running = Self {
-            address,
-            monitor: None,
+            listening,
             handle: ServerHandle::new(directory.clone(), network.handle().clone()),
             acceptor: Arc::new(Acceptor::new(directory.clone())),
             transports: JoinSet::new(),
@@ -111,7 +121,8 @@ impl<G: Game> Running<G> {
         if let Some(address) = ports.monitor {
             let opened =
                 operations::monitor::open(address, self.directory.clone(), self.metrics.clone());
-            self.monitor = Some(opened.map_err(|error| StartError::Monitor(address, error))?);
+            self.listening.monitor =
+                Some(opened.map_err(|error| StartError::Monitor(address, error))?);
         }
         for name in self.directory.shared.settings.permanent.keys() {
             match self.network.block_on(self.directory.reach(name, true)) {
@@ -188,12 +199,18 @@ async fn join<G: Game>(
     Ok(())
 }
 
-/// Adds QUIC to the transports if the server has a certificate. Returns its address, and the one
-/// that other nodes send clients to.
+/// Adds QUIC to the transports if the server has a certificate. Returns where it listens, and the
+/// address that other nodes send clients to.
 fn listen<G: Game>(
     builder: &mut ServerBuilder<G>,
     network: &Runtime,
-) -> Result<(SocketAddr, String), StartError> {
+) -> Result<(Listening, String), StartError> {
+    let mut listening = Listening {
+        address: (Ipv4Addr::UNSPECIFIED, 0).into(),
+        monitor: None,
+        #[cfg(feature = "web")]
+        browsers: browsers::open(builder, network)?,
+    };
     let ServerBuilder { settings, ports, certificate, transports } = builder;
     let is_shared = settings.store.is_shared();
     let Some(certificate) = certificate else {
@@ -201,20 +218,26 @@ fn listen<G: Game>(
         if is_shared && !(1..=MAX_ADDRESS_BYTES).contains(&advertised.len()) {
             return Err(StartError::Advertise(advertised));
         }
-        return Ok(((Ipv4Addr::UNSPECIFIED, 0).into(), advertised));
+        return Ok((listening, advertised));
     };
     let cannot_listen = |error| StartError::Listen(ports.listen, error);
     let socket = sync_protocol::quic::bind_udp(ports.listen).map_err(cannot_listen)?;
-    let address = socket.local_addr().map_err(cannot_listen)?;
-    let advertised = ports.advertise.clone().unwrap_or_else(|| address.to_string());
+    listening.address = socket.local_addr().map_err(cannot_listen)?;
+    let advertised = ports.advertise.clone().unwrap_or_else(|| listening.address.to_string());
     if is_shared && !can_be_dialled(&advertised) {
         return Err(StartError::Advertise(advertised));
     }
-    let (timeouts, max_handshakes) = (settings.room.timeouts, settings.max_handshakes);
-    let quic = QuicSettings { certificate, advertised: &advertised, timeouts, max_handshakes };
+    let quic = QuicSettings {
+        certificate,
+        advertised: &advertised,
+        timeouts: settings.room.timeouts,
+        max_handshakes: settings.max_handshakes,
+        #[cfg(feature = "web")]
+        web: listening.browsers.web.clone(),
+    };
     let _inside = network.enter();
     transports.push(serving(Quic::new(socket, &quic).map_err(cannot_listen)?));
-    Ok((address, advertised))
+    Ok((listening, advertised))
 }
 
 fn can_be_dialled(address: &str) -> bool {

@@ -1,14 +1,21 @@
 //! How clients reach a server.
 //!
 //! A transport carries three things for each client: ordered messages both ways, datagrams both
-//! ways, and snapshots to the client. QUIC is built in. Implement [`Transport`] for another, such as
+//! ways, and snapshots to the client. QUIC is built in, and so are WebTransport and WebSocket with
+//! the `web` feature. Implement [`Transport`] for another, such as
 //! Steam's sockets or a relay, and pass it to [`Server::with_transport`](crate::Server::with_transport)
 //! or [`ServerBuilder::transport`](crate::ServerBuilder::transport). Its clients then get all that
 //! QUIC's do: the join hook, limits, stored rooms and reconnects. `sync_client::transport` has the
 //! other end, and the `transport` example has both.
 
+pub(crate) mod certificate;
 mod pacer;
+#[cfg(feature = "web")]
+pub(crate) mod web;
+
 pub(crate) mod quic;
+#[cfg(feature = "web")]
+pub(crate) mod websocket;
 
 use std::io;
 use std::net::SocketAddr;
@@ -95,4 +102,9 @@ pub enum Received {
     Message(Bytes),
     /// A datagram.
     Datagram(Bytes),
+}
+
+/// How the built-in transports list nodes: one to a line.
+fn node_lines(nodes: &[NodeAddress]) -> Bytes {
+    nodes.iter().flat_map(|node| [node.as_str(), "\n"]).collect::<String>().into()
 }

@@ -24,6 +24,12 @@ fn a_mistake_is_named_with_its_line() {
         ("[permanent.\"\\u001b\"]", "line 2: a name cannot contain the control character U+001B"),
         ("[limits]\nmax_rooms = -1", "line 3: invalid value: integer `-1`"),
         ("lease = '1ms'", "line 2: a lease lasts from 1s"),
+        ("[browsers]\nwebsocket = '4434'", "line 3: invalid socket address"),
+        ("[browsers]\norigin = ['*']", "line 3: unknown field `origin`, expected one of `origins`"),
+        (
+            "data = 'data'\nbrowsers.origins = ['game.example']",
+            "\"game.example\" is not one origin",
+        ),
         ("log = 'loud'", "line 2: error parsing level filter"),
         ("data = \"C:\\Users\\me\"", "write a Windows path in 'single quotes'"),
         (

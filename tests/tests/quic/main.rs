@@ -2,6 +2,7 @@
 
 mod absence;
 mod admission;
+mod carriers;
 mod faults;
 mod matches;
 mod one_loop;

@@ -1,6 +1,12 @@
 //! A game that polls seldom, or not at all for a while, keeps its seat.
 
-use sync_protocol::{Cause, Mode, Tick, Timeouts};
+use std::sync::Arc;
+use std::time::Instant;
+
+use sync_client::Status;
+use sync_client::session::Session;
+use sync_protocol::wire::{ServerMessage, Start, Welcome};
+use sync_protocol::{Cause, Epoch, Mode, PlayerId, Tick, Timeouts};
 use sync_server::RoomConfig;
 use tests::game::Ledger;
 use tests::sim::{MODES, Packet, Path, Setup, Sim, To, seconds};
@@ -78,6 +84,51 @@ fn a_game_may_announce_its_silence_while_its_snapshot_is_on_the_way() {
         sim.run(14.0);
         sim.settle();
         assert_eq!((sim.story(0), sim.disconnects()), (vec!["joined"], vec![]), "{mode}");
+    }
+}
+
+#[test]
+fn an_announced_silence_outlasts_the_snapshots_timeout_and_a_shorter_announcement() {
+    for mode in MODES {
+        let config = RoomConfig::default().mode(mode).snapshot_timeout(seconds(6.0));
+        let game = Ledger { ballast: 100_000, ..Ledger::default() };
+        let mut sim = Sim::with(1, game, config, Tick::ZERO, 0);
+        sim.join(Path { bandwidth: 50_000, ..Path::clean(60) });
+        sim.run(0.5);
+        let now = sim.clock(0);
+        [15.0, 1.0]
+            .into_iter()
+            .for_each(|it| sim.bots[0].session.announce_silence(now, seconds(it)));
+        sim.run(0.1);
+        sim.block(0, seconds(14.0));
+        sim.run(14.0);
+        sim.settle();
+        assert_eq!((sim.story(0), sim.disconnects()), (vec!["joined"], vec![]), "{mode}");
+    }
+}
+
+#[test]
+fn a_snapshot_that_keeps_arriving_counts_as_word_from_the_server() {
+    let (start, config) = (Instant::now(), tests::live::player("room"));
+    let mut session = Session::new(Arc::new(Ledger::default()), config, start);
+    session.send_input(start, |_| [0; 4]);
+    let welcome = Welcome {
+        mode: Mode::State,
+        epoch: Epoch(1),
+        player: Some(PlayerId::new(0)),
+        returning: false,
+        commands_received: 0,
+        commands_run: 0,
+        start: Start::Snapshot(Tick::ZERO),
+        spacing: 1,
+    };
+    session.handle_message(start, ServerMessage::Welcome(welcome).encode());
+    for second in 1..=40 {
+        if second <= 20 {
+            session.handle_snapshot_progress(second, 100);
+        }
+        session.send_input(start + seconds(second as f64), |_| [0; 4]);
+        assert_eq!(session.status() == Status::Connecting, second > 25, "after {second} s");
     }
 }
 

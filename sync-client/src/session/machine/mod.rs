@@ -208,6 +208,9 @@ impl<G: Game> Session<G> {
 
     /// Notes how much of a snapshot has arrived. The server drops a client that reports no progress.
     pub fn handle_snapshot_progress(&mut self, received: u64, total: u64) {
+        if let Phase::Joined(joined) = &mut self.phase {
+            joined.is_snapshot_moving = true;
+        }
         self.replica.mode_mut().note_transfer(received, total);
     }
 

@@ -6,15 +6,15 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use quinn::{ReadError, RecvStream};
-use sync_protocol::limits::{MAX_DATAGRAM_BYTES, MAX_SERVER_MESSAGE_BYTES};
+use sync_protocol::limits::MAX_SERVER_MESSAGE_BYTES;
 use sync_protocol::quic::{self, Outbox};
 use sync_protocol::{Cause, Reason};
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
-use super::arrivals::Arrivals;
 use super::dial::Remote;
 use crate::limits::GOODBYE_TIMEOUT;
+use crate::transport::arrivals::{Arrivals, check_snapshot};
 use crate::transport::{Dial, Incoming};
 
 pub(super) struct Connection {
@@ -112,10 +112,7 @@ impl Shared {
         loop {
             let datagram =
                 connection.read_datagram().await.map_err(|error| quic::reason(&error))?;
-            if datagram.len() > MAX_DATAGRAM_BYTES {
-                return Err(Reason::new(Cause::Violation, "a datagram is too large"));
-            }
-            self.arrivals.push_datagram(&datagram);
+            self.arrivals.push_datagram(&datagram)?;
         }
     }
 
@@ -129,10 +126,7 @@ impl Shared {
             let mut length = [0; 8];
             length.copy_from_slice(&read(&mut stream, 8, |_| ()).await?);
             let total = u64::from_le_bytes(length);
-            if total > limit {
-                let detail = format!("it has {total} bytes, and the size limit allows {limit}");
-                return Err(Reason::new(Cause::BadSnapshot, detail));
-            }
+            check_snapshot(total, limit)?;
             let note = |received| self.arrivals.note_progress(received, total);
             self.arrivals.push_snapshot(read(&mut stream, total, note).await?.into());
         }

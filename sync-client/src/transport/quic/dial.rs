@@ -9,10 +9,11 @@ use quinn_proto::RandomConnectionIdGenerator;
 use sync_protocol::{Cause, Reason, quic};
 use tokio::task::JoinSet;
 
-use super::nodes::{Node, Nodes};
 use super::trust::Trust;
 use crate::config::ClientConfig;
 use crate::limits::{MAX_ADDRESSES, RECEIVE_WINDOW_BYTES};
+use crate::transport::address::{Addresses, Node};
+use crate::transport::nodes::Nodes;
 
 /// The head start of each of a host's addresses over the next.
 const ADDRESS_STAGGER: Duration = Duration::from_millis(100);
@@ -27,7 +28,7 @@ pub(crate) struct Remote {
 impl Remote {
     /// Nothing unless `addresses` are hosts and ports with commas between them.
     pub(crate) fn new(addresses: &str, trust: Trust, client: &ClientConfig) -> Option<Self> {
-        let nodes = Mutex::new(Nodes::parse(addresses)?);
+        let nodes = Mutex::new(Nodes::new(Addresses::parse(addresses)?.nodes)?);
         // QUIC goes by the shorter of the two ends' idle timeouts, so ours leaves room for the server's.
         let mut transport = quic::transport(client.timeouts_with(Duration::MAX));
         transport

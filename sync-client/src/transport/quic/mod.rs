@@ -1,9 +1,7 @@
 //! The transport on quinn. A Tokio thread moves the bytes and notes when they arrive.
 
-mod arrivals;
 mod connection;
 mod dial;
-mod nodes;
 mod trust;
 
 use std::io;
@@ -18,6 +16,7 @@ pub use self::trust::{Trust, TrustError};
 
 use self::connection::{ClosingPacket, Connection};
 use super::{Dial, Incoming, Transport};
+use crate::TransportKind;
 
 pub(crate) struct Quic {
     remote: Arc<Remote>,
@@ -74,6 +73,10 @@ impl Transport for Quic {
 
     fn receive(&mut self) -> Option<Incoming> {
         self.connection.as_ref()?.receive()
+    }
+
+    fn kind(&self) -> Option<TransportKind> {
+        Some(TransportKind::Quic)
     }
 }
 

@@ -48,11 +48,15 @@ impl<S: Copy + PartialEq, F> Stage<S, F> {
 
     /// Fails for a client that is silent, or whose snapshot has stalled.
     pub(super) fn check_timeouts(
-        &self,
+        &mut self,
         now: Instant,
         activity: Activity,
         config: &RoomConfig,
     ) -> Result<(), Reason> {
+        // A hidden tab may leave its snapshot unloaded for hours.
+        if let (Self::Loading(_, transfer), Activity::Announced) = (&mut *self, activity) {
+            transfer.started = now;
+        }
         match self {
             Self::Loading(_, transfer) if transfer.has_stalled(now, activity, config) => {
                 let detail = format!("{} of {} bytes arrived", transfer.received, transfer.total);
@@ -80,7 +84,7 @@ impl Transfer {
             Activity::Steady => {
                 self.received < self.total && ago(self.moved) > config.stall_timeout
             }
-            Activity::Irregular => false,
+            Activity::Irregular | Activity::Announced => false,
             Activity::Silent => true,
         };
         has_stopped || ago(self.started) > config.snapshot_timeout

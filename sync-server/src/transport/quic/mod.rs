@@ -1,25 +1,30 @@
 //! The built-in transport, on quinn. `sync_protocol::quic` says how the protocol lies on QUIC.
 
-mod certificate;
 mod connection;
+mod link;
+#[cfg(feature = "web")]
+mod webtransport;
 
 use std::io;
 use std::net::UdpSocket;
 use std::sync::Arc;
 
-pub(crate) use certificate::Source;
-pub use certificate::{Certificate, CertificateError};
+use quinn::crypto::rustls::QuicServerConfig;
 use quinn::{Endpoint, TokioRuntime};
 use sync_protocol::{Timeouts, quic};
 
 use self::connection::QuicConnection;
+use self::link::Handshake;
 use super::Transport;
+use super::certificate::{self, Certificate};
+#[cfg(feature = "web")]
+use super::web::Web;
 use crate::limits::{RECEIVE_WINDOW_BYTES, SOCKET_BUFFER_BYTES, UNVALIDATED_HANDSHAKES};
 
 pub(crate) struct Quic {
     endpoint: Endpoint,
     /// Each connection has a clone of this until its hello has come.
-    handshakes: Arc<()>,
+    handshakes: Arc<Handshake>,
     /// With this many of them, a client must first prove that its address is its own.
     busy_at: usize,
 }
@@ -31,6 +36,9 @@ pub(crate) struct QuicSettings<'a> {
     pub(crate) advertised: &'a str,
     pub(crate) timeouts: Timeouts,
     pub(crate) max_handshakes: usize,
+    /// With this, the port takes browsers too.
+    #[cfg(feature = "web")]
+    pub(crate) web: Option<Arc<Web>>,
 }
 
 impl Quic {
@@ -38,13 +46,23 @@ impl Quic {
     pub(crate) fn new(socket: UdpSocket, settings: &QuicSettings<'_>) -> io::Result<Self> {
         // The system may grant less, which only costs packets in a burst.
         let _ = socket2::SockRef::from(&socket).set_recv_buffer_size(SOCKET_BUFFER_BYTES);
-        let &QuicSettings { certificate, advertised, timeouts, max_handshakes } = settings;
+        let &QuicSettings { certificate, advertised, timeouts, max_handshakes, .. } = settings;
         let mut transport = quic::transport(timeouts);
         transport
             .max_concurrent_bidi_streams(1_u8.into())
             .stream_receive_window(RECEIVE_WINDOW_BYTES.into())
             .receive_window(RECEIVE_WINDOW_BYTES.into());
-        let mut config = quinn::ServerConfig::with_crypto(certificate.tls.clone());
+        let tls = certificate::tls(certificate.resolver(), &[quic::ALPN]);
+        #[cfg(feature = "web")]
+        let tls = settings.web.clone().map_or(tls, |web| {
+            // HTTP/3 needs a stream for the request, and three for control, from the start.
+            transport
+                .max_concurrent_bidi_streams(2_u8.into())
+                .max_concurrent_uni_streams(3_u8.into());
+            certificate::tls(web, &[quic::ALPN, webtransport::ALPN])
+        });
+        let tls = QuicServerConfig::try_from(tls).map_err(io::Error::other)?;
+        let mut config = quinn::ServerConfig::with_crypto(Arc::new(tls));
         config.transport_config(Arc::new(transport)).max_incoming(max_handshakes.max(1));
         let endpoint = Endpoint::new_with_abstract_socket(
             certificate.endpoint_config(advertised),
@@ -53,7 +71,11 @@ impl Quic {
             Arc::new(TokioRuntime),
         )?;
         let busy_at = UNVALIDATED_HANDSHAKES.min(max_handshakes.div_ceil(2));
-        Ok(Self { endpoint, handshakes: Arc::new(()), busy_at })
+        let handshakes = Arc::new(Handshake {
+            #[cfg(feature = "web")]
+            web: settings.web.clone(),
+        });
+        Ok(Self { endpoint, handshakes, busy_at })
     }
 }
 

@@ -120,7 +120,7 @@ impl<G: Game> Replication<G> for Lockstep {
     ) -> Result<(), Reason> {
         let Some(client) = self.clients.get_mut(&connection) else { return Ok(()) };
         client.stage.check_timeouts(cx.now, activity, cx.config)?;
-        if activity == Activity::Irregular {
+        if matches!(activity, Activity::Irregular | Activity::Announced) {
             client.forgive_lag();
         }
         client.check_lag(cx.now, cx.tick(), G::TICK_RATE, cx.config)

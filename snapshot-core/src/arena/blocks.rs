@@ -20,7 +20,7 @@ pub(crate) struct Extent {
 }
 
 /// Each live slot has a range of the allocator to itself, of the class in the slot's index and
-/// aligned for the slot's type. The range starts with `len` valid values.
+/// at a multiple of `block_align`. The range starts with `len` valid values.
 ///
 /// Lending a block's values also touches its slot, so the slots alone tell which blocks changed.
 #[derive(Default)]
@@ -47,6 +47,18 @@ impl Block {
         let start = self.extent.offset as usize * UNIT;
         start + range.start * self.kind.size()..start + range.end * self.kind.size()
     }
+}
+
+/// Whether blocks keep values of this size at multiples of it, so that none straddles two chunks.
+/// For larger ones, the padding would cost more than a second mark.
+#[inline(always)]
+pub(super) const fn is_aligned_to_size(size: usize) -> bool {
+    size.is_power_of_two() && size <= 32
+}
+
+#[inline]
+fn block_align(kind: &Kind) -> usize {
+    if is_aligned_to_size(kind.size()) { kind.size() } else { kind.align() }
 }
 
 /// The bound keeps a size class from overflowing where `usize` has 32 bits.
@@ -154,7 +166,7 @@ impl Blocks {
         let kind = self.kinds.all()[number];
         let bytes = size_of_block(kind, len as usize);
         let class = Class::holding(bytes);
-        let offset = self.allocator.allocate(class, kind.align());
+        let offset = self.allocator.allocate(class, block_align(kind));
         self.allocator.region.mark(offset as usize * UNIT..offset as usize * UNIT + bytes);
         // SAFETY: the range is new, aligned, and large enough. If this fails, no slot refers to it.
         unsafe { (kind.functions().unpack)(packed, self.allocator.address(offset), len as usize)? };
@@ -178,7 +190,8 @@ impl Blocks {
         let (count, room) = blocks.iter().fold((0, 0), |(count, room), &(_, len)| {
             (add(count, len as usize), add(room, Class::holding(bytes_of(len)).bytes()))
         });
-        let (mut offset, used) = (self.allocator.append(room, kind.align()), count * kind.size());
+        let (mut offset, used) =
+            (self.allocator.append(room, block_align(kind)), count * kind.size());
         self.allocator.region.mark(offset as usize * UNIT..offset as usize * UNIT + room);
         let mut next = self.allocator.address(offset).wrapping_add(room - used);
         // SAFETY: these are the last `used` bytes of the new range. Its start is aligned, and
@@ -202,7 +215,7 @@ impl Blocks {
     #[inline(always)]
     #[must_use]
     pub(crate) fn extend<T: Snapshot>(&mut self, id: Id, values: &[T]) -> bool {
-        let Some((word, mut extent)) = self.find_of::<T>(id) else { return false };
+        let Some(&(word, mut extent)) = self.find_of::<T>(id) else { return false };
         let old = extent.len as usize;
         let len = old.checked_add(values.len()).and_then(|len| u32::try_from(len).ok());
         let len = len.expect("the size limit keeps a length within 32 bits");
@@ -211,12 +224,13 @@ impl Blocks {
             extent = self.grow(block, (len as usize).max(old.saturating_add(old / 2 + 1))).extent;
         }
         let start = extent.offset as usize * UNIT + old * size_of::<T>();
-        let bytes = start..start + size_of_val(values);
-        self.allocator.region.mark(bytes.clone());
+        let is_in_one_chunk = values.len() == 1 && is_aligned_to_size(size_of::<T>());
         // SAFETY: the block's range has room, and `values` cannot lie in it while `self` is
         // borrowed mutably. `Snapshot` promises that bitwise copies are valid.
         unsafe {
-            let end = self.allocator.region.start().add(bytes.start).cast::<T>();
+            let mut marker = self.allocator.region.marker();
+            marker.mark_unchecked(start, size_of_val(values), is_in_one_chunk);
+            let end = self.allocator.region.start().add(start).cast::<T>();
             std::ptr::copy_nonoverlapping(values.as_ptr(), end, values.len());
         }
         self.slots.table.get_mut(id.slot as usize).1.len = len;
@@ -259,14 +273,14 @@ impl Blocks {
     fn grow(&mut self, old: Block, capacity: usize) -> Block {
         let mut new = Block { class: Class::holding(size_of_block(old.kind, capacity)), ..old };
         if !self.allocator.extend(old.extent.offset, old.class, new.class) {
-            new.extent.offset = self.allocator.allocate(new.class, old.kind.align());
+            new.extent.offset = self.allocator.allocate(new.class, block_align(old.kind));
             let bytes = new.bytes(0..old.extent.len as usize);
             self.allocator.region.mark(bytes.clone());
             let [from, to] = [old, new].map(|block| self.allocator.address(block.extent.offset));
             // SAFETY: the new range is separate and larger, and the slot lets go of the old one.
             unsafe {
                 std::ptr::copy_nonoverlapping(from, to, bytes.len());
-                self.allocator.release(old.extent.offset, old.class, old.kind.align());
+                self.allocator.release(old.extent.offset, old.class, block_align(old.kind));
             }
         }
         self.store(new);
@@ -293,7 +307,7 @@ impl Blocks {
             self.used -= extent.len as usize * kind.size();
             self.slots.remove(id.slot);
             // SAFETY: it was the slot's range, and the slot is gone.
-            unsafe { self.allocator.release(extent.offset, class, kind.align()) };
+            unsafe { self.allocator.release(extent.offset, class, block_align(kind)) };
         }
     }
 
@@ -303,7 +317,7 @@ impl Blocks {
             self.used -= extent.len as usize * kind.size();
             self.slots.unfill(slot);
             // SAFETY: it was the slot's range, and the slot has let go of it.
-            unsafe { self.allocator.release(extent.offset, class, kind.align()) };
+            unsafe { self.allocator.release(extent.offset, class, block_align(kind)) };
         }
     }
 
@@ -350,7 +364,7 @@ impl Blocks {
         for old in (0..self.slots.table.len()).filter_map(|slot| self.find_at(slot)) {
             let len = old.extent.len as usize;
             let mut new = Block { class: Class::holding(len * old.kind.size()), ..old };
-            new.extent.offset = compacted.allocate(new.class, old.kind.align());
+            new.extent.offset = compacted.allocate(new.class, block_align(old.kind));
             compacted.region.mark(new.bytes(0..len));
             let (from, to) =
                 (self.allocator.address(old.extent.offset), compacted.address(new.extent.offset));

@@ -68,9 +68,11 @@ impl Column {
     pub(crate) fn get_mut<T: Snapshot>(&mut self, index: usize) -> Option<&mut T> {
         self.as_slice::<T>()?.get(index)?;
         let start = self.region.non_null().cast::<T>();
-        self.region.mark_value(index, size_of::<T>());
         // SAFETY: the value exists, is a `T` and is marked, and `self` is borrowed mutably.
-        Some(unsafe { start.add(index).as_mut() })
+        unsafe {
+            self.region.mark_value(index, size_of::<T>());
+            Some(start.add(index).as_mut())
+        }
     }
 
     /// Lends two values, if they are two.

@@ -5,37 +5,41 @@ use std::ops::{Deref, Range};
 use std::slice;
 
 use super::allocator::UNIT;
-use super::blocks::Extent;
-use super::stamps::Marker;
+use super::blocks::{Extent, is_aligned_to_size};
+use super::cards::Marker;
 use super::{Blocks, Slot};
 use crate::schema::{Id, Snapshot, duplicate};
 
 /// The values of a block. All can be read, and each is marked when it is lent mutably.
 pub(crate) struct Elements<'a, T> {
     values: &'a mut [T],
-    marker: Marker<'a>,
-    /// Where the values start in their region.
-    start: usize,
+    /// Unless they are in no world: their region's cards, and where in that region they start.
+    place: Option<(Marker<'a>, usize)>,
 }
 
 impl Blocks {
     /// The slot of a block, if it exists and holds `T`.
     #[inline(always)]
-    pub(super) fn find_of<T: Snapshot>(&self, id: Id) -> Option<(Slot, Extent)> {
-        let holds_t = |word: Slot| self.kinds.all().get(word.kind()).is_some_and(|it| it.is::<T>());
-        self.slots.get(id).filter(|(word, _)| holds_t(*word))
+    pub(super) fn find_of<T: Snapshot>(&self, id: Id) -> Option<&(Slot, Extent)> {
+        let entry @ (word, _) = self.slots.table.get(id.slot as usize)?;
+        (word.generation() == id.generation.get() && self.kinds.is::<T>(word.kind()))
+            .then_some(entry)
     }
 
     /// The values of a block. One that is gone, or holds another type, has none.
     #[inline(always)]
     pub(crate) fn slice<T: Snapshot>(&self, id: Option<Id>) -> &[T] {
-        id.and_then(|id| self.get(id)?.downcast()).unwrap_or_default()
+        let Some((_, extent)) = id.and_then(|id| self.find_of::<T>(id)) else { return &[] };
+        let first = self.allocator.address(extent.offset).cast();
+        // SAFETY: the slot is live and holds `T`, so its range is aligned for `T` and starts with `len`
+        // valid ones. Nothing changes them while `self` is borrowed.
+        unsafe { slice::from_raw_parts(first, extent.len as usize) }
     }
 
     /// As `slice`, to change them.
     #[inline(always)]
     pub(crate) fn elements<T: Snapshot>(&mut self, id: Option<Id>) -> Elements<'_, T> {
-        let Some((id, (_, extent))) = id.and_then(|id| Some((id, self.find_of::<T>(id)?))) else {
+        let Some((id, &(_, extent))) = id.and_then(|id| Some((id, self.find_of::<T>(id)?))) else {
             return Elements::untracked(&mut []);
         };
         self.slots.table.touch(id.slot as usize);
@@ -46,8 +50,7 @@ impl Blocks {
         let values = unsafe { slice::from_raw_parts_mut(first, extent.len as usize) };
         Elements {
             values,
-            marker: self.allocator.region.marker(),
-            start: extent.offset as usize * UNIT,
+            place: Some((self.allocator.region.marker(), extent.offset as usize * UNIT)),
         }
     }
 
@@ -63,28 +66,24 @@ impl Blocks {
 }
 
 impl<'a, T: Snapshot> Elements<'a, T> {
-    /// A block starts at a multiple of its alignment and of `UNIT`, so such a value is aligned to
-    /// its size and lies within one chunk.
-    const IS_IN_ONE_CHUNK: bool = size_of::<T>().is_power_of_two()
-        && (size_of::<T>() <= UNIT || size_of::<T>() == align_of::<T>());
-
     /// Values that are in no world.
     #[inline(always)]
     pub(crate) fn untracked(values: &'a mut [T]) -> Self {
-        Self { values, marker: Marker::default(), start: 0 }
+        Self { values, place: None }
     }
 
     #[inline(always)]
     pub(crate) fn reborrow(&mut self) -> Elements<'_, T> {
-        Elements { values: self.values, marker: self.marker.reborrow(), start: self.start }
+        let place = self.place.as_mut().map(|(marker, start)| (marker.reborrow(), *start));
+        Elements { values: self.values, place }
     }
 
     #[inline(always)]
-    pub(crate) fn into_mut(mut self, index: usize) -> Option<&'a mut T> {
-        let (value, start) = (self.values.get_mut(index)?, self.start + index * size_of::<T>());
-        match Self::IS_IN_ONE_CHUNK {
-            true => self.marker.mark_byte(start),
-            false => self.marker.mark(start..start + size_of::<T>()),
+    pub(crate) fn into_mut(self, index: usize) -> Option<&'a mut T> {
+        let (value, size) = (self.values.get_mut(index)?, size_of::<T>());
+        if let Some((mut marker, start)) = self.place {
+            // SAFETY: the value exists, so it lies in the region.
+            unsafe { marker.mark_unchecked(start + index * size, size, is_aligned_to_size(size)) };
         }
         Some(value)
     }
@@ -97,10 +96,11 @@ impl<'a, T: Snapshot> Elements<'a, T> {
     /// Panics if `range` is out of bounds.
     #[inline(always)]
     #[track_caller]
-    pub(crate) fn into_range(mut self, range: Range<usize>) -> &'a mut [T] {
+    pub(crate) fn into_range(self, range: Range<usize>) -> &'a mut [T] {
         let values = &mut self.values[range.clone()];
-        let start = self.start + range.start * size_of::<T>();
-        self.marker.mark(start..start + size_of_val(values));
+        if let Some((mut marker, start)) = self.place {
+            marker.mark(start + range.start * size_of::<T>()..start + range.end * size_of::<T>());
+        }
         values
     }
 

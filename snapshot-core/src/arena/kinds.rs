@@ -11,6 +11,8 @@ use crate::schema::{Kind, Snapshot, registry};
 #[derive(Default)]
 pub(crate) struct Kinds {
     list: Vec<&'static Kind>,
+    /// Copies of their `TypeId`s, which save each use of a container a load from memory.
+    rust_types: Vec<TypeId>,
     numbers: HashMap<TypeId, u16>,
 }
 
@@ -18,6 +20,12 @@ impl Kinds {
     #[inline]
     pub(crate) fn all(&self) -> &[&'static Kind] {
         &self.list
+    }
+
+    /// Whether this is the number of `T`.
+    #[inline(always)]
+    pub(super) fn is<T: Snapshot>(&self, number: usize) -> bool {
+        self.rust_types.get(number) == Some(&TypeId::of::<T>())
     }
 
     #[inline]
@@ -40,6 +48,7 @@ impl Kinds {
             assert!(number < MAX_STORED_TYPES, "a world holds at most {MAX_STORED_TYPES} types");
             self.numbers.insert(kind.rust_type(), number as u16);
             self.list.push(kind);
+            self.rust_types.push(kind.rust_type());
             number
         })
     }
@@ -52,6 +61,7 @@ impl Kinds {
         if shared == source.list.len() {
             return self.list.len();
         }
+        self.rust_types.truncate(shared);
         for kind in self.list.drain(shared..) {
             self.numbers.remove(&kind.rust_type());
         }

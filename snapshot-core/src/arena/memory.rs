@@ -39,11 +39,15 @@ impl Memory {
         self.capacity
     }
 
-    /// Grows to `capacity`, or to the next whole huge page, keeping the first `keep` bytes. Failing
-    /// to allocate ends the process, as it does for `Vec`.
+    /// The best capacity for this many bytes: as many, or whole huge pages.
+    pub(super) fn rounded(bytes: usize) -> usize {
+        mapping::rounded(layout(bytes).size())
+    }
+
+    /// Grows to `capacity`, keeping the first `keep` bytes. Failing to allocate ends the process, as
+    /// it does for `Vec`.
     pub(super) fn grow(&mut self, capacity: usize, keep: usize) {
         assert!(keep <= self.capacity && self.capacity < capacity);
-        let capacity = mapping::rounded(layout(capacity).size());
         let layout = layout(capacity);
         let non_null =
             |start| NonNull::new(start).unwrap_or_else(|| alloc::handle_alloc_error(layout));

@@ -6,6 +6,7 @@
 mod ahead;
 mod allocator;
 mod blocks;
+mod cards;
 mod column;
 mod elements;
 mod kinds;

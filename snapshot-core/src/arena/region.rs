@@ -5,8 +5,9 @@ use std::ops::Range;
 use std::ptr::NonNull;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use super::cards::{CHUNK, Cards, Marker};
 use super::memory::Memory;
-use super::stamps::{CHUNK, Marker, Marks, Stamps};
+use super::stamps::{Marks, Stamps};
 use super::{Delay, prefetch_chunk};
 use crate::slices::Meter;
 
@@ -19,6 +20,8 @@ pub(super) struct Region {
     /// Its capacity is a whole number of chunks.
     memory: Memory,
     len: usize,
+    /// They cover the capacity.
+    cards: Cards,
     /// Locked only to seal a world that is borrowed immutably. Writers hold `&mut` and never lock.
     stamps: Mutex<Stamps>,
 }
@@ -40,6 +43,12 @@ impl Region {
         self.len
     }
 
+    fn sealed_mut(&mut self) -> &mut Stamps {
+        let stamps = self.stamps.get_mut().unwrap_or_else(PoisonError::into_inner);
+        stamps.seal(&self.cards);
+        stamps
+    }
+
     #[inline]
     fn stamps(&mut self) -> &mut Stamps {
         self.stamps.get_mut().unwrap_or_else(PoisonError::into_inner)
@@ -47,31 +56,30 @@ impl Region {
 
     fn sealed(&self) -> MutexGuard<'_, Stamps> {
         let mut stamps = self.stamps.lock().unwrap_or_else(PoisonError::into_inner);
-        stamps.seal();
+        stamps.seal(&self.cards);
         stamps
     }
 
     #[inline]
     pub(super) fn mark(&mut self, bytes: Range<usize>) {
-        self.stamps().mark(bytes);
+        self.marker().mark(bytes);
     }
 
     /// Marks one of a row of values. It is quickest when `size` is a constant.
+    ///
+    /// # Safety
+    ///
+    /// The value lies within `len`.
     #[inline(always)]
-    pub(super) fn mark_value(&mut self, index: usize, size: usize) {
-        self.stamps().mark_value(index, size);
+    pub(super) unsafe fn mark_value(&mut self, index: usize, size: usize) {
+        let is_in_one_chunk = size.is_power_of_two();
+        // SAFETY: `len` is within the capacity.
+        unsafe { self.marker().mark_unchecked(index * size, size, is_in_one_chunk) };
     }
 
-    /// For marking many times in a row.
     #[inline(always)]
     pub(super) fn marker(&mut self) -> Marker<'_> {
-        self.stamps().marker()
-    }
-
-    /// Lets one of a row of values count as changed, although its bytes are not.
-    #[inline(always)]
-    pub(super) fn touch_value(&mut self, index: usize, size: usize) {
-        self.stamps().touch_value(index, size);
+        self.cards.marker()
     }
 
     /// Makes room for `len` bytes in all.
@@ -87,8 +95,10 @@ impl Region {
         let old = self.memory.capacity();
         let capacity = len.max(old.saturating_add(old / 2)).checked_next_multiple_of(CHUNK);
         let capacity = capacity.expect("a world fits in the address space");
+        // The cards come first, so that they cover the memory even after a panic.
+        let capacity = Memory::rounded(capacity);
+        self.cards.grow(capacity);
         self.memory.grow(capacity, self.len.next_multiple_of(CHUNK));
-        let capacity = self.memory.capacity();
         self.stamps().grow(capacity);
     }
 
@@ -113,8 +123,7 @@ impl Region {
         };
         meter.each(whole_chunks, 1, write).await;
         copy.len = self.len;
-        copy.stamps().seal();
-        copy.stamps().follow(&self.sealed(), (0, whole_chunks), |_| {});
+        copy.sealed_mut().follow(&self.sealed(), (0, whole_chunks), |_| {});
         copy
     }
 
@@ -124,7 +133,6 @@ impl Region {
         let lens =
             (std::mem::replace(&mut self.len, source.len), source.len.next_multiple_of(CHUNK));
         let (from, to) = (source.start(), self.start());
-        self.stamps().seal();
         let copy = |bytes: Range<usize>| {
             // SAFETY: the range ends by the chunk that holds the last byte of `source`, and both
             // capacities are whole chunks. The borrows show that the regions are two.
@@ -133,7 +141,7 @@ impl Region {
             }
         };
         let mut delay = Delay::default();
-        self.stamps().follow(&source.sealed(), lens, |bytes| {
+        self.sealed_mut().follow(&source.sealed(), lens, |bytes| {
             prefetch_chunk(from.wrapping_add(bytes.start));
             prefetch_chunk(to.wrapping_add(bytes.start));
             delay.pass(bytes).into_iter().for_each(copy);

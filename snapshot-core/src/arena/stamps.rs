@@ -1,6 +1,6 @@
 //! Which chunks of a region were written, and which differ from another region's.
 //!
-//! A write only sets a bit. Before two regions are compared, each is *sealed*: its written chunks
+//! A write only marks a card. Before two regions are compared, each is *sealed*: its written chunks
 //! get a stamp that the process never issues again. Stamps travel with copies, so two chunks at
 //! one position with one stamp hold the same live bytes, whichever worlds and images they are in.
 //! For that, bytes must be marked both when they are written and when they are cut off the end.
@@ -12,12 +12,9 @@ use std::mem::{replace, take};
 use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::cards::{CHUNK, Cards, PAGE, PageMarks};
 use super::{Delay, prefetch};
 
-/// The unit of tracking. Larger chunks make scattered writes copy and hash mostly unchanged bytes.
-pub(super) const CHUNK: usize = 128;
-/// A page has as many chunks as a word has bits.
-const PAGE: usize = 64 * CHUNK;
 /// A page with this many written chunks is stamped as a whole.
 const MOSTLY: u32 = 48;
 
@@ -29,98 +26,11 @@ pub(crate) struct Marks {
     any: bool,
 }
 
-/// Adds to a set of chunks that has room for its whole region. The default is that of no region,
-/// and does nothing.
-#[derive(Default)]
-pub(super) struct Marker<'a>(&'a mut [u64]);
-
-impl Marker<'_> {
-    #[inline(always)]
-    pub(super) fn reborrow(&mut self) -> Marker<'_> {
-        Marker(self.0)
-    }
-
-    #[inline(always)]
-    pub(super) fn mark_byte(&mut self, byte: usize) {
-        self.insert_in_page(byte / PAGE, 1 << (byte / CHUNK % 64));
-    }
-
-    #[inline(always)]
-    pub(super) fn mark(&mut self, bytes: Range<usize>) {
-        if bytes.is_empty() {
-            return;
-        }
-        let (first, last) = (bytes.start / CHUNK, (bytes.end - 1) / CHUNK);
-        // Whether a value straddles two chunks is a branch that no processor predicts. Two pages are
-        // rare.
-        if first / 64 == last / 64 {
-            self.insert_in_page(first / 64, (2_u64 << (last % 64)).wrapping_sub(1 << (first % 64)));
-        } else {
-            self.reborrow().insert_pages(first, last);
-        }
-    }
-
-    #[inline(always)]
-    fn insert_in_page(&mut self, page: usize, chunks: u64) {
-        debug_assert!(page < self.0.len() || self.0.is_empty());
-        if let Some(word) = self.0.get_mut(page) {
-            *word |= chunks;
-        }
-    }
-
-    #[cold]
-    fn insert_pages(mut self, first: usize, last: usize) {
-        (first / 64..=last / 64)
-            .for_each(|page| self.insert_in_page(page, mask(page, first, last)));
-    }
-}
-
 impl Marks {
-    #[inline(always)]
-    fn marker(&mut self) -> Marker<'_> {
-        if !self.any {
-            self.any = true;
-        }
-        Marker(&mut self.words)
-    }
-
-    #[inline]
-    fn insert(&mut self, bytes: Range<usize>) {
-        if !bytes.is_empty() {
-            assert!((bytes.end - 1) / PAGE < self.words.len());
-            self.marker().mark(bytes);
-        }
-    }
-
-    /// Inserts one of a row of values. This is the cost of every write by handle.
-    #[inline(always)]
-    fn insert_value(&mut self, index: usize, size: usize) {
-        if size > 0 && CHUNK.is_multiple_of(size) {
-            self.insert_chunk(index / (CHUNK / size));
-        } else {
-            self.insert(index * size..index * size + size);
-        }
-    }
-
-    #[inline(always)]
-    fn insert_chunk(&mut self, chunk: usize) {
-        self.words[chunk / 64] |= 1 << (chunk % 64);
-        // One more store would leave room for fewer cache misses in flight.
-        if !self.any {
-            self.any = true;
-        }
-    }
-
     #[inline]
     fn insert_in_page(&mut self, page: usize, chunks: u64) {
         self.words[page] |= chunks;
         self.any = true;
-    }
-
-    /// A bit for each page of the group from `start` on that has a mark.
-    #[inline]
-    fn pages_from(&self, start: usize) -> u64 {
-        nonzero(self.words.get(start..).unwrap_or_default().iter().take(GROUP).copied())
     }
 
     /// Calls `visit` with the runs of marked chunks within `bytes`, counted from its start.
@@ -202,9 +112,6 @@ struct Page {
 
 #[derive(Default)]
 pub(super) struct Stamps {
-    written: Marks,
-    /// Empty until the first touch, so that other regions have nothing more to search.
-    touched: Marks,
     /// Chunks that changed, by a write or a copy, since the checksum last looked.
     unhashed: Marks,
     /// The stamp of the last seal that found anything. It travels with copies too.
@@ -220,7 +127,6 @@ impl Stamps {
     /// Makes room to track `capacity` bytes.
     pub(super) fn grow(&mut self, capacity: usize) {
         let pages = capacity.div_ceil(PAGE);
-        self.written.words.resize(pages, 0);
         self.unhashed.words.resize(pages, 0);
         self.latest.resize(pages, 0);
         self.pages.resize(pages, Page::default());
@@ -237,56 +143,22 @@ impl Stamps {
         self.chunks = chunks;
     }
 
-    #[inline]
-    pub(super) fn mark(&mut self, bytes: Range<usize>) {
-        self.written.insert(bytes);
-    }
-
-    #[inline(always)]
-    pub(super) fn mark_value(&mut self, index: usize, size: usize) {
-        self.written.insert_value(index, size);
-    }
-
-    #[inline(always)]
-    pub(super) fn marker(&mut self) -> Marker<'_> {
-        self.written.marker()
-    }
-
-    /// A container that is written in a loop touches
-    /// one again and again, so this looks before it stores.
-    #[inline(always)]
-    pub(super) fn touch_value(&mut self, index: usize, size: usize) {
-        let (page, chunk) = (index * size / PAGE, index * size / CHUNK % 64);
-        let is_touched = self.touched.words.get(page).is_some_and(|word| word >> chunk & 1 == 1);
-        if !(is_touched && CHUNK.is_multiple_of(size)) {
-            self.touch_anew(index * size..index * size + size);
-        }
-    }
-
-    #[inline(never)]
-    fn touch_anew(&mut self, bytes: Range<usize>) {
-        self.touched.words.resize(self.pages.len(), 0);
-        self.touched.insert(bytes);
-    }
-
-    pub(super) fn seal(&mut self) {
+    /// Takes the marks off the region's cards.
+    pub(super) fn seal(&mut self, cards: &Cards) {
         static NEXT_STAMP: AtomicU64 = AtomicU64::new(1);
         if self.chunks.len() < self.pages.len() * 64 {
             self.grow_chunks();
         }
-        if !(take(&mut self.written.any) | take(&mut self.touched.any)) {
+        if cards.is_clear() {
             return;
         }
         self.whole = NEXT_STAMP.fetch_add(1, Ordering::Relaxed);
         let mut delay = Delay::default();
-        for start in (0..self.pages.len()).step_by(GROUP) {
-            let pages = self.written.pages_from(start) | self.touched.pages_from(start);
-            for page in bits_from(start, pages) {
-                prefetch(&raw const self.pages[page]);
-                self.prefetch_stamps(page, self.written.words[page]);
-                delay.pass(page).into_iter().for_each(|due| self.seal_page(due));
-            }
-        }
+        cards.drain(|page, marks| {
+            prefetch(&raw const self.pages[page]);
+            self.prefetch_stamps(page, marks.changed);
+            delay.pass((page, marks)).into_iter().for_each(|due| self.seal_page(due));
+        });
         delay.rest().for_each(|due| self.seal_page(due));
     }
 
@@ -301,13 +173,12 @@ impl Stamps {
     }
 
     #[inline]
-    fn seal_page(&mut self, index: usize) {
-        let (written, stamp) = (take(&mut self.written.words[index]), self.whole);
-        let changed = written | self.touched.words.get_mut(index).map_or(0, take);
+    fn seal_page(&mut self, (index, PageMarks { changed, is_written }): (usize, PageMarks)) {
+        let stamp = self.whole;
         self.unhashed.insert_in_page(index, changed);
         let previous = replace(&mut self.latest[index], stamp);
         let page = &mut self.pages[index];
-        let content = if written == 0 { page.content } else { stamp };
+        let content = if is_written { stamp } else { page.content };
         if changed.count_ones() >= MOSTLY {
             *page = Page { floor: stamp, own: 0, previous, last: u64::MAX, content };
         } else {

@@ -4,20 +4,22 @@
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
 
+use super::cards::CHUNK;
 use super::region::{Region, elements};
 use crate::limits::MAX_ALIGN;
 use crate::slices::Meter;
 
-/// The region holds nothing but initialised values of `T`.
+/// The region holds nothing but `len` initialised values of `T`.
 pub(crate) struct Table<T> {
     region: Region,
+    len: usize,
     records: PhantomData<T>,
 }
 
 impl<T> Default for Table<T> {
     fn default() -> Self {
         const { assert!(size_of::<T>() > 0 && align_of::<T>() <= MAX_ALIGN) };
-        Self { region: Region::default(), records: PhantomData }
+        Self { region: Region::default(), len: 0, records: PhantomData }
     }
 }
 
@@ -26,35 +28,47 @@ impl<T> Deref for Table<T> {
 
     #[inline]
     fn deref(&self) -> &[T] {
-        let len = self.region.len() / size_of::<T>();
         // SAFETY: the region is aligned for `T` and full of its values.
-        unsafe { std::slice::from_raw_parts(self.region.start().cast(), len) }
+        unsafe { std::slice::from_raw_parts(self.region.start().cast(), self.len) }
     }
 }
 
 impl<T: Copy> Table<T> {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn get_mut(&mut self, index: usize) -> &mut T {
         assert!(index < self.len());
-        self.region.mark_value(index, size_of::<T>());
         // SAFETY: the record exists and is marked, and `self` is borrowed mutably.
-        unsafe { &mut *self.region.start().cast::<T>().add(index) }
+        unsafe {
+            self.region.mark_value(index, size_of::<T>());
+            &mut *self.region.start().cast::<T>().add(index)
+        }
     }
 
     /// Lets a record count as changed, without the cost of copying it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn touch(&mut self, index: usize) {
+        const { assert!(size_of::<T>() <= CHUNK) };
         assert!(index < self.len());
-        self.region.touch_value(index, size_of::<T>());
+        let (mut marker, start) = (self.region.marker(), index * size_of::<T>());
+        // SAFETY: the record exists, and these are its first byte and its last.
+        unsafe {
+            marker.touch_unchecked(start);
+            if !size_of::<T>().is_power_of_two() {
+                marker.touch_unchecked(start + size_of::<T>() - 1);
+            }
+        }
     }
 
     #[inline]
     pub(crate) fn push(&mut self, record: T) {
         let bytes = self.region.len()..self.region.len() + size_of::<T>();
         self.region.resize(bytes.end);
-        self.region.mark_value(bytes.start / size_of::<T>(), size_of::<T>());
         // SAFETY: the region has just grown by these bytes.
-        unsafe { self.region.start().add(bytes.start).cast::<T>().write(record) };
+        unsafe {
+            self.region.mark_value(self.len, size_of::<T>());
+            self.region.start().add(bytes.start).cast::<T>().write(record);
+        }
+        self.len += 1;
     }
 
     /// Appends `records`, or as many of them as they claim to be.
@@ -70,6 +84,7 @@ impl<T: Copy> Table<T> {
             len += 1;
         }
         self.region.resize(len * size_of::<T>());
+        self.len = len;
     }
 
     pub(crate) fn reserve(&mut self, len: usize) {
@@ -78,15 +93,17 @@ impl<T: Copy> Table<T> {
 
     #[inline]
     pub(crate) fn truncate(&mut self, len: usize) {
-        self.region.resize(len.min(self.len()) * size_of::<T>());
+        self.len = self.len.min(len);
+        self.region.resize(self.len * size_of::<T>());
     }
 
     pub(crate) async fn copied(&self, meter: &Meter) -> Self {
-        Self { region: self.region.copied(meter).await, records: PhantomData }
+        Self { region: self.region.copied(meter).await, ..*self }
     }
 
     pub(crate) fn copy_from(&mut self, source: &Self) {
         self.region.copy_from(&source.region);
+        self.len = source.len;
     }
 
     /// The records that may differ, and those that only one of the tables has.

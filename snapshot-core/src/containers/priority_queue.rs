@@ -124,8 +124,9 @@ impl<T: Snapshot + Ord> PriorityQueue<T> {
         // The last item most likely belongs near the bottom, so the hole goes all the way down
         // without being compared with it.
         let (mut hole, mut child) = (0, 1);
-        while let Some(pair @ [left, right]) = items.get(child..child + 2) {
-            let side = usize::from(left <= right);
+        while child < items.len() - 1 {
+            let pair = &items[child..child + 2];
+            let side = usize::from(pair[0] <= pair[1]);
             items.set(hole, duplicate(&pair[side]));
             (hole, child) = (child + side, 2 * (child + side) + 1);
         }
@@ -198,7 +199,7 @@ impl<T: Snapshot + Ord, H: HeapMut> Drop for Unordered<'_, T, H> {
 }
 
 /// Puts `item` into `hole`, or above it if it is greater than what is there.
-#[inline]
+#[inline(always)]
 fn sift_up<T: Snapshot + Ord>(items: &mut Elements<'_, T>, mut hole: usize, item: T) {
     while hole > 0 && item > items[(hole - 1) / 2] {
         let parent = (hole - 1) / 2;

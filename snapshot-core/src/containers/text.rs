@@ -188,9 +188,9 @@ impl Text {
 /// Whether there are at least 16 bytes, all ASCII. `is_ascii` goes through a name byte by byte.
 #[inline]
 fn is_long_ascii(bytes: &[u8]) -> bool {
-    let Some(last) = bytes.last_chunk() else { return false };
-    let add = |all, chunk: &[u8; 16]| all | u128::from_ne_bytes(*chunk);
-    bytes.as_chunks().0.iter().fold(add(0, last), add) & u128::from_ne_bytes([0x80; 16]) == 0
+    let (Some(first), Some(last)) = (bytes.first_chunk(), bytes.last_chunk()) else { return false };
+    let ends = u128::from_ne_bytes(*first) | u128::from_ne_bytes(*last);
+    ends & u128::from_ne_bytes([0x80; 16]) == 0 && (bytes.len() <= 32 || bytes.is_ascii())
 }
 
 struct Writer<'a>(&'a mut Text, &'a mut Heap);

@@ -22,11 +22,12 @@ impl<'a> TextForm<'a> {
     /// Reads bytes that were checked before.
     #[inline]
     pub(crate) fn read(bytes: &'a [u8; 16]) -> Self {
-        match (bytes[Self::MAX_SHORT], Id::from_bits(u64::from_le_bytes(first(bytes)))) {
-            (Self::LONG, Some(block)) => {
-                Self::Long { block, hash: u32::from_le_bytes(first(&bytes[8..])) }
-            }
-            (len, _) => Self::Short(&bytes[..usize::from(len) & Self::MAX_SHORT]),
+        match bytes[Self::MAX_SHORT] {
+            Self::LONG => Self::Long {
+                block: Id::from_bits(u64::from_le_bytes(first(bytes))).unwrap_or(Id::DANGLING),
+                hash: u32::from_le_bytes(first(&bytes[8..])),
+            },
+            len => Self::Short(&bytes[..usize::from(len) & Self::MAX_SHORT]),
         }
     }
 

@@ -39,6 +39,10 @@ pub trait Parts {
     fn heap_mut(&mut self) -> &mut Heap {
         self.parts().1
     }
+
+    /// The heap, for changes that add nothing, and so need not know the world's size.
+    #[doc(hidden)]
+    fn heap_in_place(&mut self) -> &mut Heap;
 }
 
 impl HeapMut for Heap {}
@@ -47,6 +51,11 @@ impl Parts for Heap {
     #[inline]
     fn parts(&mut self) -> (Option<&mut Objects>, &mut Heap) {
         (None, self)
+    }
+
+    #[inline]
+    fn heap_in_place(&mut self) -> &mut Heap {
+        self
     }
 }
 

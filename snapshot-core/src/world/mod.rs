@@ -165,6 +165,11 @@ impl Parts for World {
         let (objects, heap) = self.split();
         (Some(objects), heap)
     }
+
+    #[inline]
+    fn heap_in_place(&mut self) -> &mut Heap {
+        &mut self.heap
+    }
 }
 
 impl fmt::Debug for World {

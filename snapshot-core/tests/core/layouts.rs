@@ -114,3 +114,41 @@ fn a_type_may_have_items_with_the_names_that_the_derive_uses() {
 
     exercise(|number| Measure::WIDTH(Board(number)), 20);
 }
+
+/// A write to an element whose size is a small power of two marks one chunk, so it must lie in one.
+#[test]
+fn a_write_to_one_element_rolls_back_whole_wherever_its_list_starts() {
+    #[derive(Snapshot, Default)]
+    struct Rows {
+        padding: List<u8>,
+        narrow: List<[u8; 16]>,
+        uneven: List<[u8; 24]>,
+        wide: List<[u8; 64]>,
+    }
+
+    fn check<const N: usize>(world: &mut World, list: fn(&mut Rows) -> &mut List<[u8; N]>) {
+        let (image, bytes) = (world.snapshot(), world.to_bytes());
+        let rows = world.single_handle::<Rows>().unwrap();
+        for index in 0..9 {
+            world.with(rows, |it, heap| *list(it).get_mut(index, heap).unwrap() = [0xff; N]);
+            world.restore(&image);
+            assert!(world.to_bytes() == bytes, "element {index} of {N} bytes");
+        }
+    }
+
+    for padding in [8, 16, 24, 40] {
+        let (mut world, mut rows) = (World::new(), Rows::default());
+        rows.padding.resize(padding, 0, &mut world);
+        for _ in 0..9 {
+            rows.narrow.push([1; _], &mut world);
+            rows.uneven.push([2; _], &mut world);
+            rows.wide.push([3; _], &mut world);
+        }
+        world.spawn(rows);
+        for mut world in [World::from_bytes(&world.to_bytes()).unwrap(), world] {
+            check(&mut world, |it| &mut it.narrow);
+            check(&mut world, |it| &mut it.uneven);
+            check(&mut world, |it| &mut it.wide);
+        }
+    }
+}

@@ -18,6 +18,7 @@ impl<T: Snapshot> List<T> {
     /// rows.with(0, &mut world, |row, heap| row.push(7, heap));
     /// assert_eq!(rows.as_slice(&world)[0].as_slice(&world), [7]);
     /// ```
+    #[inline]
     pub fn with<H: HeapMut, R>(
         &mut self,
         index: usize,
@@ -28,10 +29,11 @@ impl<T: Snapshot> List<T> {
     }
 
     /// The heap may move during `change`, so it works on a duplicate that is then put back.
+    #[inline(always)]
     pub(crate) fn with_part<P: Snapshot, H: HeapMut, R>(
         &mut self,
         index: usize,
-        part: fn(&mut T) -> &mut P,
+        part: impl Fn(&mut T) -> &mut P,
         heap: &mut H,
         change: impl FnOnce(&mut P, &mut H) -> R,
     ) -> Option<R> {
@@ -85,15 +87,16 @@ impl<T: Snapshot> List<T> {
 }
 
 /// Puts part of an element back, also when the borrower panics.
-struct Loan<'a, T: Snapshot, P: Snapshot, H: HeapMut> {
+struct Loan<'a, T: Snapshot, P: Snapshot, F: Fn(&mut T) -> &mut P, H: HeapMut> {
     list: &'a mut List<T>,
     index: usize,
-    part: fn(&mut T) -> &mut P,
+    part: F,
     value: P,
     heap: &'a mut H,
 }
 
-impl<T: Snapshot, P: Snapshot, H: HeapMut> Drop for Loan<'_, T, P, H> {
+impl<T: Snapshot, P: Snapshot, F: Fn(&mut T) -> &mut P, H: HeapMut> Drop for Loan<'_, T, P, F, H> {
+    #[inline(always)]
     fn drop(&mut self) {
         if let Some(element) = self.list.get_mut(self.index, self.heap) {
             *(self.part)(element) = duplicate(&self.value);

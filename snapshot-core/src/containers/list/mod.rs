@@ -89,7 +89,7 @@ impl<T: Snapshot> List<T> {
         range: impl RangeBounds<usize>,
         heap: &'h mut impl HeapMut,
     ) -> &'h mut [T] {
-        heap.heap_mut().slice_mut(self.block, range)
+        heap.heap_in_place().slice_mut(self.block, range)
     }
 
     /// The elements in order.
@@ -118,7 +118,7 @@ impl<T: Snapshot> List<T> {
 
     #[inline(always)]
     pub(super) fn elements<'h>(&mut self, heap: &'h mut impl HeapMut) -> Elements<'h, T> {
-        heap.heap_mut().blocks.elements(self.block)
+        heap.heap_in_place().blocks.elements(self.block)
     }
 
     /// The first element, if there is one.
@@ -195,7 +195,7 @@ impl<T: Snapshot> List<T> {
     #[inline]
     #[must_use = "what it owns stays for a while if it is dropped; see `discard`"]
     pub fn pop(&mut self, heap: &mut impl HeapMut) -> Option<T> {
-        heap.heap_mut().pop(&mut self.block)
+        heap.heap_in_place().pop(&mut self.block)
     }
 
     /// Removes the last element, if there is one and `wanted` accepts it.

@@ -120,7 +120,7 @@ pub mod __private {
 
     pub use crate::__interface_object as interface_object;
     pub use crate::attachment::AttachmentKind;
-    pub use crate::file::{Access, replace_file};
+    pub use crate::file::{Access, replace_file, retry_while_busy};
     pub use crate::format::{GameVersion, declared_game_version};
     pub use crate::loader::GameHook;
     pub use crate::schema::{

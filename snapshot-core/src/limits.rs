@@ -1,5 +1,7 @@
 //! Every limit on a world and on what is read into one.
 
+use std::time::Duration;
+
 /// A new world's size limit, and the largest world that is loaded unless the caller allows more.
 pub const DEFAULT_SIZE_LIMIT: u64 = 256 << 20;
 
@@ -75,6 +77,9 @@ pub const MAX_MISMATCHES: usize = 100;
 
 /// The longest name of a save slot, in bytes of UTF-8. Encoded, it fits a file name anywhere.
 pub const MAX_SLOT_NAME_BYTES: usize = 200;
+
+/// How long a save, a load or a deletion on Windows waits for a file that another program has open.
+pub const MAX_BUSY_FILE_WAIT: Duration = Duration::from_secs(2);
 
 /// How many bytes of saves a determinism check keeps. For later ticks it keeps only checksums.
 pub const MAX_CHECK_HISTORY_BYTES: usize = 1 << 30;

@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use twox_hash::XxHash3_64;
 
 use super::{LoadError, SaveError};
+use crate::file::retry_while_busy;
 use crate::limits::{MAX_HEADER_BYTES, MAX_SCHEMA_BYTES};
 use crate::schema::first;
 use crate::serde_bytes;
@@ -212,7 +213,8 @@ struct Partial<'a> {
 
 impl<'a> Partial<'a> {
     fn open(path: &'a Path) -> Result<(Self, SaveInfo), LoadError> {
-        let file = File::open(path).map_err(|error| LoadError::Io { path: path.into(), error })?;
+        let file = retry_while_busy(|| File::open(path));
+        let file = file.map_err(|error| LoadError::Io { path: path.into(), error })?;
         let mut partial = Self { path, file, bytes: Vec::new() };
         partial.read_to(FIXED as u64)?;
         partial.read_to(head_len(&partial.bytes)? as u64)?;

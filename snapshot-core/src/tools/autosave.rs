@@ -102,10 +102,17 @@ fn rotate(
     world: &World,
     saver: &Saver,
 ) -> Result<(), SlotError> {
+    let slots = folder.files()?;
     let mut numbers: Vec<u64> =
-        folder.files()?.iter().filter_map(|(slot, _)| autosave_number(slot)).collect();
+        slots.iter().filter_map(|(slot, _)| autosave_number(slot)).collect();
     numbers.sort_unstable();
-    folder.save(&autosave_name(numbers.last().map_or(1, |last| last + 1)), world, saver)?;
+    // Where the file system ignores case, `autosave-3` would replace a player's own `Autosave-3`.
+    let is_taken = |name: &str| slots.iter().any(|(slot, _)| slot.eq_ignore_ascii_case(name));
+    let mut next = numbers.last().map_or(1, |last| last + 1);
+    while next < u64::MAX && is_taken(&autosave_name(next)) {
+        next += 1;
+    }
+    folder.save(&autosave_name(next), world, saver)?;
     let (playthrough, mut kept) = (folder.playthrough(world)?, 1);
     for name in numbers.into_iter().rev().map(autosave_name) {
         if folder.playthrough_of(&name)? == playthrough {

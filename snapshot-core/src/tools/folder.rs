@@ -9,7 +9,7 @@ use std::{fs, io};
 use percent_encoding::percent_decode_str;
 
 use super::slot_names::{autosave_number, file_stem, natural_order};
-use crate::file::{Access, replace_file};
+use crate::file::{Access, replace_file, retry_while_busy};
 use crate::format::{LoadError, SaveError, SaveInfo, Saver};
 use crate::limits::MAX_SLOT_NAME_BYTES;
 use crate::loader::{Loaded, Loader};
@@ -131,7 +131,7 @@ impl SaveFolder {
     /// Deletes a slot.
     pub fn delete(&self, name: &str) -> Result<(), SlotError> {
         let path = self.path(name)?;
-        fs::remove_file(&path).map_err(refused(&path))?;
+        retry_while_busy(|| fs::remove_file(&path)).map_err(refused(&path))?;
         self.record_playthrough(name, self.playthrough_of(name)?, Playthrough::FIRST)
     }
 
@@ -172,7 +172,7 @@ impl SaveFolder {
     /// The playthrough of a slot. One whose record is damaged is a playthrough of its own.
     pub(super) fn playthrough_of(&self, name: &str) -> Result<u64, SlotError> {
         let path = self.record_path(name);
-        match fs::read(&path) {
+        match retry_while_busy(|| fs::read(&path)) {
             Ok(bytes) => {
                 let number = str::from_utf8(&bytes).ok().and_then(|text| text.trim().parse().ok());
                 Ok(number.unwrap_or_else(|| twox_hash::XxHash3_64::oneshot(name.as_bytes())))
@@ -186,7 +186,7 @@ impl SaveFolder {
         let path = self.record_path(name);
         let recorded = match new {
             _ if new == old => Ok(()),
-            Playthrough::FIRST => fs::remove_file(&path),
+            Playthrough::FIRST => retry_while_busy(|| fs::remove_file(&path)),
             _ => fs::create_dir_all(self.path.join(PLAYTHROUGHS)).and_then(|()| {
                 replace_file(&path, format!("{new}\n").as_bytes(), Access::AsBefore)
             }),

@@ -57,15 +57,3 @@ fn only_the_temporary_files_of_dead_writers_are_removed() {
     World::new().save(root.path().join("game.snap")).unwrap();
     assert_eq!(paths.map(|path| path.exists()), [false, true, true]);
 }
-
-#[test]
-fn writers_in_one_folder_do_not_disturb_each_other() {
-    let root = tempfile::tempdir().unwrap();
-    let path = root.path().join("game.snap");
-    std::thread::scope(|scope| {
-        for _ in 0..4 {
-            scope.spawn(|| (0..25).for_each(|_| World::new().save(&path).unwrap()));
-        }
-    });
-    assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
-}

@@ -11,6 +11,7 @@ mod large_values;
 mod later_build;
 mod migration;
 mod mismatches;
+mod sharing;
 mod slices;
 mod slots;
 mod unreadable;

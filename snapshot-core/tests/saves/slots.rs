@@ -43,6 +43,56 @@ fn any_name_that_a_player_types_stays_in_the_folder() {
 }
 
 #[test]
+fn a_name_that_windows_reserves_gets_an_ordinary_file_on_every_system() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path());
+    let mut slots = [
+        ("CON", "%43ON"),
+        ("nul.txt", "%6Eul.txt"),
+        ("Aux .1", "%41ux .1"),
+        ("PRN", "%50RN"),
+        ("COM1", "%43OM1"),
+        ("lpt²", "%6Cpt²"),
+        ("CONOUT$", "%43ONOUT$"),
+        ("CONAN", "CONAN"),
+        ("COM10", "COM10"),
+        ("stream:hidden", "stream%3Ahidden"),
+        ("the end", "the end"),
+        ("the end.", "the end."),
+        ("the end ", "the end "),
+    ];
+    for (number, (name, stem)) in (0..).zip(slots) {
+        saves.save(name, &day(number), &Saver::new()).unwrap();
+        assert_eq!(saves.path(name).unwrap(), root.path().join(format!("{stem}.snap")));
+    }
+    for (number, (name, _)) in (0..).zip(slots) {
+        assert_eq!(saves.load(name).unwrap().world.single::<Day>().unwrap().0, number);
+    }
+    slots.sort_unstable();
+    assert_eq!(names(&saves), slots.map(|(name, _)| name));
+    slots.iter().for_each(|(name, _)| saves.delete(name).unwrap());
+    assert!(names(&saves).is_empty());
+}
+
+#[test]
+fn the_longest_name_is_saved_beyond_the_260_characters_of_a_windows_path() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path().join("deep".repeat(20)));
+    let name = "x".repeat(snapshot_core::limits::MAX_SLOT_NAME_BYTES);
+    (1..=2).for_each(|number| saves.save(&name, &day(number), &Saver::new()).unwrap());
+    assert_eq!(saves.load(&name).unwrap().world.single::<Day>().unwrap().0, 2);
+}
+
+#[test]
+fn an_autosave_avoids_a_players_slot_that_differs_only_in_case() {
+    let root = tempfile::tempdir().unwrap();
+    let saves = SaveFolder::new(root.path());
+    saves.save("Autosave-1", &day(1), &Saver::new()).unwrap();
+    Autosaver::new(saves.clone(), 1).save(&day(2), &Saver::new()).unwrap();
+    assert_eq!(names(&saves), ["Autosave-1", "autosave-2"]);
+}
+
+#[test]
 fn a_damaged_slot_is_reported_and_the_others_stay_usable() {
     let root = tempfile::tempdir().unwrap();
     let saves = SaveFolder::new(root.path());

@@ -6,6 +6,7 @@ use std::path::Path;
 
 use rusqlite::Connection;
 use rusqlite::types::{ToSqlOutput, ValueRef};
+use snapshot_core::__private::retry_while_busy;
 
 use super::file::with_suffix;
 
@@ -29,7 +30,8 @@ pub(super) fn copy(connection: &Connection, to: &Path) -> io::Result<u64> {
     let file = File::create(&partial)?;
     let name = ToSqlOutput::Borrowed(ValueRef::Text(partial.as_os_str().as_encoded_bytes()));
     let written = connection.execute("VACUUM INTO ?1", [name]).map_err(io::Error::other);
-    let named = written.and_then(|_| file.sync_all()).and_then(|()| fs::rename(&partial, to));
+    let synced = written.and_then(|_| file.sync_all());
+    let named = synced.and_then(|()| retry_while_busy(|| fs::rename(&partial, to)));
     named.inspect_err(|_| _ = fs::remove_file(&partial))?;
     Ok(file.metadata()?.len())
 }

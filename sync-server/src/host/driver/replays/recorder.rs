@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
+use snapshot_core::__private::retry_while_busy;
 use snapshot_core::Checksum;
 use sync_protocol::{ReplayHeader, ReplayWriter};
 use tokio::sync::mpsc;
@@ -145,7 +146,8 @@ impl Current {
             return Err(io::Error::new(io::ErrorKind::FileTooLarge, problem));
         }
         let bytes = self.writer.get_ref().0.take();
-        let mut file = File::options().append(true).open(&self.recording.path)?;
+        let mut file =
+            retry_while_busy(|| File::options().append(true).open(&self.recording.path))?;
         file.write_all(&bytes)?;
         self.bytes += bytes.len() as u64;
         if syncs { file.sync_all() } else { Ok(()) }

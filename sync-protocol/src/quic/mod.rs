@@ -22,7 +22,7 @@ use rustls::crypto::CryptoProvider;
 pub use bind::{bind_tcp, bind_udp};
 pub use closing::{close, reason};
 pub use lossy_link::{Conditions, LossyLink, Traffic};
-pub use pem::{PemError, read_certificates, read_private_key};
+pub use pem::{PemError, parse_certificates, read_certificates, read_private_key};
 pub use socket::wrap_socket;
 pub use stream::{MESSAGE_OVERHEAD, Outbox, read_message};
 

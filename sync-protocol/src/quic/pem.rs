@@ -1,25 +1,33 @@
-//! Certificates and keys in PEM files.
+//! Certificates and keys in PEM form.
 
 use std::fs::File;
 use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 
 use crate::limits::MAX_PEM_BYTES;
 
-/// A PEM file that cannot be used.
+/// A PEM file, or its contents, that cannot be used.
 #[derive(Debug, thiserror::Error)]
-#[error("cannot use {path:?}: {problem}")]
+#[error("cannot use {origin}: {problem}")]
 pub struct PemError {
-    path: PathBuf,
+    origin: String,
     problem: String,
 }
 
 /// Reads the certificates in a file, of which there is at least one.
 pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, PemError> {
-    parse(path, "certificate", |text| {
+    parse_certificates(&read(path)?, &format!("{path:?}"))
+}
+
+/// The certificates in PEM text, of which there is at least one. An error names `origin`.
+pub fn parse_certificates(
+    bytes: &[u8],
+    origin: &str,
+) -> Result<Vec<CertificateDer<'static>>, PemError> {
+    parse(bytes, origin, "certificate", |text| {
         let all = CertificateDer::pem_slice_iter(text).collect::<Result<Vec<_>, _>>()?;
         if all.is_empty() { Err(pem::Error::NoItemsFound) } else { Ok(all) }
     })
@@ -27,20 +35,26 @@ pub fn read_certificates(path: &Path) -> Result<Vec<CertificateDer<'static>>, Pe
 
 /// Reads the first private key in a file.
 pub fn read_private_key(path: &Path) -> Result<PrivateKeyDer<'static>, PemError> {
-    parse(path, "unencrypted private key", PrivateKeyDer::from_pem_slice)
+    let origin = format!("{path:?}");
+    parse(&read(path)?, &origin, "unencrypted private key", PrivateKeyDer::from_pem_slice)
 }
 
-fn parse<T>(
-    path: &Path,
-    what: &str,
-    parse: impl FnOnce(&[u8]) -> Result<T, pem::Error>,
-) -> Result<T, PemError> {
-    let fail = |problem: String| PemError { path: path.to_owned(), problem };
+fn read(path: &Path) -> Result<Vec<u8>, PemError> {
     let mut bytes = Vec::new();
     File::open(path)
         .and_then(|file| file.take(MAX_PEM_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| fail(error.to_string()))?;
-    let text = match bytes.as_slice() {
+        .map_err(|error| PemError { origin: format!("{path:?}"), problem: error.to_string() })?;
+    Ok(bytes)
+}
+
+fn parse<T>(
+    bytes: &[u8],
+    origin: &str,
+    what: &str,
+    parse: impl FnOnce(&[u8]) -> Result<T, pem::Error>,
+) -> Result<T, PemError> {
+    let fail = |problem: String| PemError { origin: origin.to_owned(), problem };
+    let text = match bytes {
         all if all.len() as u64 > MAX_PEM_BYTES => {
             return Err(fail(format!("it is larger than {MAX_PEM_BYTES} bytes")));
         }

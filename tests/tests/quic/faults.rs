@@ -1,6 +1,6 @@
 //! What only the drivers can get wrong. The simulation covers the faults within a room.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use quinn::crypto::rustls::QuicClientConfig;
@@ -22,7 +22,7 @@ async fn send(server: SocketAddr, certificate: Certificate, bytes: Vec<u8>) -> R
         .with_no_client_auth();
     tls.alpn_protocols = vec![quic::ALPN.to_vec()];
     let config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls).unwrap()));
-    let endpoint = quinn::Endpoint::client((Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+    let endpoint = crate::endpoint(None);
     let connection = endpoint.connect_with(config, server, "localhost").unwrap().await.unwrap();
     let (mut stream, _answers) = connection.open_bi().await.unwrap();
     stream.write_all(&bytes).await.unwrap();

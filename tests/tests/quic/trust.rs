@@ -1,5 +1,4 @@
 use std::fs;
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use quinn::crypto::rustls::QuicServerConfig;
@@ -28,6 +27,7 @@ fn a_persisted_certificate_is_pinned_and_no_other() {
     let reloaded = Certificate::load_or_create(folder.path()).unwrap();
     let host = Host::with(Ledger::default(), reloaded, |it| it);
     agree([&mut guest(&host, Trust::pinned_file(from_windows).unwrap())]);
+    agree([&mut guest(&host, Trust::pinned_pem(pem.as_bytes()).unwrap())]);
     let reason = guest(&host, Trust::pinned(Certificate::generate().unwrap().der())).end();
     assert_eq!(reason.cause(), Cause::Untrusted);
     assert!(reason.detail().contains("pinned"), "{reason}");
@@ -50,7 +50,7 @@ fn a_server_with_the_pinned_certificate_but_not_its_key_is_refused() {
 
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let _inside = runtime.enter();
-    let mock = quinn::Endpoint::server(config, (Ipv4Addr::LOCALHOST, 0).into()).unwrap();
+    let mock = crate::endpoint(Some(config));
     let address = mock.local_addr().unwrap();
     runtime.spawn(async move { mock.accept().await.unwrap().await });
     let reason =
@@ -81,9 +81,29 @@ fn an_authoritys_certificate_must_be_from_it_and_for_the_host() {
 
     let host = serve("127.0.0.1");
     agree([&mut guest(&host, trusting(authority.pem()))]);
+    for bytes in [(stranger.pem() + &authority.pem()).as_bytes(), authority.der()] {
+        agree([&mut guest(&host, Trust::authorities(bytes).unwrap())]);
+    }
+    let wrong = Trust::authorities(stranger.der()).unwrap();
+    assert_eq!(guest(&host, wrong).end().cause(), Cause::Untrusted);
     assert_eq!(guest(&host, trusting(stranger.pem())).end().cause(), Cause::Untrusted);
     let reason = guest(&serve("game.example"), trusting(authority.pem())).end();
     assert!(reason.cause() == Cause::Untrusted && reason.detail().contains("name"), "{reason}");
+}
+
+#[test]
+fn unusable_bytes_are_refused_with_their_problem() {
+    let cut = Certificate::generate().unwrap().der()[..100].to_vec();
+    for (bytes, problem) in [
+        (&b""[..], "no certificate in PEM form"),
+        (b"0 authorities", "no certificate in PEM form"),
+        (b"-----BEGIN CERTIFICATE-----\nMIIB", "ends before"),
+        (&cut, "no usable certificate authority"),
+    ] {
+        let error = Trust::authorities(bytes).unwrap_err().to_string();
+        assert!(error.contains("the given data") && error.contains(problem), "{error}");
+    }
+    assert!(Trust::pinned_pem(&cut).is_err());
 }
 
 #[test]

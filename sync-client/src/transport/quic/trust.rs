@@ -1,8 +1,10 @@
 //! How a client knows that it has reached the right server.
 
-use std::fmt;
+use std::net::Ipv4Addr;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
 use std::sync::Arc;
+use std::{env, fmt};
 
 use quinn::crypto::rustls::QuicClientConfig;
 use rustls::client::WebPkiServerVerifier;
@@ -12,6 +14,10 @@ use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
 use sync_protocol::quic::{self, PemError};
 
+/// What errors call the places that certificates come from.
+const GIVEN: &str = "the given data";
+const SYSTEM: &str = "the system's store";
+
 /// Which certificates a server may show. There is no way to accept any.
 #[derive(Clone)]
 pub struct Trust(pub(super) Arc<QuicClientConfig>);
@@ -20,7 +26,7 @@ pub struct Trust(pub(super) Arc<QuicClientConfig>);
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum TrustError {
-    /// The file cannot be read, or holds something else.
+    /// The file cannot be read, or it or the bytes hold something else.
     #[error(transparent)]
     Pem(#[from] PemError),
     /// None of the certificates can serve as an authority.
@@ -40,17 +46,51 @@ impl Trust {
         Ok(Self::pin(quic::read_certificates(path.as_ref())?))
     }
 
+    /// Any of the certificates in the contents of a PEM file, as from `include_bytes!`.
+    pub fn pinned_pem(pem: &[u8]) -> Result<Self, TrustError> {
+        Ok(Self::pin(quic::parse_certificates(pem, GIVEN)?))
+    }
+
+    /// A certificate for the server's host name from one of these authorities: the contents of a
+    /// PEM file, as from `include_bytes!`, or one certificate in DER form.
+    pub fn authorities(certificates: &[u8]) -> Result<Self, TrustError> {
+        let found = match certificates {
+            // A sequence of ASN.1 with a long length. No text in UTF-8 starts so.
+            [0x30, 0x81..=0x83, ..] => vec![certificates.to_vec().into()],
+            pem => quic::parse_certificates(pem, GIVEN)?,
+        };
+        Self::issued_by(found, GIVEN.to_owned())
+    }
+
     /// A certificate for the server's host name from one of the authorities in a PEM file.
     pub fn authorities_file(path: impl AsRef<Path>) -> Result<Self, TrustError> {
         let path = path.as_ref();
-        Self::authorities(quic::read_certificates(path)?, format!("{path:?}"))
+        Self::issued_by(quic::read_certificates(path)?, format!("{path:?}"))
     }
 
     /// A certificate for the server's host name from an authority that this system trusts.
+    ///
+    /// Windows, macOS, iOS and Android decide with their own verifiers. On Android, first set up
+    /// the crate `rustls-platform-verifier` as its manual says. On every system, the variables
+    /// `SSL_CERT_FILE` and `SSL_CERT_DIR` name authorities to use instead.
     pub fn system() -> Result<Self, TrustError> {
-        let found = rustls_native_certs::load_native_certs();
-        let why = found.errors.first().map(|error| format!(" ({error})")).unwrap_or_default();
-        Self::authorities(found.certs, format!("the system's store{why}"))
+        let is_set = |name| env::var_os(name).is_some();
+        // Wine sets this in every process. Its verifier refuses any certificate whose revocation it
+        // cannot look up, even when told not to, so there the store's roots are used directly.
+        let is_wine = cfg!(windows) && is_set("WINECONFIGDIR");
+        if is_set("SSL_CERT_FILE") || is_set("SSL_CERT_DIR") || is_wine {
+            let found = rustls_native_certs::load_native_certs();
+            let why = found.errors.first().map(|error| format!(" ({error})")).unwrap_or_default();
+            return Self::issued_by(found.certs, format!("{SYSTEM}{why}"));
+        }
+        let unusable =
+            |why: &dyn fmt::Display| TrustError::NoAuthority(format!("{SYSTEM} ({why})"));
+        let verifier = rustls_platform_verifier::Verifier::new(quic::crypto_provider());
+        let verifier = verifier.map_err(|error| unusable(&error))?;
+        if cfg!(target_os = "android") && !is_set_up(&verifier) {
+            return Err(unusable(&"the app has not set up rustls-platform-verifier"));
+        }
+        Ok(Self::verified_by(Arc::new(verifier)))
     }
 
     fn pin(certificates: Vec<CertificateDer<'static>>) -> Self {
@@ -58,10 +98,7 @@ impl Trust {
         Self::verified_by(Arc::new(Pinned { certificates, algorithms }))
     }
 
-    fn authorities(
-        found: Vec<CertificateDer<'static>>,
-        source: String,
-    ) -> Result<Self, TrustError> {
+    fn issued_by(found: Vec<CertificateDer<'static>>, source: String) -> Result<Self, TrustError> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(found);
         let verifier =
@@ -79,6 +116,14 @@ impl Trust {
         tls.alpn_protocols = vec![quic::ALPN.to_vec()];
         Self(Arc::new(tls.try_into().expect("ring has QUIC's first cipher suite")))
     }
+}
+
+/// Android's verifier panics until the app has handed it the JVM, and has no other way to ask.
+/// During a handshake, that panic would end the network's task and tell the game nothing.
+fn is_set_up(verifier: &dyn ServerCertVerifier) -> bool {
+    let (nothing, name) = (CertificateDer::from(&[][..]), Ipv4Addr::LOCALHOST.into());
+    let verify = || verifier.verify_server_cert(&nothing, &[], &name, &[], UnixTime::now());
+    catch_unwind(AssertUnwindSafe(verify)).is_ok()
 }
 
 #[derive(Debug)]
@@ -132,5 +177,56 @@ const NOT_PINNED: &str = "it is not the one that is pinned";
 impl fmt::Debug for Trust {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Trust").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Android's verifier, in an app that has not set it up.
+    #[derive(Debug)]
+    struct WithoutJvm;
+
+    impl ServerCertVerifier for WithoutJvm {
+        fn verify_server_cert(
+            &self,
+            _: &CertificateDer<'_>,
+            _: &[CertificateDer<'_>],
+            _: &ServerName<'_>,
+            _: &[u8],
+            _: UnixTime,
+        ) -> Result<ServerCertVerified, rustls::Error> {
+            panic!("Expect rustls-platform-verifier to be initialized")
+        }
+
+        fn verify_tls12_signature(
+            &self,
+            _: &[u8],
+            _: &CertificateDer<'_>,
+            _: &DigitallySignedStruct,
+        ) -> Result<HandshakeSignatureValid, rustls::Error> {
+            unreachable!()
+        }
+
+        fn verify_tls13_signature(
+            &self,
+            _: &[u8],
+            _: &CertificateDer<'_>,
+            _: &DigitallySignedStruct,
+        ) -> Result<HandshakeSignatureValid, rustls::Error> {
+            unreachable!()
+        }
+
+        fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
+            Vec::new()
+        }
+    }
+
+    #[test]
+    fn a_verifier_that_panics_is_told_from_one_that_refuses() {
+        let algorithms = quic::crypto_provider().signature_verification_algorithms;
+        assert!(is_set_up(&Pinned { certificates: Vec::new(), algorithms }));
+        assert!(!is_set_up(&WithoutJvm));
     }
 }

@@ -101,8 +101,8 @@ pub const MAX_NESTING: usize = 256;
 pub const MAX_UNTRUSTED_STACK_BYTES: usize = 64 << 10;
 
 /// The stack that it may take if it keeps to [`MAX_NESTING`], so that a server without optimisation
-/// reads what an optimised client wrote.
-pub const MAX_NESTED_STACK_BYTES: usize = 384 << 10;
+/// reads what an optimised client wrote. Windows' frames are the largest.
+pub const MAX_NESTED_STACK_BYTES: usize = 576 << 10;
 
 /// The most variants and fields of a game's inputs, commands and events that a hello lists.
 pub const MAX_LAYOUT_ENTRIES: usize = 4096;

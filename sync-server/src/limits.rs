@@ -35,6 +35,10 @@ pub const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// What a client may send that the server has not read yet.
 pub(crate) const RECEIVE_WINDOW_BYTES: u32 = 256 << 10;
 
+/// The stack of a thread that runs a game, unless `RUST_MIN_STACK` asks for more. On Windows, a
+/// build without optimisation copies a value at every call that it is passed to.
+pub const ROOM_STACK_BYTES: usize = 8 << 20;
+
 /// What the server asks the system to hold of packets that it has not read yet.
 pub(crate) const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 

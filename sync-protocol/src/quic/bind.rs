@@ -8,9 +8,14 @@ use socket2::{Domain, Socket, Type};
 /// How many TCP connections may wait to be accepted. It is the standard library's number.
 const BACKLOG: i32 = 128;
 
+/// The least that a UDP socket holds of unread packets, which is what Linux starts with. In the
+/// 64 KiB that Windows starts with, one chunk of a snapshot does not fit.
+const MIN_RECEIVE_BUFFER_BYTES: usize = 208 << 10;
+
 /// Binds a non-blocking UDP socket. At `[::]` it takes IPv4 too.
 pub fn bind_udp(address: SocketAddr) -> io::Result<UdpSocket> {
     let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
+    widen(&socket);
     bind(&socket, address)?;
     Ok(socket.into())
 }
@@ -24,6 +29,13 @@ pub fn bind_tcp(address: SocketAddr) -> io::Result<TcpListener> {
     bind(&socket, address)?;
     socket.listen(BACKLOG)?;
     Ok(socket.into())
+}
+
+/// The system may refuse, which only costs packets in a burst.
+fn widen(socket: &Socket) {
+    if socket.recv_buffer_size().is_ok_and(|bytes| bytes < MIN_RECEIVE_BUFFER_BYTES) {
+        let _ = socket.set_recv_buffer_size(MIN_RECEIVE_BUFFER_BYTES);
+    }
 }
 
 fn bind(socket: &Socket, address: SocketAddr) -> io::Result<()> {
@@ -49,6 +61,14 @@ mod tests {
             bind(&socket, (Ipv6Addr::UNSPECIFIED, 0).into()).unwrap();
             assert!(!socket.only_v6().unwrap());
         }
+    }
+
+    #[test]
+    fn a_socket_that_starts_as_on_windows_gets_room_for_a_burst() {
+        let socket = Socket::new(Domain::IPV4, Type::DGRAM, None).unwrap();
+        socket.set_recv_buffer_size(64 << 10).unwrap();
+        widen(&socket);
+        assert!(socket.recv_buffer_size().unwrap() >= MIN_RECEIVE_BUFFER_BYTES);
     }
 
     #[test]

@@ -13,6 +13,7 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 use twox_hash::XxHash3_64;
 
+use super::bind::bind_udp;
 use crate::limits::MAX_LINK_PACKETS;
 
 /// What IPv4 and UDP add to a packet.
@@ -74,6 +75,8 @@ pub struct Traffic {
 }
 
 /// A UDP relay on loopback between one client at a time and a server. It stops when dropped.
+///
+/// Its delays are as precise as the system's timers, which on Windows can be 16 ms late.
 #[must_use = "it stops when it is dropped"]
 pub struct LossyLink {
     address: SocketAddr,
@@ -159,12 +162,10 @@ fn lock(state: &Mutex<State>) -> MutexGuard<'_, State> {
 }
 
 fn bind(server: SocketAddr) -> io::Result<std::net::UdpSocket> {
-    let socket = match server {
-        SocketAddr::V4(_) => std::net::UdpSocket::bind((Ipv4Addr::LOCALHOST, 0))?,
-        SocketAddr::V6(_) => std::net::UdpSocket::bind((Ipv6Addr::LOCALHOST, 0))?,
-    };
-    socket.set_nonblocking(true)?;
-    Ok(socket)
+    bind_udp(match server {
+        SocketAddr::V4(_) => (Ipv4Addr::LOCALHOST, 0).into(),
+        SocketAddr::V6(_) => (Ipv6Addr::LOCALHOST, 0).into(),
+    })
 }
 
 async fn relay(

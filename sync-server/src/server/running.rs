@@ -16,7 +16,7 @@ use super::browsers;
 use super::builder::{Ports, ServerBuilder, Serving, serving};
 use super::certificates;
 use super::signals::{ReloadSignal, stop_signal};
-use crate::host::driver::{Acceptor, Directory, Shared};
+use crate::host::driver::{Acceptor, Directory, Shared, stack_bytes};
 use crate::host::{Node, RequestError, ServerHandle, StartError, StopError};
 use crate::limits::{MAX_ADDRESS_BYTES, SHUTDOWN_TIMEOUT, STOP_TIMEOUT};
 #[cfg(feature = "metrics")]
@@ -52,7 +52,9 @@ impl<G: Game> Running<G> {
     pub(super) fn start(mut builder: ServerBuilder<G>) -> Result<Self, StartError> {
         panics::install_hook();
         let start = |name| {
-            let built = runtime::Builder::new_multi_thread().thread_name(name).enable_all().build();
+            let mut runtime = runtime::Builder::new_multi_thread();
+            let built =
+                runtime.thread_name(name).thread_stack_size(stack_bytes()).enable_all().build();
             built.map_err(StartError::Threads)
         };
         let (network, rooms) = (start("sync-network")?, start("sync-room")?);

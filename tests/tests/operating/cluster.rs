@@ -9,6 +9,7 @@ use tests::sim::name;
 
 use crate::harness::{Customer, MODES, Site, eventually};
 
+#[cfg(unix)]
 const LEASE: &str = "lease = '2s'";
 
 #[test]

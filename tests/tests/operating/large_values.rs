@@ -23,6 +23,8 @@ impl Game for Digging {
     type Event = ();
 
     fn create(&self, _room: &Name) -> World {
+        // On any system, as much stack as the copies take on Windows without optimisation.
+        std::hint::black_box(&mut [0_u8; 2 << 20]);
         let mut world = World::new();
         world.spawn(Terrain([[0; 256]; 256]));
         world

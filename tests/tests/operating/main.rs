@@ -20,6 +20,7 @@ mod sqlite_file;
 mod stopping;
 mod tables;
 mod upgrades;
+mod windows;
 
 /// Runs each of these functions of a `Site` against both stores.
 macro_rules! on_both_stores {

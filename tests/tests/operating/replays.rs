@@ -1,7 +1,6 @@
 //! Replays on a server that runs many rooms, or for long.
 
 use std::fs::{self, File};
-use std::process::Command;
 use std::time::{Duration, SystemTime};
 
 use crate::harness::{Site, eventually};
@@ -9,7 +8,7 @@ use crate::harness::{Site, eventually};
 #[cfg(unix)]
 #[test]
 fn more_rooms_than_descriptors_are_all_recorded() {
-    let (site, mut limited) = (Site::sqlite(), Command::new("sh"));
+    let (site, mut limited) = (Site::sqlite(), std::process::Command::new("sh"));
     limited.args(["-c", "ulimit -n 80; exec \"$@\"", "sh", env!("CARGO_BIN_EXE_bank")]);
     let rooms = String::from_iter((0..90).map(|room| format!("[permanent.r{room}]\n")));
     let mut server = site.spawn_with(limited, "127.0.0.1:0", &format!("replays = true\n{rooms}"));

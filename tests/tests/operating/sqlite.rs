@@ -9,7 +9,9 @@ use tests::bank::{Order, Vault};
 use tests::live::player;
 use tests::sim::name;
 
-use crate::harness::{Customer, Site, eventually};
+#[cfg(unix)]
+use crate::harness::eventually;
+use crate::harness::{Customer, Site};
 
 const FIXTURE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/rooms-2.sqlite");
 const TOKEN: [u8; 16] = *b"a fixture's seat";

@@ -255,7 +255,8 @@ async fn on_own_thread(task: impl Future<Output = End> + Send + 'static) -> End 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
         runtime.map(|runtime| drop(done.send(runtime.block_on(task))))
     };
-    let _ = std::thread::Builder::new().name("sync-own-room".into()).spawn(run);
+    let thread = std::thread::Builder::new().name("sync-own-room".into());
+    let _ = thread.stack_size(super::stack_bytes()).spawn(run);
     let no_thread = Reason::new(Cause::ServerFull, "it has no thread to spare");
     ended.await.unwrap_or(End::Other(no_thread.into()))
 }

@@ -100,6 +100,11 @@ impl Process {
         response
     }
 
+    #[cfg(windows)]
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
     #[cfg(unix)]
     pub fn signal(&self, signal: &str) {
         let kill = format!("kill -{signal} {}", self.child.id());

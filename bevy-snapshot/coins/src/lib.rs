@@ -25,14 +25,13 @@ pub fn plugin(app: &mut App) {
             Transform::from_translation(it.position.extend(2.0))
         })
         .mirror_component(|it: &Runner, _| Score(it.score))
-        .add_systems(ReadInput, read_keys)
-        .add_systems(Last, leave.run_if(on_message::<AppExit>));
+        .add_systems(ReadInput, read_keys);
 }
 
 /// The session that a command line asks for.
 pub fn session(arguments: &[&str]) -> Result<Session<Coins>> {
     let (room, name) = ("field".parse()?, "Runner".parse()?);
-    Ok(match *arguments {
+    let session = match *arguments {
         [] => Session::solo(Coins),
         ["host", address, folder] => {
             let host = Host::new(Coins, Certificate::load_or_create(folder)?, room, name);
@@ -43,7 +42,8 @@ pub fn session(arguments: &[&str]) -> Result<Session<Coins>> {
             Client::connect(Coins, address, trust, ClientConfig::player(room, name))?.into()
         }
         _ => return Err(USAGE.into()),
-    })
+    };
+    Ok(session.leave_on_drop())
 }
 
 fn read_keys(keys: Res<ButtonInput<KeyCode>>, mut input: ResMut<LocalInput<Coins>>) {
@@ -51,8 +51,4 @@ fn read_keys(keys: Res<ButtonInput<KeyCode>>, mut input: ResMut<LocalInput<Coins
     let axis = |less, more| i8::from(keys.pressed(more)) - i8::from(keys.pressed(less));
     let run = [axis(ArrowLeft, ArrowRight), axis(ArrowDown, ArrowUp)];
     input.set(Pad { run, dash: keys.just_pressed(Space) });
-}
-
-fn leave(mut session: ResMut<Session<Coins>>) {
-    session.leave();
 }

@@ -36,6 +36,7 @@ pub struct Session<G: Game> {
     /// It is taken only when the session is dropped.
     source: Option<Source<G>>,
     seat: Seat,
+    leaves_on_drop: bool,
     /// The app's, from the first frame on.
     background: Option<Arc<Background>>,
 }
@@ -106,6 +107,14 @@ impl<G: Game> Session<G> {
         }
     }
 
+    /// Makes it [`leave`](Self::leave) when it is replaced or removed, or the app quits: for a game to
+    /// whose seat nobody returns later.
+    #[must_use]
+    pub fn leave_on_drop(mut self) -> Self {
+        self.leaves_on_drop = true;
+        self
+    }
+
     /// The offline game, if this is one.
     pub fn offline(&self) -> Option<&Offline<G>> {
         if let Source::Offline(offline) = self.source() { Some(offline) } else { None }
@@ -148,7 +157,7 @@ impl<G: Game> Session<G> {
     fn new(source: Source<G>) -> Self {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let id = SessionId(NEXT.fetch_add(1, Ordering::Relaxed));
-        Self { id, source: Some(source), seat: Seat::Kept, background: None }
+        Self { id, source: Some(source), seat: Seat::Kept, leaves_on_drop: false, background: None }
     }
 
     pub(crate) fn id(&self) -> SessionId {
@@ -268,6 +277,9 @@ impl<G: Game> From<Host<G>> for Session<G> {
 
 impl<G: Game> Drop for Session<G> {
     fn drop(&mut self) {
+        if self.leaves_on_drop {
+            self.leave();
+        }
         self.finish_leaving();
         if let Some((source, background)) = self.source.take().zip(self.background.as_ref()) {
             background.dispose(source);

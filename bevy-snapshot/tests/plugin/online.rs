@@ -313,3 +313,19 @@ fn a_session_that_is_removed_cancels_its_predictions_and_still_leaves() {
     assert_eq!((last.id, last.fate), (predicted, Fate::Cancelled));
     until([&mut app], |_| room.server.handle().players(&room.name).wait().unwrap().is_empty());
 }
+
+#[test]
+fn an_app_that_quits_keeps_its_seat_unless_it_leaves_on_drop() {
+    let room = Room::of(Mode::Lockstep);
+    let seats = || {
+        let all = room.server.handle().players(&room.name).wait().unwrap();
+        Vec::from_iter(all.iter().map(|seat| (seat.player.get(), seat.connected)))
+    };
+    let (keeper, _link) = room.player(Conditions::default());
+    drop(keeper);
+    let (mut leaver, _link) = room.player(Conditions::default());
+    let session = leaver.world_mut().remove_resource::<Session<Yard>>().unwrap();
+    leaver.insert_resource(session.leave_on_drop());
+    drop(leaver);
+    until([], |_| seats() == [(0, false)]);
+}

@@ -69,9 +69,7 @@ pub use sync_server;
 
 /// What a Bevy app needs to play a game. No name here is also in Bevy's prelude.
 pub mod prelude {
-    #[cfg(not(target_family = "wasm"))]
-    pub use sync_client::Trust;
-    pub use sync_client::{Client, ClientConfig, Fate, Notice};
+    pub use sync_client::{Client, ClientConfig, Fate, Notice, Trust};
     pub use sync_protocol::{Offline, Replay};
     #[cfg(all(feature = "host", not(target_family = "wasm")))]
     pub use {crate::Host, sync_server::Certificate};

@@ -14,6 +14,7 @@ pub(super) type Portable<T> = send_wrapper::SendWrapper<T>;
 #[cfg(not(target_family = "wasm"))]
 pub(super) type Portable<T> = Box<T>;
 
+#[allow(clippy::large_enum_variant, reason = "an app has one")]
 pub(super) enum Source<G: Game> {
     Offline(Box<Offline<G>>),
     Replay(Box<Replay<G>>),

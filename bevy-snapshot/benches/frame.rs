@@ -106,7 +106,9 @@ fn app(crowd: Crowd, mode: Option<Mode>, visits_all: bool) -> Result<App> {
         return Ok(app);
     };
     let host = Host::new(crowd, Certificate::generate()?, "crowd".parse()?, "Ada".parse()?);
-    let host = host.listen("127.0.0.1:0".parse()?).room(RoomConfig::default().mode(mode));
+    // With fewer states than ticks, no frame would show just one.
+    let room = RoomConfig::default().mode(mode).send_rate(Crowd::TICK_RATE);
+    let host = host.listen("127.0.0.1:0".parse()?).room(room);
     app.insert_resource(Session::from(host));
     Ok(app)
 }
@@ -133,7 +135,7 @@ fn measure(movers: Movers, mode: Option<Mode>, visits_all: bool) -> Result<[f64;
         }
         if mode.is_some() {
             assert!(start.elapsed() < Duration::from_secs(120), "the rooms do not play");
-            std::thread::sleep(Crowd::TICK_RATE.duration(1) * 9 / 10);
+            std::thread::sleep(Crowd::TICK_RATE.duration(1) / 4);
         }
     }
     for (app, size) in apps.iter_mut().zip(SIZES) {

@@ -48,5 +48,5 @@ fn check_tools() -> Result<()> {
 pub fn bind(program: &Path, folder: &Path) -> Result<()> {
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(program).out_name("page").omit_default_module_path(false);
-    bindgen.web(true)?.generate(folder)
+    bindgen.remove_name_section(true).web(true)?.generate(folder)
 }

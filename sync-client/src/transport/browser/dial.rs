@@ -122,7 +122,7 @@ async fn or_else<T>(
     head_start: Duration,
     fallback: impl Future<Output = Result<T, Reason>> + Unpin,
 ) -> Result<T, Reason> {
-    let (failure, last) = match select(preferred, sleep(head_start)).await {
+    let (failure, last) = match select(preferred, pin!(allow(head_start))).await {
         Either::Left((Ok(link), _)) => return Ok(link),
         Either::Left((Err(failure), _)) => (failure, fallback.await),
         Either::Right(((), preferred)) => match select(preferred, fallback).await {
@@ -145,8 +145,17 @@ async fn within<T>(
     patience: Duration,
     attempt: impl Future<Output = Result<T, Reason>>,
 ) -> Result<T, Reason> {
-    match select(pin!(attempt), sleep(patience.min(Duration::from_millis(i32::MAX as u64)))).await {
+    match select(pin!(attempt), pin!(allow(patience))).await {
         Either::Left((answer, _)) => answer,
         Either::Right(_) => Err(Reason::new(Cause::Unreachable, "no answer")),
+    }
+}
+
+/// Waits for this long, and for at least ten turns of the event loop. An attempt takes several, and
+/// must not run out of time only because the page was busy, as it is while a game starts.
+async fn allow(time: Duration) {
+    const TURNS: u32 = 10;
+    for _ in 0..TURNS {
+        sleep((time / TURNS).min(Duration::from_millis(i32::MAX as u64))).await;
     }
 }

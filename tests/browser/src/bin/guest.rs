@@ -8,6 +8,7 @@ use std::error::Error;
 use browser_tests::{Collection, Pot};
 use js_sys::{Object, Promise, Reflect};
 use snapshot_core::{BrowserFolder, Saver, World};
+use sync_client::limits::WEBTRANSPORT_HEAD_START;
 use sync_client::transport::Instant;
 use sync_client::{Client, ClientConfig, Notice, Status, Trust};
 use wasm_bindgen_futures::{JsFuture, spawn_local};
@@ -47,6 +48,13 @@ async fn play(query: &UrlSearchParams) -> Result<(), Box<dyn Error>> {
     let config = ClientConfig::player(setting("room").parse()?, "Ada".parse()?);
     let mut client =
         Client::connect(Collection, setting("server"), trust, config.token_file("seat")?)?;
+    if query.has("slow-start") {
+        // Lets the client start to dial, and then blocks the page.
+        JsFuture::from(Promise::resolve(&js_sys::global())).await.unwrap();
+        JsFuture::from(Promise::resolve(&js_sys::global())).await.unwrap();
+        let started = Instant::now();
+        while started.elapsed() < WEBTRANSPORT_HEAD_START * 3 / 2 {}
+    }
     let (mut progress, mut longest_poll) = (BTreeSet::new(), 0);
     loop {
         if let Some(command) = order("command") {

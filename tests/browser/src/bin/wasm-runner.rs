@@ -12,7 +12,7 @@ fn main() -> Result<ExitCode, Box<dyn Error>> {
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen.input_path(&program).out_name("main");
     if std::env::args().any(|argument| argument == "--for-browsers") {
-        bindgen.web(true)?.generate(&folder)?;
+        bindgen.remove_name_section(true).web(true)?.generate(&folder)?;
         return Ok(ExitCode::SUCCESS);
     }
     bindgen.nodejs(true)?.generate(&folder)?;

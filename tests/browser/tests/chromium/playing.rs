@@ -75,9 +75,10 @@ fn a_hidden_tab_keeps_its_seat_for_longer_than_the_grace_period() {
 fn webtransport_is_chosen_unless_udp_leads_nowhere() {
     let (host, page) = (host(RoomConfig::default()), Chromium::start(&[]));
     let silent = UdpSocket::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
-    // On a busy machine the WebSocket may win one race, but not every one.
+    // On a busy machine the WebSocket may win one race, but not every one. The page's own long
+    // first frame must not decide it.
     let chosen = || {
-        page.visit(&host.query("hall"));
+        page.visit(&(host.query("hall") + "&slow-start"));
         page.expect("status", "playing")
     };
     wait_until(chosen, |report| report.get("transport") == "WebTransport");

@@ -108,10 +108,17 @@ impl<'a> Keys<'a> {
         bytes: &[u8],
         meter: &Meter,
     ) -> Result<(), Damage> {
-        let mut seen = HashSet::with_capacity(len);
+        let mut seen = set_for(len, self.width);
         let check = |entries| verdict(id, self.any_seen(entries, bytes, &mut seen));
         meter.try_each(len, SCATTERED + self.width, check).await
     }
+}
+
+/// A set that need not grow for so many keys. The number is a save's, and may be false.
+fn set_for<'b>(len: usize, width: usize) -> HashSet<&'b [u8]> {
+    let (mut set, possible) = (HashSet::new(), 256_usize.saturating_pow(width.min(8) as u32));
+    let _ = set.try_reserve(len.min(possible));
+    set
 }
 
 #[inline]
@@ -155,4 +162,10 @@ fn has_link(schema: &Schema, ty: TypeIndex, bytes: &[u8]) -> bool {
         }
         _ => true,
     }
+}
+
+#[test]
+fn a_false_length_reserves_no_more_than_can_be_had() {
+    assert!(set_for(1000, 4).capacity() >= 1000 && set_for(1 << 26, 1).capacity() < 1000);
+    assert_eq!(set_for(usize::MAX, 16).capacity(), 0);
 }

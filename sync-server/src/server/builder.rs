@@ -254,7 +254,8 @@ impl<G: Game> ServerBuilder<G> {
     }
 
     /// Stops in order on SIGTERM and Ctrl-C, which then no longer end the process. Nor does SIGHUP,
-    /// which reloads the certificate.
+    /// which reloads the certificate. On Windows it also stops on Ctrl-Break, and when its console is
+    /// closed, its user logs off or the system shuts down.
     pub fn stop_on_signals(mut self) -> Self {
         self.ports.signals = true;
         self

@@ -1,6 +1,6 @@
 //! A native client for each of the server's transports, down to the packets that it carries.
 
-use std::net::{Ipv4Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
@@ -165,7 +165,7 @@ impl Target {
             .with_no_client_auth();
         tls.alpn_protocols = vec![protocol.to_vec()];
         let config = quinn::ClientConfig::new(Arc::new(QuicClientConfig::try_from(tls)?));
-        let endpoint = quinn::Endpoint::client((Ipv4Addr::LOCALHOST, 0).into())?;
+        let endpoint = crate::endpoint(None);
         Ok(endpoint.connect_with(config, self.address, "localhost")?.await?)
     }
 

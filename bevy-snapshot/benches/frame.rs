@@ -156,6 +156,10 @@ fn main() -> Result {
     for (name, mode) in sessions {
         let rows = [(Movers::Same, false), (Movers::Others, false), (Movers::None, false)];
         for (movers, visits_all) in rows.into_iter().chain([(Movers::Same, true)]) {
+            // A world at rest gets few states, so no frame would show just one new tick.
+            if matches!((mode, movers), (Some(Mode::State), Movers::None)) {
+                continue;
+            }
             let [small, large] = measure(movers, mode, visits_all)?;
             let (by, ratio) = (if visits_all { "Visiting all" } else { "Plugin" }, large / small);
             println!(

@@ -1,7 +1,6 @@
 //! Brings the session to the present, once a frame.
 
 use std::any::Any;
-use std::sync::Arc;
 
 use bevy_ecs::prelude::*;
 use bevy_time::{Time, Virtual};
@@ -18,12 +17,17 @@ pub(crate) fn advance<G: Game>(
     mut input: ResMut<LocalInput<G>>,
     mut frame: ResMut<Frame<G>>,
     time: Res<Time<Virtual>>,
-    background: Local<Arc<Background>>,
+    background: Res<Background>,
+    mut is_present: Local<bool>,
 ) {
     let id = session.as_ref().map(|session| session.id());
     let has_switched = frame.session != id;
     let last_tick = frame.tick.filter(|_| !has_switched);
     *frame = Frame { session: id, has_switched, ..Frame::default() };
+    if has_switched {
+        input.drop_presses();
+    }
+    input.submit();
     let Some(mut session) = session else { return input.drop_presses() };
     if has_switched {
         session.start(&background);
@@ -32,7 +36,13 @@ pub(crate) fn advance<G: Game>(
     let was_sought = session.view().map(|view| view.tick) != last_tick;
     frame.notices = session.advance(time.delta(), &mut |_| input.take());
     frame.changes = session.take_changes();
-    if !takes_input(&session, &time) {
+    let was_cut = frame.notices.iter().any(|it| matches!(it, Notice::Reconnecting { .. }));
+    *is_present = match session.status() {
+        // A long frame can leave a client catching up, and must lose no press. A join takes longer.
+        Status::CatchingUp { .. } => *is_present && !has_switched && !was_cut,
+        status => matches!(status, Status::Entering | Status::Playing),
+    };
+    if !*is_present || !takes_input(&session, &time) {
         input.drop_presses();
     }
 
@@ -46,12 +56,10 @@ pub(crate) fn advance<G: Game>(
     frame.tick = Some(view.tick);
 }
 
-/// Whether a tick will soon ask. A long frame can leave a client catching up, and must lose no press.
+/// Whether a tick will soon ask, in a session that shows the present.
 fn takes_input<G: Game>(session: &Session<G>, time: &Time<Virtual>) -> bool {
     let is_held = session.client().is_none() && time.effective_speed() == 0.0;
-    let is_in_room =
-        matches!(session.status(), Status::CatchingUp { .. } | Status::Entering | Status::Playing);
-    is_in_room && session.player().is_some() && !session.is_paused() && !is_held
+    session.player().is_some() && !session.is_paused() && !is_held
 }
 
 fn everything(view: &View<'_>) -> Changes {

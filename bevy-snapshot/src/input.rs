@@ -19,27 +19,34 @@ pub struct ReadInput;
 /// through [`Game::merge_input`], and further ticks get [`Game::guess_input`] of the newest. So in a game
 /// that defines both, every press is in exactly one tick, at any frame rate.
 ///
-/// Presses are dropped while no tick can take them: during a pause, and without a connection.
+/// Presses are dropped while no tick can take them: during a pause, without a connection, and until a
+/// join or a reconnect has caught up. A new session gets none from before its first frame.
 #[derive(Resource)]
 pub struct LocalInput<G: Game> {
     game: Arc<G>,
-    /// What no tick has taken yet.
+    /// What has been set since the session last advanced.
+    fresh: Option<G::Input>,
+    /// What no tick has taken yet of the frames before.
     merged: Option<G::Input>,
     held: G::Input,
 }
 
 impl<G: Game> LocalInput<G> {
     pub(crate) fn new(game: Arc<G>) -> Self {
-        Self { game, merged: None, held: G::Input::default() }
+        Self { game, fresh: None, merged: None, held: G::Input::default() }
     }
 
     /// Gives this frame's input. What it holds stays held until the next call.
     pub fn set(&mut self, input: G::Input) {
         self.held = self.game.guess_input(&input);
-        self.merged = Some(match &self.merged {
-            Some(earlier) => self.game.merge_input(earlier, &input),
-            None => input,
-        });
+        self.fresh = Some(merge(&*self.game, self.fresh.take(), input));
+    }
+
+    /// Offers this frame's input to the ticks.
+    pub(crate) fn submit(&mut self) {
+        if let Some(fresh) = self.fresh.take() {
+            self.merged = Some(merge(&*self.game, self.merged.take(), fresh));
+        }
     }
 
     /// The input of the next tick.
@@ -47,8 +54,16 @@ impl<G: Game> LocalInput<G> {
         self.merged.take().unwrap_or_else(|| self.held.clone())
     }
 
+    /// Drops those that have been submitted.
     pub(crate) fn drop_presses(&mut self) {
         self.merged = None;
+    }
+}
+
+fn merge<G: Game>(game: &G, earlier: Option<G::Input>, later: G::Input) -> G::Input {
+    match earlier {
+        Some(earlier) => game.merge_input(&earlier, &later),
+        None => later,
     }
 }
 

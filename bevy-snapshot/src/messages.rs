@@ -14,6 +14,8 @@ use crate::session::Session;
 
 /// Write this message to send a command from the local player. It leaves in the same frame, and runs
 /// exactly once. One that cannot be sent comes back as [`CommandRefused`].
+///
+/// It goes to the session that the app has when it is written, even if that is about to be replaced.
 #[derive(Message)]
 pub struct SendCommand<G: Game>(pub G::Command);
 
@@ -75,9 +77,17 @@ pub(crate) fn send_commands<G: Game>(
         };
         sent.unwrap_or_else(|error| refuse(command, error));
     }
-    if let Some(session) = &mut session {
-        session.finish_leaving();
-    }
+}
+
+/// What was written for a session must not reach the next one.
+pub(crate) fn send_last_commands<G: Game>(
+    _: On<Discard, Session<G>>,
+    session: Option<ResMut<Session<G>>>,
+    messages: If<ResMut<Messages<SendCommand<G>>>>,
+    outbox: ResMut<Outbox<G>>,
+    commands: Commands,
+) {
+    send_commands(session, messages.0, outbox, commands);
 }
 
 pub(crate) fn publish_notices<G: Game>(

@@ -16,7 +16,9 @@ use crate::frame::Frame;
 use crate::input::{LocalInput, ReadInput};
 use crate::messages::{
     CommandRefused, Outbox, SendCommand, SessionNotice, StepEvent, publish_notices, send_commands,
+    send_last_commands,
 };
+use crate::session::{Background, attach, finish_leaving};
 use crate::state::{SessionState, update_state};
 use crate::{diagnostics, mirror};
 
@@ -55,17 +57,21 @@ impl<G: Game> Plugin for SnapshotPlugin<G> {
         app.init_schedule(ReadInput)
             .init_state::<SessionState>()
             .insert_resource(LocalInput::new(self.0.clone()))
+            .init_resource::<Background>()
             .init_resource::<Frame<G>>()
             .init_resource::<Outbox<G>>()
             .add_message::<SendCommand<G>>()
             .add_message::<CommandRefused<G>>()
             .add_message::<StepEvent<G>>()
-            .add_message::<SessionNotice<G>>();
+            .add_message::<SessionNotice<G>>()
+            .add_observer(attach::<G>)
+            .add_observer(send_last_commands::<G>);
         mirror::register(app);
         diagnostics::register(app);
 
         let frame = (
             send_commands::<G>,
+            finish_leaving::<G>,
             advance::<G>,
             update_state::<G>,
             diagnostics::measure::<G>,
@@ -75,9 +81,9 @@ impl<G: Game> Plugin for SnapshotPlugin<G> {
         // Observers run when the last of these has, and none of them could run beside another.
         app.add_systems(Play, frame.chain_ignore_deferred())
             .edit_schedule(Play, |play| _ = play.set_executor(SingleThreadedExecutor::new()))
-            .add_systems(Last, send_commands::<G>);
+            .add_systems(Last, (send_commands::<G>, finish_leaving::<G>).chain_ignore_deferred());
         #[cfg(not(target_family = "wasm"))]
-        app.add_message::<crate::SaveOutcome>()
+        crate::saves::register::<G>(app)
             .add_systems(Play, crate::saves::publish_outcomes::<G>.before(send_commands::<G>));
     }
 }

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::error::Error;
 use std::fmt;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use bevy_app::App;
 use bevy_ecs::prelude::*;
 use snapshot_core::{Autosave, Autosaver, Migrated, SaveFolder, SaveInfo, Saver, Slot, SlotError};
 use sync_protocol::{Game, SavedMatch, SavedMatchError};
@@ -22,13 +23,22 @@ const DEFAULT_AUTOSAVES: usize = 3;
 ///
 /// A save costs its frame one copy of an offline game's memory, and a host's frame nothing. All else is
 /// done on another thread, in the order of the calls, and each call is answered by a [`SaveOutcome`].
-/// When the app quits, it waits for what is being written.
+/// That holds also if this is replaced or removed meanwhile. When the app quits, it waits for what is
+/// being written.
 #[derive(Resource)]
 pub struct Saves<G: Game> {
     folder: SaveFolder,
     autosaves: usize,
     /// Each session is a playthrough of its own, unless it was loaded from one.
     autosaver: Option<(SessionId, Arc<Mutex<Autosaver>>)>,
+    calls: Calls<G>,
+}
+
+/// The app shares these with each `Saves` that it is given, so they outlast it.
+#[derive(Resource)]
+pub(crate) struct Calls<G: Game>(Arc<Mutex<Unanswered<G>>>);
+
+struct Unanswered<G: Game> {
     pending: VecDeque<Request<G>>,
     /// The answers to calls that were over the limit.
     refused: Vec<SaveOutcome>,
@@ -87,8 +97,7 @@ pub enum SaveFailure {
 impl<G: Game> Saves<G> {
     /// The saves in this folder, which brings its own `Loader`.
     pub fn new(folder: SaveFolder) -> Self {
-        let (autosaver, pending, refused, queue) = Default::default();
-        Self { folder, autosaves: DEFAULT_AUTOSAVES, autosaver, pending, refused, queue }
+        Self { folder, autosaves: DEFAULT_AUTOSAVES, autosaver: None, calls: Calls::new() }
     }
 
     /// How many autosaves of each playthrough to keep: 3 unless set.
@@ -146,7 +155,8 @@ impl<G: Game> Saves<G> {
 
     /// Whether a call has not been answered yet.
     pub fn is_busy(&self) -> bool {
-        !self.pending.is_empty() || !self.refused.is_empty()
+        let calls = self.calls.lock();
+        !calls.pending.is_empty() || !calls.refused.is_empty()
     }
 
     fn write(
@@ -185,10 +195,34 @@ impl<G: Game> Saves<G> {
     where
         J: FnOnce() -> Answer<G> + Send + 'static,
     {
-        match self.pending.len() < MAX_PENDING_SAVES {
-            true => self.pending.push_back(Request { slot, task: self.queue.run(prepare()) }),
-            false => self.refused.push(SaveOutcome::Failed { slot, error: SaveFailure::Busy }),
+        let Unanswered { pending, refused, queue } = &mut *self.calls.lock();
+        match pending.len() < MAX_PENDING_SAVES {
+            true => pending.push_back(Request { slot, task: queue.run(prepare()) }),
+            false => refused.push(SaveOutcome::Failed { slot, error: SaveFailure::Busy }),
         }
+    }
+}
+
+impl<G: Game> Calls<G> {
+    fn new() -> Self {
+        let (pending, refused, queue) = Default::default();
+        Self(Arc::new(Mutex::new(Unanswered { pending, refused, queue })))
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Unanswered<G>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl<G: Game> Unanswered<G> {
+    /// Takes over the calls that were made on a `Saves` before it was inserted.
+    fn append(&mut self, other: &mut Self) {
+        if !other.pending.is_empty() {
+            let queue = std::mem::take(&mut other.queue);
+            self.queue.run(|| drop(queue));
+        }
+        self.pending.append(&mut other.pending);
+        self.refused.append(&mut other.refused);
     }
 
     fn next_outcome(&mut self) -> Option<(SaveOutcome, Option<Session<G>>)> {
@@ -202,9 +236,22 @@ impl<G: Game> Saves<G> {
     }
 }
 
-pub(crate) fn publish_outcomes<G: Game>(saves: Option<ResMut<Saves<G>>>, mut commands: Commands) {
-    let Some(mut saves) = saves.filter(|saves| saves.is_busy()) else { return };
-    while let Some((outcome, session)) = saves.next_outcome() {
+pub(crate) fn register<G: Game>(app: &mut App) -> &mut App {
+    let saves = app.world().get_resource::<Saves<G>>();
+    let calls = saves.map_or_else(Calls::new, |saves| Calls(saves.calls.0.clone()));
+    app.insert_resource(calls).add_message::<SaveOutcome>().add_observer(attach::<G>)
+}
+
+fn attach<G: Game>(_: On<Insert, Saves<G>>, mut saves: ResMut<Saves<G>>, calls: Res<Calls<G>>) {
+    if !Arc::ptr_eq(&saves.calls.0, &calls.0) {
+        calls.lock().append(&mut saves.calls.lock());
+        saves.calls = Calls(calls.0.clone());
+    }
+}
+
+pub(crate) fn publish_outcomes<G: Game>(calls: Res<Calls<G>>, mut commands: Commands) {
+    let mut calls = calls.lock();
+    while let Some((outcome, session)) = calls.next_outcome() {
         if let Some(session) = session {
             commands.insert_resource(session);
         }

@@ -40,6 +40,13 @@ impl Deferred {
         Some(Span { ticks: leg.ticks, worlds, blend: track.blend() })
     }
 
+    /// The objects that are heading for an earlier value than the view's, with the tick of that value.
+    pub(crate) fn behind(&self) -> impl Iterator<Item = (Handle<dyn Any>, Tick)> {
+        self.tracks.iter().filter(|(_, track)| track.legs().len() > 1).filter_map(
+            |(&bits, track)| Some((Handle::from_bits(bits)?, track.legs().front()?.0.ticks[1])),
+        )
+    }
+
     /// Moves every object on, as the view reaches a moment.
     pub(crate) fn advance(&mut self, moment: f64) {
         let elapsed = (moment - self.shown).max(0.0);

@@ -192,7 +192,7 @@ impl<V: Blend + PartialEq> Smoother<V> {
             let Some(track) = self.track(view, object, &read) else { return false };
             let [from, to] = track.values;
             let since = still.filter(|it| it.0 == to).map_or(now, |it| it.1);
-            *still = (from == to && !trails(view, object)).then_some((to, since));
+            *still = (from == to).then_some((to, since));
             // Every rollback renews an error, however small, so one that should have faded is over.
             let has_faded = now.saturating_sub(since).as_secs_f32() >= settling;
             let rests = still.is_some() && (track.error.is_none() || has_faded);
@@ -224,16 +224,15 @@ impl<V: Blend + PartialEq> Smoother<V> {
             self.following.resting.remove(gone);
         }
         let typed = |any: &identity::Object| {
-            let object = Handle::<T>::from_bits(any.to_bits())?;
-            Some((*any, object, view.get(object)?))
+            Some((*any, view.get(Handle::<T>::from_bits(any.to_bits())?)?))
         };
-        for (any, ..) in changes.spawned.iter().filter_map(typed) {
+        for (any, _) in changes.spawned.iter().filter_map(typed) {
             self.following.resting.remove(&any);
             self.following.moving.insert(any, None);
         }
-        for (any, object, it) in changes.changed.iter().filter_map(typed) {
+        for (any, it) in changes.changed.iter().filter_map(typed) {
             let Some(rest) = self.following.resting.get_mut(&any) else { continue };
-            if [read(it.previous), read(it.current)] == [rest.0; 2] && !trails(view, object) {
+            if [read(it.previous), read(it.current)] == [rest.0; 2] {
                 rest.1 = view.revision_of(any).is_some();
             } else if let Some(rest) = self.following.resting.remove(&any) {
                 self.wake(view, any, rest);
@@ -250,13 +249,6 @@ impl<V: Blend + PartialEq> Smoother<V> {
         let track = Track { ticks, values: [at; 2], blend: 1.0, revision, time, error: None };
         self.tracks.extend(Key::of(view, object).map(|key| (key, track)));
     }
-}
-
-/// Whether a budget has deferred the object, and it has a later value to reach after its present one.
-fn trails<T: Object + ?Sized>(view: &View<'_>, object: Handle<T>) -> bool {
-    let is_latest =
-        |world| std::ptr::eq(world, view.current) || std::ptr::eq(world, view.predicted);
-    view.get(object).is_some_and(|it| !is_latest(it.world))
 }
 
 impl Key {

@@ -17,7 +17,8 @@ pub(super) type AnyObject = Handle<dyn Any>;
 ///
 /// It is added after the entity's transform and mirrored components, so observe `On<Add, Mirror<T>>` to
 /// give the entity a sprite. It counts as changed in just the frames in which the object's value, one of
-/// its containers or its handle has changed. [`Session::get`] reads the object.
+/// its containers or its handle has changed, and under a send budget also when a later value is on its way.
+/// [`Session::get`] reads the object.
 #[derive(Component)]
 pub struct Mirror<T: Object + ?Sized> {
     pub(super) handle: Handle<T>,
@@ -28,7 +29,8 @@ pub struct Mirror<T: Object + ?Sized> {
 /// On every entity that has a [`Mirror`].
 ///
 /// The plugin despawns such an entity with its object. If anything else does, the object gets a new
-/// entity in the next frame, so hide it instead.
+/// entity in the next frame, so hide it instead. One that is below another is detached when the plugin
+/// despawns that.
 #[derive(Component, Debug)]
 #[non_exhaustive]
 pub struct Mirrored;

@@ -95,6 +95,8 @@ type Writer = Box<dyn FnMut(&Update<'_>, &mut Commands, Place<'_>) + Send + Sync
 /// One frame of a session, whose objects already have their entities.
 pub(super) struct Update<'a> {
     pub(super) session: SessionId,
+    /// Whether the app still has a session. Any observer may end it, before the frame is through.
+    pub(super) is_current: fn(&World, SessionId) -> bool,
     pub(super) view: View<'a>,
     pub(super) changes: &'a Changes,
     pub(super) mirrors: &'a Mirrors,
@@ -103,6 +105,21 @@ pub(super) struct Update<'a> {
 }
 
 impl<'a> Update<'a> {
+    /// Changes an entity, unless it or the session is gone by then.
+    fn queue(
+        &self,
+        commands: &mut Commands,
+        entity: Entity,
+        change: impl FnOnce(EntityWorldMut) + Send + 'static,
+    ) {
+        let (is_current, session) = (self.is_current, self.session);
+        commands.queue(move |world: &mut World| {
+            if is_current(world, session) {
+                let _ = world.get_entity_mut(entity).map(change);
+            }
+        });
+    }
+
     /// Those of these objects that are a `T`.
     fn each<T: Object + ?Sized>(
         &self,
@@ -144,7 +161,8 @@ fn refresh<T: Object + ?Sized>(update: &Update<'_>, commands: &mut Commands) {
 
 fn add<T: Object + ?Sized>(update: &Update<'_>, commands: &mut Commands) {
     for (entity, handle, _) in update.each::<T>(&update.changes.spawned) {
-        commands.entity(entity).try_insert_if_new(Mirror { handle, session: Some(update.session) });
+        let mirror = Mirror { handle, session: Some(update.session) };
+        update.queue(commands, entity, |mut entity| _ = entity.insert_if_new(mirror));
     }
 }
 
@@ -181,7 +199,7 @@ impl MirrorApp for App {
                     if let Some(entity) = update.mirrors.entity(object)
                         && !set(entity, transform)
                     {
-                        commands.entity(entity).try_insert(transform);
+                        update.queue(commands, entity, move |mut it| _ = it.insert(transform));
                     }
                 });
             }),
@@ -198,7 +216,7 @@ impl MirrorApp for App {
                 let Changes { spawned, changed, .. } = update.changes;
                 for (entity, _, object) in update.each::<T>(spawned.iter().chain(changed)) {
                     let component = read(object.current, object.world);
-                    commands.entity(entity).queue_silenced(|mut entity: EntityWorldMut| {
+                    update.queue(commands, entity, |mut entity| {
                         if entity.get() != Some(&component) {
                             entity.insert(component);
                         }

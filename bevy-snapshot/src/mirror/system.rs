@@ -10,7 +10,7 @@ use sync_protocol::Game;
 use super::entities::{AnyObject, Appeared, Mirrored, Mirrors, Vanishing};
 use super::registry::{Registry, Update};
 use crate::frame::Frame;
-use crate::session::Session;
+use crate::session::{Session, SessionId};
 
 pub(crate) fn register(app: &mut App) {
     app.init_resource::<Registry>().init_resource::<Mirrors>().add_observer(note_orphan);
@@ -35,7 +35,7 @@ pub(crate) fn follow<G: Game>(
     mut commands: Commands,
 ) {
     if frame.has_switched {
-        mirrors.clear().into_iter().for_each(|entity| despawn(entity, false, &mut commands));
+        mirrors.clear().into_iter().for_each(|entity| vanish(entity, false, &mut commands));
     }
     let Some((session, view)) = session.as_ref().and_then(|it| Some((it.id(), it.view()?))) else {
         return;
@@ -55,11 +55,12 @@ pub(crate) fn follow<G: Game>(
         }
     }
 
-    let update = Update { session, view, changes, mirrors: &mirrors, gone: &gone };
+    let is_current = is_current::<G>;
+    let update = Update { session, is_current, view, changes, mirrors: &mirrors, gone: &gone };
     let is_real = |crossed: &[AnyObject], object| !has_jumped && !has(crossed, object);
     registry.types.iter().for_each(|ty| (ty.refresh)(&update, &mut commands));
     for &(object, entity) in &gone {
-        despawn(entity, is_real(&changes.left, object), &mut commands);
+        vanish(entity, is_real(&changes.left, object), &mut commands);
     }
     new.iter().for_each(|&(_, entity)| _ = commands.entity(entity).try_insert(Mirrored));
     let mut place =
@@ -67,8 +68,20 @@ pub(crate) fn follow<G: Game>(
     registry.writers.iter_mut().for_each(|write| write(&update, &mut commands, &mut place));
     registry.types.iter().for_each(|ty| (ty.add)(&update, &mut commands));
     for (object, entity) in new {
-        commands.trigger(Appeared { entity, is_new: is_real(&changes.entered, object) });
+        let is_new = is_real(&changes.entered, object);
+        commands.queue(move |world: &mut World| {
+            if !is_current(world, session) {
+                // It has not appeared, so it does not vanish.
+                despawn(entity, world);
+            } else if world.get_entity(entity).is_ok() {
+                world.trigger(Appeared { entity, is_new });
+            }
+        });
     }
+}
+
+fn is_current<G: Game>(world: &World, session: SessionId) -> bool {
+    world.get_resource::<Session<G>>().is_some_and(|it| it.id() == session)
 }
 
 /// Counts the objects that have lost their entities among those that have come into sight.
@@ -95,15 +108,31 @@ fn hand_over(changes: &Changes, mirrors: &mut ResMut<Mirrors>) -> Vec<(AnyObject
     gone
 }
 
-fn despawn(entity: Entity, is_destroyed: bool, commands: &mut Commands) {
+fn vanish(entity: Entity, is_destroyed: bool, commands: &mut Commands) {
     commands.queue(move |world: &mut World| {
-        // It may have gone with its parent.
+        // An observer may have despawned it.
         if world.get_entity(entity).is_ok() {
             world.trigger(Vanishing { entity, is_destroyed });
             world.flush();
-            let _ = world.try_despawn(entity);
+            despawn(entity, world);
         }
     });
+}
+
+/// Its descendants go with it, except for those that have objects of their own.
+fn despawn(entity: Entity, world: &mut World) {
+    let children = |of| world.get::<Children>(of).map_or(&[][..], |all| &all[..]);
+    let (mut unseen, mut spared) = (children(entity).to_vec(), Vec::new());
+    while let Some(descendant) = unseen.pop() {
+        match world.get::<Mirrored>(descendant) {
+            Some(_) => spared.push(descendant),
+            None => unseen.extend(children(descendant)),
+        }
+    }
+    for descendant in spared {
+        let _ = world.get_entity_mut(descendant).map(|mut it| _ = it.remove::<ChildOf>());
+    }
+    let _ = world.try_despawn(entity);
 }
 
 fn has(sorted: &[AnyObject], object: AnyObject) -> bool {

@@ -7,7 +7,6 @@ mod hosting;
 mod source;
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
@@ -37,8 +36,8 @@ pub struct Session<G: Game> {
     source: Option<Source<G>>,
     seat: Seat,
     leaves_on_drop: bool,
-    /// The app's, from the first frame on.
-    background: Option<Arc<Background>>,
+    /// The app's, once it has been inserted.
+    background: Option<Background>,
 }
 
 /// Equal handles mean nothing between two sessions.
@@ -99,7 +98,7 @@ impl<G: Game> Session<G> {
     /// Gives up the seat after this frame's commands, and then closes with [`Cause::Left`]. A session
     /// that is removed without this keeps its seat for the room's `grace`.
     ///
-    /// It may be removed at once. On wasm32, or if this frame's commands matter, wait for
+    /// It may be removed at once. On wasm32, wait for
     /// [`SessionState::Closed`](crate::SessionState::Closed). A host's server runs until the removal.
     pub fn leave(&mut self) {
         if self.seat == Seat::Kept {
@@ -165,7 +164,7 @@ impl<G: Game> Session<G> {
     }
 
     /// Called on its first frame, when the session before it has been dropped.
-    pub(crate) fn start(&mut self, background: &Arc<Background>) {
+    pub(crate) fn start(&mut self, background: &Background) {
         self.background = Some(background.clone());
         #[cfg(all(feature = "host", not(target_family = "wasm")))]
         if let Source::Host(hosting) = self.source_mut() {
@@ -206,7 +205,7 @@ impl<G: Game> Session<G> {
     }
 
     /// Acts on a call of [`leave`](Self::leave).
-    pub(crate) fn finish_leaving(&mut self) {
+    fn finish_leaving(&mut self) {
         if self.seat == Seat::Leaving {
             self.seat = Seat::Left;
             if let Some(client) = self.client_mut() {
@@ -241,6 +240,19 @@ impl<G: Game> Session<G> {
     fn source_mut(&mut self) -> &mut Source<G> {
         self.source.as_mut().expect("only a drop takes the source")
     }
+}
+
+/// A session may be replaced before its first frame, and must hold up none then either.
+pub(crate) fn attach<G: Game>(
+    _: On<Insert, Session<G>>,
+    mut session: ResMut<Session<G>>,
+    background: Res<Background>,
+) {
+    session.background = Some(background.clone());
+}
+
+pub(crate) fn finish_leaving<G: Game>(mut session: If<ResMut<Session<G>>>) {
+    session.finish_leaving();
 }
 
 #[cfg(not(target_family = "wasm"))]

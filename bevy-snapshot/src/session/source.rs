@@ -1,5 +1,9 @@
 //! Where a session's world comes from, and how each source ends.
 
+#[cfg(not(target_family = "wasm"))]
+use std::sync::Arc;
+
+use bevy_ecs::prelude::*;
 use sync_client::{Client, Playable};
 use sync_protocol::{Game, Offline, Replay};
 
@@ -64,13 +68,13 @@ impl<G: Game> Source<G> {
 }
 
 /// The app and its sessions share this, so whichever is dropped last waits for the work.
-#[derive(Default)]
+#[derive(Resource, Clone, Default)]
 pub(crate) struct Background {
     #[cfg(not(target_family = "wasm"))]
-    clients: Queue,
+    clients: Arc<Queue>,
     /// In one queue, a server has stopped before the next asks for its port.
     #[cfg(all(feature = "host", not(target_family = "wasm")))]
-    pub(super) servers: Queue,
+    pub(super) servers: Arc<Queue>,
 }
 
 impl Background {

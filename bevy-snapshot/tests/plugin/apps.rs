@@ -53,7 +53,7 @@ pub fn app() -> App {
         .init_resource::<Log>()
         .init_resource::<Keys>()
         .add_systems(ReadInput, read_keys)
-        .add_systems(Update, log_messages)
+        .add_systems(Update, (log_messages, check_health))
         .add_observer(|it: On<Appeared>, tags: Query<&Tag>, mut log: ResMut<Log>| {
             log.appeared.push((*tags.get(it.entity).unwrap(), it.is_new));
         })
@@ -104,6 +104,12 @@ fn watch<T: Snapshot>(app: &mut App, tag: fn(&T) -> Tag) {
             }
         };
     app.mirror::<T>().add_observer(add).add_observer(forget).add_systems(Update, check);
+}
+
+fn check_health(session: If<Res<Session<Yard>>>, rocks: Query<(&Mirror<Rock>, &Health)>) {
+    for (mirror, health) in &rocks {
+        assert_eq!(health.0, session.get(mirror).unwrap().health);
+    }
 }
 
 fn read_keys(mut keys: ResMut<Keys>, mut input: ResMut<LocalInput<Yard>>) {

@@ -153,3 +153,46 @@ fn a_disabled_entity_is_kept_up_to_date() {
     app.world_mut().entity_mut(rock).remove::<Disabled>();
     assert_eq!(app.x(Tag::Rock(0)), Some(9.0));
 }
+
+#[test]
+fn a_mirrored_descendant_lives_as_long_as_its_own_object() {
+    let mut app = with_rocks(solo(), 3);
+    let [parent, child, grandchild] = [0, 1, 2].map(|it| app.entity(Tag::Rock(it)).unwrap());
+    let hand = app.world_mut().spawn(ChildOf(parent)).add_child(child).id();
+    app.world_mut().entity_mut(child).add_child(grandchild);
+    app.order(Order::Remove(0));
+    app.frame(TICK);
+    assert!(app.world().get_entity(hand).is_err());
+    assert_eq!(app.entity(Tag::Rock(1)), Some(child));
+    assert_eq!(app.world().get(grandchild), Some(&ChildOf(child)));
+
+    app.order(Order::Remove(1));
+    app.order(Order::Remove(2));
+    app.frame(TICK);
+    assert_eq!(app.log().vanished, [0, 1, 2].map(|it| (Tag::Rock(it), true)));
+}
+
+#[test]
+fn nothing_more_appears_of_a_session_that_an_observer_has_ended() {
+    for is_replaced in [false, true] {
+        let mut app = with_rocks(solo(), 1);
+        let rock = app.entity(Tag::Rock(0)).unwrap();
+        app.world_mut().entity_mut(rock).observe(
+            move |_: On<Vanishing>, mut commands: Commands| match is_replaced {
+                true => commands.insert_resource(Session::solo(Yard)),
+                false => commands.remove_resource::<Session<Yard>>(),
+            },
+        );
+        app.add_observer(|_: On<Insert, Health>| panic!("a component was written"));
+        app.order(Order::Remove(0));
+        app.order(Order::Spawn(1, 0.0));
+        // The checks in `Update` would find the entities of a session that has just ended.
+        let update = app.world_mut().resource_mut::<Schedules>().remove(Update).unwrap();
+        app.frame(TICK);
+        app.add_schedule(update).frame(TICK);
+        assert_eq!(app.log().vanished, [(Tag::Rock(0), true), (Tag::Runner(0), false)]);
+        assert!(app.log().appeared.iter().all(|it| it.0 != Tag::Rock(1)));
+        let entities = app.world_mut().query::<&Mirrored>().iter(app.world()).count();
+        assert_eq!(entities, usize::from(is_replaced));
+    }
+}

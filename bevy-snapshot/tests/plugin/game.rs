@@ -1,5 +1,7 @@
 //! A game with something for each way in which an object can come, change and go.
 
+use std::cell::Cell;
+
 use bevy_math::Vec2;
 use serde::{Deserialize, Serialize};
 use snapshot_core::{List, Snapshot, World};
@@ -7,6 +9,11 @@ use sync_protocol::{Game, Name, PlayerId, SeatChange, Sight, Step, TickRate};
 
 /// A rock beyond this is out of sight.
 pub const HORIZON: f32 = 1000.0;
+
+thread_local! {
+    /// What a hit takes. A client steps on its test's thread, so another value there is a desync.
+    pub static DAMAGE: Cell<u32> = const { Cell::new(1) };
+}
 
 #[snapshot_core::interface]
 pub trait Body {
@@ -172,7 +179,9 @@ fn obey(order: Order, world: &mut World, step: &mut Step<Yard>) {
             _ = world.spawn(Rock { serial, x, health: 1000, marks: List::new() })
         }
         Order::Move(serial, x) => _ = world.with(rock(world, serial), |it, _| it.x = x),
-        Order::Hit(serial) => _ = world.with(rock(world, serial), |it, _| it.health -= 1),
+        Order::Hit(serial) => {
+            _ = world.with(rock(world, serial), |it, _| it.health -= DAMAGE.get())
+        }
         Order::Mark(serial) => {
             _ = world.with(rock(world, serial), |it, heap| it.marks.push(1, heap))
         }

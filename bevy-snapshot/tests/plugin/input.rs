@@ -89,3 +89,22 @@ fn a_command_that_cannot_be_sent_comes_back_with_the_cause() {
     let [(Order::Finish, idle), (Order::Say(_), large)] = &log.refused[..] else { panic!() };
     assert!(idle.ends_with("there is no session") && large.contains("bytes"), "{idle}; {large}");
 }
+
+#[test]
+fn a_new_session_gets_the_presses_of_its_first_frame_and_no_earlier_ones() {
+    let mut app = solo();
+    app.press(Pad { jumps: 2, ..Pad::default() });
+    app.frame(TICK / 10);
+    app.insert_resource(Session::solo(Yard)).press(JUMP);
+    (0..3).for_each(|_| app.frame(TICK));
+    assert_eq!(app.jumps(), 1);
+}
+
+#[test]
+fn a_command_goes_to_the_session_for_which_it_was_written() {
+    let mut app = solo();
+    app.order(Order::Say("old".into()));
+    app.insert_resource(Session::solo(Yard)).order(Order::Say("new".into()));
+    (0..3).for_each(|_| app.frame(TICK));
+    assert_eq!(app.said(), ["new"]);
+}

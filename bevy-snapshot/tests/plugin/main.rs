@@ -6,5 +6,7 @@ mod game;
 mod entities;
 mod input;
 mod online;
+mod recovery;
+mod rooms;
 mod saves;
 mod sessions;

@@ -11,54 +11,13 @@ use bevy_snapshot::diagnostics;
 use bevy_snapshot::prelude::*;
 use bevy_transform::prelude::*;
 use snapshot_core::Snapshot;
-use sync_client::{Smoother, Stats};
-use sync_protocol::{Conditions, LossyLink, Mode, Name, Timeouts};
-use sync_server::{RoomConfig, Server};
+use sync_client::Smoother;
+use sync_protocol::{Conditions, Mode, Timeouts};
+use sync_server::RoomConfig;
 
-use crate::apps::{Drive, TELEPORT, Tag, app, until};
+use crate::apps::{Drive, TELEPORT, Tag, until};
 use crate::game::{HORIZON, Happening, Order, Pad, Rock, Runner, Shot, Yard};
-
-struct Room {
-    server: Server<Yard>,
-    trust: Trust,
-    name: Name,
-}
-
-impl Room {
-    fn new(config: RoomConfig) -> Self {
-        let (certificate, name) =
-            (Certificate::generate().unwrap(), "yard".parse::<Name>().unwrap());
-        let trust = Trust::pinned(certificate.der());
-        let server = Server::builder(Yard, certificate).listen("127.0.0.1:0".parse().unwrap());
-        // A seat outlasts any test, so only a leave frees it.
-        let config = config.grace(Duration::from_secs(600));
-        Self { server: server.permanent_room(name.clone(), config).start().unwrap(), trust, name }
-    }
-
-    fn of(mode: Mode) -> Self {
-        Self::new(RoomConfig::default().mode(mode))
-    }
-
-    fn join(&self, conditions: Conditions, timeouts: Timeouts) -> (App, LossyLink) {
-        let link = LossyLink::start(self.server.address(), conditions, 7).unwrap();
-        let config = ClientConfig::player(self.name.clone(), "Ada".parse().unwrap());
-        let config = config.input_delay(0).loss_margin(2).max_prediction(30).timeouts(timeouts);
-        let client = Client::connect(Yard, link.address(), self.trust.clone(), config).unwrap();
-        let mut app = app();
-        app.insert_resource(Session::from(client));
-        (app, link)
-    }
-
-    fn player(&self, conditions: Conditions) -> (App, LossyLink) {
-        let (mut app, link) = self.join(conditions, Timeouts::default());
-        until([&mut app], |[app]| app.is_playing());
-        (app, link)
-    }
-
-    fn order(&self, order: Order) {
-        self.server.handle().command(&self.name, order).wait().unwrap();
-    }
-}
+use crate::rooms::{Room, stats, tick};
 
 fn far() -> Conditions {
     Conditions::default().round_trip(Duration::from_millis(240))
@@ -67,14 +26,6 @@ fn far() -> Conditions {
 fn lossy() -> Conditions {
     let (round_trip, jitter) = (Duration::from_millis(100), Duration::from_millis(30));
     Conditions::default().round_trip(round_trip).jitter(jitter).loss(0.1)
-}
-
-fn stats(app: &mut App) -> Stats {
-    app.session().client().unwrap().stats()
-}
-
-fn tick(app: &mut App) -> u64 {
-    app.session().view().unwrap().confirmed_tick.get()
 }
 
 fn figure(app: &App, path: bevy_diagnostic::DiagnosticPath) -> Option<f64> {
@@ -262,7 +213,7 @@ fn a_rollback_that_sets_a_resting_runner_off_is_smoothed() {
 }
 
 #[test]
-fn objects_that_a_budget_defers_move_as_a_smoother_has_them() {
+fn objects_that_a_budget_defers_move_as_a_smoother_has_them_and_keep_their_components_fresh() {
     let room = Room::new(RoomConfig::default().mode(Mode::State).send_budget(2000));
     (0..150).for_each(|serial| room.order(Order::Spawn(serial, 0.0)));
     let (mut app, _link) = room.player(Conditions::default());
@@ -328,4 +279,23 @@ fn an_app_that_quits_keeps_its_seat_unless_it_leaves_on_drop() {
     leaver.insert_resource(session.leave_on_drop());
     drop(leaver);
     until([], |_| seats() == [(0, false)]);
+}
+
+#[test]
+fn a_system_can_have_a_last_word_and_start_the_next_session() {
+    fn surrender(
+        mut session: ResMut<Session<Yard>>,
+        mut orders: MessageWriter<SendCommand<Yard>>,
+        mut commands: Commands,
+    ) {
+        orders.write(SendCommand(Order::Say("I give up".into())));
+        session.leave();
+        commands.insert_resource(Session::solo(Yard));
+    }
+
+    let room = Room::of(Mode::Lockstep);
+    let [(mut ada, _a), (mut bob, _b)] = [(); 2].map(|()| room.player(Conditions::default()));
+    bob.add_systems(PostUpdate, surrender.run_if(run_once));
+    until([&mut ada, &mut bob], |apps| apps.iter_mut().any(|app| !app.said().is_empty()));
+    assert_eq!((ada.said(), bob.said()), (vec!["I give up".to_owned()], Vec::new()));
 }

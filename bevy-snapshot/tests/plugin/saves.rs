@@ -1,6 +1,7 @@
 //! Saves and loads.
 
 use std::sync::{Mutex, mpsc};
+use std::time::Duration;
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
@@ -146,4 +147,40 @@ fn an_app_that_quits_finishes_its_save() {
     ask(&mut app, |saves, session| saves.save(session, "last", Saver::new()));
     drop(app);
     assert_eq!(SavedMatch::load(folder.path().join("last.snap")).unwrap().seats().len(), 1);
+}
+
+#[test]
+fn a_command_for_the_old_world_does_not_run_in_a_loaded_one() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = with_saves(solo(), SaveFolder::new(folder.path()));
+    ask(&mut app, |saves, session| {
+        saves.save(session, "first", Saver::new());
+        saves.load("first", Yard);
+    });
+    app.order(Order::Spawn(1, 0.0));
+    until([&mut app], |[app]| {
+        let is_busy = app.world().resource::<Saves<Yard>>().is_busy();
+        is_busy.then(|| app.order(Order::Spawn(1, 0.0))).is_none()
+    });
+    (0..2).for_each(|_| app.frame(TICK));
+    assert_eq!(outcomes(&mut app), ["saved first", "loaded first"]);
+    assert_eq!(app.entity(Tag::Rock(1)), None);
+}
+
+#[test]
+fn replacing_the_saves_waits_for_no_call_and_loses_no_answer() {
+    let (folder, (release, gate)) = (tempfile::tempdir().unwrap(), mpsc::channel::<()>());
+    let mut app = with_saves(solo(), SaveFolder::new(folder.path()));
+    ask(&mut app, |saves, session| {
+        saves.save(session, "first", Saver::new());
+        saves.load_with("first", move |saved| {
+            gate.recv_timeout(Duration::from_secs(60))?;
+            Ok(Session::resume(Yard, saved)?)
+        });
+    });
+    let mut next = Saves::<Yard>::new(SaveFolder::new(folder.path()));
+    next.save(&app.session(), "second", Saver::new());
+    app.insert_resource(next);
+    release.send(()).unwrap();
+    assert_eq!(outcomes(&mut app), ["saved first", "loaded first", "saved second"]);
 }

@@ -1,6 +1,8 @@
 //! Starting, changing and ending sessions.
 
 use std::net::{SocketAddr, UdpSocket};
+use std::sync::mpsc::{self, Sender};
+use std::thread::{self, ThreadId};
 
 use bevy_app::prelude::*;
 use bevy_ecs::prelude::*;
@@ -102,6 +104,24 @@ fn a_host_can_follow_another_on_its_port_at_once() {
     app.insert_resource(Session::from(host(&certificate).listen(port)));
     until([&mut app], |[app]| app.is_playing() || app.state() == Closed);
     assert_eq!(app.session().status(), Status::Playing);
+}
+
+#[test]
+fn a_session_that_is_replaced_before_its_first_frame_ends_on_another_thread() {
+    struct Witness(Sender<ThreadId>);
+
+    impl Drop for Witness {
+        fn drop(&mut self) {
+            self.0.send(thread::current().id()).unwrap();
+        }
+    }
+
+    let ((sender, dropped_on), mut app) = (mpsc::channel(), app());
+    let witness = Witness(sender);
+    let host = host(&Certificate::generate().unwrap());
+    let host = host.server(|it| it.on_finish(move |_| _ = std::hint::black_box(&witness)));
+    app.insert_resource(Session::from(host)).insert_resource(Session::solo(Yard));
+    assert_ne!(dropped_on.recv().unwrap(), thread::current().id());
 }
 
 #[test]

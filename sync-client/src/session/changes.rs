@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use snapshot_core::prediction::fingerprint;
 use snapshot_core::{Changes, Watcher, World};
+use sync_protocol::Tick;
 
 use crate::View;
+use crate::deferred::Deferred;
 use crate::identity::{Birth, Object};
 
 /// What a view had at the last look.
@@ -15,6 +17,8 @@ pub(super) struct ChangeTracker {
     lineage: Option<u64>,
     /// The objects that were drawn from the predicted world, with their fingerprints if it had them.
     predicted: BTreeMap<Object, Option<u64>>,
+    /// Those that a budget had left with an earlier value than the view's, and the tick of that.
+    behind: BTreeMap<Object, Tick>,
     /// Those whose handles were not final.
     unconfirmed: Vec<(Object, Birth)>,
 }
@@ -27,6 +31,7 @@ impl ChangeTracker {
         let gone = has_restarted.then(|| self.watcher.look(&World::new()).despawned);
         let mut changes = self.watcher.look(view.current);
         changes.despawned.extend(gone.into_iter().flatten());
+        self.add_deferred(view, &mut changes);
         self.add_predicted(view, has_restarted, &mut changes);
         self.unconfirmed.retain(|_| !has_restarted);
         changes
@@ -54,6 +59,18 @@ impl ChangeTracker {
         }
         changes.replaced.sort_unstable();
         self.unconfirmed.extend(identities.unconfirmed().filter(|it| view.get(it.0).is_some()));
+    }
+
+    /// A deferred object takes on its values one by one, later than the view's world does.
+    fn add_deferred(&mut self, view: &View<'_>, changes: &mut Changes) {
+        let now = view.deferred.into_iter().flat_map(Deferred::behind).collect();
+        for (object, tick) in std::mem::replace(&mut self.behind, now) {
+            let stays =
+                view.current.contains(object) && changes.spawned.binary_search(&object).is_err();
+            if stays && self.behind.get(&object) != Some(&tick) {
+                set(&mut changes.changed, object, true);
+            }
+        }
     }
 
     fn add_predicted(&mut self, view: &View<'_>, has_restarted: bool, changes: &mut Changes) {

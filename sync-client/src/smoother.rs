@@ -195,7 +195,8 @@ impl<V: Blend + PartialEq> Smoother<V> {
             *still = (from == to).then_some((to, since));
             // Every rollback renews an error, however small, so one that should have faded is over.
             let has_faded = now.saturating_sub(since).as_secs_f32() >= settling;
-            let rests = still.is_some() && (track.error.is_none() || has_faded);
+            let is_right = track.error.is_none_or(|error| error.right == error.wrong);
+            let rests = still.is_some() && (is_right || has_faded);
             if rests {
                 self.following.resting.insert(any, (to, track.revision.is_some()));
             }

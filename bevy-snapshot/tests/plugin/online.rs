@@ -2,6 +2,8 @@
 //! objects match.
 
 use std::collections::HashSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use bevy_app::prelude::*;
@@ -210,6 +212,38 @@ fn a_rollback_that_sets_a_resting_runner_off_is_smoothed() {
     });
     bob.press(Pad::default());
     until([&mut ada, &mut bob], |[ada, bob]| ada.x(Tag::Runner(1)) == bob.x(Tag::Runner(1)));
+}
+
+#[test]
+fn a_rollback_that_corrects_nothing_keeps_no_object_awake() {
+    let room = Room::of(Mode::Lockstep);
+    let ((mut app, _link), was_read) =
+        (room.join(far(), Timeouts::default()), Arc::new(AtomicBool::new(false)));
+    let note = was_read.clone();
+    app.mirror_transform(TELEPORT, move |it: &Runner| {
+        note.store(true, Ordering::Relaxed);
+        Transform::from_xyz(it.position.x, 0.0, 0.0)
+    });
+    until([&mut app], |[app]| app.is_playing());
+    let moves = |app: &mut App| {
+        let session = app.session();
+        let mut runners = session.view().unwrap().iter::<Runner>();
+        runners.any(|(_, it)| it.previous.position != it.current.position)
+    };
+    // A late input makes a real correction.
+    let rests_at_once = (0..20).any(|_| {
+        app.press(Pad { run: 1, ..Pad::default() });
+        until([&mut app], |[app]| moves(app));
+        let before = stats(&mut app).rollbacks;
+        room.order(Order::Say("no client can guess this".into()));
+        until([&mut app], |[app]| stats(app).rollbacks > before);
+        app.press(Pad::default());
+        until([&mut app], |[app]| !moves(app));
+        was_read.store(false, Ordering::Relaxed);
+        app.update();
+        !was_read.load(Ordering::Relaxed)
+    });
+    assert!(rests_at_once);
 }
 
 #[test]
